@@ -1,0 +1,44 @@
+"""teachgrad: PyTorch's autograd, small enough to read, with a trace of every hook that fires."""
+
+from teachgrad._tensor import Tensor as Tensor  # first: it imports the core in the right order
+from teachgrad._tensor import is_tensor as is_tensor
+
+# isort: split
+from math import inf as inf
+from math import nan as nan
+from math import pi as pi
+
+from teachgrad import _version
+from teachgrad import autograd as autograd
+from teachgrad import cuda as cuda
+from teachgrad import nn as nn
+from teachgrad import optim as optim
+from teachgrad import utils as utils
+from teachgrad._functions import *
+from teachgrad.arrays import dtypes as _dtypes
+from teachgrad.arrays.devices import device as device
+from teachgrad.arrays.dtypes import dtype as dtype
+from teachgrad.arrays.dtypes import get_default_dtype as get_default_dtype
+from teachgrad.arrays.dtypes import set_default_dtype as set_default_dtype
+from teachgrad.arrays.shapes import Size as Size
+from teachgrad.engine.anomaly import is_anomaly_check_nan_enabled as is_anomaly_check_nan_enabled
+from teachgrad.engine.anomaly import is_anomaly_enabled as is_anomaly_enabled
+from teachgrad.engine.modes import enable_grad as enable_grad
+from teachgrad.engine.modes import inference_mode as inference_mode
+from teachgrad.engine.modes import is_grad_enabled as is_grad_enabled
+from teachgrad.engine.modes import is_inference_mode_enabled as is_inference_mode_enabled
+from teachgrad.engine.modes import no_grad as no_grad
+from teachgrad.engine.modes import set_grad_enabled as set_grad_enabled
+
+# Programs test `torch.__version__` to learn which features they may use.
+__version__ = f"{_version.PYTORCH_VERSION}+teachgrad.{_version.VERSION}"
+
+bool = _dtypes.bool_
+uint8 = _dtypes.uint8
+int8 = _dtypes.int8
+int16 = short = _dtypes.int16
+int32 = int = _dtypes.int32
+int64 = long = _dtypes.int64
+float16 = half = _dtypes.float16
+float32 = float = _dtypes.float32
+float64 = double = _dtypes.float64

@@ -1,0 +1,48 @@
+"""What `copy.deepcopy` and `pickle` make of a tensor (`copies`). Neither keeps its hooks."""
+
+from __future__ import annotations
+
+import copy
+from typing import TYPE_CHECKING, Any, SupportsIndex
+
+from teachgrad import _tensor
+from teachgrad._errors import user_error, warn
+from teachgrad.arrays.layout import Geometry, geometry_of, memory_of, owner_of, restride
+
+if TYPE_CHECKING:
+    from teachgrad._tensor import Tensor
+    from teachgrad.arrays import Array
+
+
+def deep_copy(tensor: Tensor, memo: dict[int, Any]) -> Tensor:
+    if not tensor.is_leaf:
+        raise user_error(
+            RuntimeError,
+            "Only Tensors created explicitly by the user (graph leaves) support the deepcopy "
+            f"protocol, and this one is the result of {type(tensor.grad_fn).__name__}.",
+            fix="copy its `detach()`; in a module, look for a stored output of a forward pass.",
+        )
+    # All the memory is copied, and only once, so that tensors which shared it still do.
+    owner = owner_of(tensor._array)
+    if id(owner) not in memo:
+        memo[id(owner)] = copy.deepcopy(owner, memo)
+    memory = memory_of(memo[id(owner)]).view(tensor._array.dtype)
+    clone = _rebuild(type(tensor), memory, geometry_of(tensor._array), tensor.requires_grad)
+    memo[id(tensor)] = clone
+    clone._grad = copy.deepcopy(tensor._grad, memo)
+    vars(clone).update(copy.deepcopy(vars(tensor), memo))
+    return clone
+
+
+def reduce(tensor: Tensor, protocol: SupportsIndex) -> tuple[Any, ...]:
+    for hook in (tensor._backward_hooks or {}).values():
+        warn(f"backward hook {hook!r} on tensor will not be serialized: register it again later.")
+    array = tensor._array
+    recipe = type(tensor), memory_of(array), geometry_of(array), tensor.requires_grad
+    return _rebuild, recipe, vars(tensor) or None
+
+
+def _rebuild(kind: type[Tensor], memory: Array, geometry: Geometry, requires_grad: bool) -> Tensor:
+    tensor = _tensor.wrap(restride(memory[geometry.offset :], geometry.shape, geometry.strides))
+    tensor.__class__ = kind
+    return tensor.requires_grad_(requires_grad)

@@ -1,0 +1,45 @@
+"""Errors and warnings that teach: what happened, at which of the user's lines, what to do."""
+
+import linecache
+import warnings
+from typing import TypeVar
+
+from teachgrad import _watch
+from teachgrad._frames import outside_frame, user_line
+
+E = TypeVar("E", bound=Exception)
+
+
+def user_error(kind: type[E], message: str, fix: str = "") -> E:
+    """An exception to raise. `message` keeps the words people search for in PyTorch's own."""
+    lines = [message]
+    if place := user_line():
+        lines.append(f"  at {quote_line(place)}")
+    if fix:
+        lines.append(f"  fix: {fix}")
+    error = kind("\n".join(lines))
+    vars(error)["explained"] = True
+    if _watch.probe:
+        _watch.probe.error_raised(error)
+    return error
+
+
+def is_user_error(error: Exception) -> bool:
+    return "explained" in vars(error)
+
+
+def unsupported(what: str) -> NotImplementedError:
+    """For an argument or a feature that PyTorch has and teachgrad has not."""
+    return user_error(NotImplementedError, f"teachgrad does not support {what}.")
+
+
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    """Warn at the line that called into teachgrad."""
+    _, distance = outside_frame()
+    warnings.warn(message, category, stacklevel=distance + 1)
+
+
+def quote_line(place: tuple[str, int]) -> str:
+    filename, line = place
+    source = linecache.getline(filename, line).strip()
+    return f"{filename}:{line}: {source}" if source else f"{filename}:{line}"

@@ -1,0 +1,21 @@
+"""Tensor's methods. Each is a function from operators/, so `x.mul(y)` is `torch.mul(x, y)`.
+
+The tables have classes of their own because names such as `float` and `bool` would otherwise hide
+Python's types from Tensor's annotations.
+"""
+
+from teachgrad._methods.arranging import ArrangingMethods
+from teachgrad._methods.computing import ComputingMethods
+from teachgrad._methods.holding import HoldingMethods
+from teachgrad.operators import copying, creation, strided
+
+
+class TensorMethods(ComputingMethods, ArrangingMethods, HoldingMethods):
+    __slots__ = ()
+
+    __hash__ = object.__hash__  # by identity, although `==` compares elements
+
+    # For the engine, which is imported by the operators and so cannot import them.
+    _empty_like = creation.empty_like
+    _contiguous_copy = copying.contiguous_copy
+    _rebuilt_node = strided.rebuilt_node

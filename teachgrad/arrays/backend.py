@@ -1,0 +1,32 @@
+"""Which library computes on an array."""
+
+import contextvars
+import sys
+from collections.abc import Callable
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+
+Array: TypeAlias = Any  # NumPy's array, or that of a library with NumPy's interface
+Number: TypeAlias = bool | int | float
+Shape: TypeAlias = tuple[int, ...]
+
+T = TypeVar("T")
+
+
+def xp(array: Array) -> Any:
+    """The module that `array` belongs to. Operations write `xp(x).exp(x)` and never name NumPy."""
+    if isinstance(array, np.ndarray | np.generic):
+        return np
+    return sys.modules[type(array).__module__.partition(".")[0]]
+
+
+# NumPy keeps its error settings in a context variable. Running in a copy of a prepared context
+# is many times cheaper than `with np.errstate(...)`, and this is on the path of every operation.
+_SILENT = contextvars.Context()
+_SILENT.run(np.seterr, all="ignore")
+
+
+def quietly(kernel: Callable[..., T], *args: Any) -> T:
+    """Run `kernel`, letting it make infinities and NaN without a warning, as PyTorch does."""
+    return _SILENT.copy().run(kernel, *args)

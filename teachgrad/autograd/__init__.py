@@ -1,0 +1,26 @@
+"""`torch.autograd`"""
+
+from teachgrad.autograd import function, graph
+from teachgrad.autograd.function import Function
+from teachgrad.autograd.variable import Variable
+from teachgrad.engine.anomaly import detect_anomaly, is_anomaly_enabled, set_detect_anomaly
+from teachgrad.engine.modes import enable_grad, inference_mode, no_grad, set_grad_enabled
+from teachgrad.engine.passes import backward, grad
+from teachgrad.engine.saved import SavedTensor
+
+__all__ = [
+    "Function",
+    "SavedTensor",
+    "Variable",
+    "backward",
+    "detect_anomaly",
+    "enable_grad",
+    "function",
+    "grad",
+    "graph",
+    "inference_mode",
+    "is_anomaly_enabled",
+    "no_grad",
+    "set_detect_anomaly",
+    "set_grad_enabled",
+]

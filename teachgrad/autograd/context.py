@@ -1,0 +1,81 @@
+"""The `ctx` of a custom Function, which is also its node in the graph (`ctx-is-the-node`)."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from teachgrad._errors import user_error
+from teachgrad._tensor import Tensor
+from teachgrad.engine.node import Grads, Node, Spec, filled
+
+if TYPE_CHECKING:
+    from teachgrad.autograd.function import Function
+
+
+class FunctionCtx(Node):
+    """Carries values from `forward` to `backward`. Any attribute may be set on it."""
+
+    needs_input_grad: tuple[bool, ...]  # fixed in forward, whatever a pass later prunes
+    _forward_cls: ClassVar[type[Function]]
+    _is_tensor: Sequence[bool]  # per argument of forward: only tensors have an edge
+    _zeros_specs: Sequence[Spec | None] = ()  # per output, tracked or not
+
+    # What `forward` declares. `Function.apply` acts on these afterwards, and clears them.
+    _to_save: Sequence[Tensor | None] = ()
+    _dirty: Sequence[Tensor] = ()
+    _non_differentiable: Sequence[Tensor] = ()
+    _materialize = True
+
+    def save_for_backward(self, *tensors: Tensor | None) -> None:
+        """Keep tensors for `backward`, version-checked and freed like those of built-in nodes."""
+        self._to_save = tensors
+
+    def mark_dirty(self, *args: Tensor) -> None:
+        """Say that `forward` changed these inputs in place (`mark-dirty`)."""
+        self._dirty = args
+
+    def mark_non_differentiable(self, *args: Tensor) -> None:
+        """Say that these outputs need no gradient."""
+        self._non_differentiable = args
+
+    def set_materialize_grads(self, value: bool) -> None:
+        """With False, a missing gradient reaches `backward` as None, not zeros (`materialize`)."""
+        self._materialize = value
+
+    @property
+    def saved_tensors(self) -> tuple[Any, ...]:
+        return tuple([saved.unpack(self) for saved in self._saved])
+
+    def _backward(self, grads: Grads, wanted: Sequence[bool]) -> Grads:
+        if self._materialize:
+            pairs = zip(grads, self._zeros_specs, strict=True)
+            grads = tuple([filled(spec, 0) if g is None and spec else g for g, spec in pairs])
+        returned = self._forward_cls.backward(self, *grads)
+        return self._one_per_edge(returned if isinstance(returned, tuple) else (returned,))
+
+    def _one_per_edge(self, returned: tuple[Any, ...]) -> Grads:
+        """`backward` answers for every argument of `forward` (`backward-result`)."""
+        name, expected = type(self).__name__, len(self._is_tensor)
+        if len(returned) < expected or any(extra is not None for extra in returned[expected:]):
+            raise user_error(
+                RuntimeError,
+                f"function {name} returned an incorrect number of gradients (expected {expected}, "
+                f"got {len(returned)}).",
+                fix="return one value per argument of `forward`, with None for non-tensors.",
+            )
+        pairs = list(zip(returned, self._is_tensor, strict=False))
+        for position, (grad, is_tensor) in enumerate(pairs):
+            if grad is not None and not is_tensor:
+                raise user_error(
+                    RuntimeError,
+                    f"function {name} returned a gradient for argument {position} of `forward`, "
+                    "but that input was not a Variable.",
+                    fix="return None for every argument that is not a tensor.",
+                )
+            if grad is not None and not isinstance(grad, Tensor):
+                raise user_error(
+                    TypeError,
+                    f"expected Variable or None, but {name} returned {type(grad).__name__}.",
+                )
+        return tuple([grad for grad, is_tensor in pairs if is_tensor])

@@ -1,0 +1,214 @@
+"""Custom Functions: an operation whose `forward` and `backward` the user writes."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar
+
+from teachgrad import _watch
+from teachgrad._errors import user_error
+from teachgrad._tensor import Tensor, wrap
+from teachgrad.autograd.context import FunctionCtx
+from teachgrad.engine.modes import no_grad, state
+from teachgrad.engine.node import Node, attach, spec_of
+from teachgrad.engine.saved import SavedTensor
+from teachgrad.engine.versions import count_write
+from teachgrad.engine.views import Restriction, check_writable, edge_of, make_view, rebase
+
+__all__ = ["Function", "FunctionCtx", "once_differentiable"]
+
+
+class Function:
+    """Subclass it with static `forward` and `backward` methods, and call it with `apply`."""
+
+    _backward_cls: ClassVar[type[FunctionCtx]]
+
+    def __init_subclass__(cls) -> None:
+        members = {"_forward_cls": cls, "__module__": cls.__module__}
+        cls._backward_cls = type(f"{cls.__name__}Backward", (FunctionCtx,), members)
+
+    @staticmethod
+    def forward(*args: Any, **kwargs: Any) -> Any:
+        """Takes `ctx` first, unless the class defines `setup_context`."""
+        raise user_error(NotImplementedError, "A custom Function must implement `forward`.")
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Any) -> Any:
+        """If it is defined, it follows every `forward` and does the saving in its place."""
+        raise user_error(NotImplementedError, "This Function has no `setup_context`.")
+
+    @staticmethod
+    def backward(ctx: Any, *grad_outputs: Any) -> Any:
+        """Takes a gradient per output of `forward`, and returns one per argument."""
+        raise user_error(
+            NotImplementedError,
+            f"To be differentiated, {ctx._forward_cls.__name__} must implement the backward method.",
+        )
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        raise user_error(
+            RuntimeError,
+            "Legacy autograd function with non-static forward method is deprecated.",
+            fix=f"call `{type(self).__name__}.apply(...)` on the class, without making an instance.",
+        )
+
+    @classmethod
+    def apply(cls, *args: Any, **kwargs: Any) -> Any:
+        takes_ctx = cls.setup_context is Function.setup_context
+        if kwargs or not takes_ctx:
+            args = _positional(cls.forward, args, kwargs, takes_ctx)
+        inputs = [arg for arg in args if isinstance(arg, Tensor)]
+        recorded = state.grad_enabled and any(tensor.requires_grad for tensor in inputs)
+        edges = tuple([edge_of(tensor) for tensor in inputs]) if recorded else ()
+
+        ctx = cls._backward_cls()
+        ctx.next_functions = edges
+        ctx._is_tensor = [isinstance(arg, Tensor) for arg in args]
+        ctx.needs_input_grad = tuple([isinstance(a, Tensor) and a.requires_grad for a in args])
+        if _watch.probe and not state.grad_enabled:
+            _watch.probe.unrecorded(cls.__name__, inputs)
+        with no_grad(), _watch.probe.expecting_no_grad() if _watch.probe else _watch.UNWATCHED:
+            if takes_ctx:
+                returned = cls.forward(ctx, *args)
+            else:
+                returned = cls.forward(*args)
+                cls.setup_context(ctx, args, returned)
+
+        outputs = _finish(ctx, inputs, returned if isinstance(returned, tuple) else (returned,))
+        return outputs if isinstance(returned, tuple) else outputs[0]
+
+
+def _positional(
+    forward: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any], takes_ctx: bool
+) -> tuple[Any, ...]:
+    """`backward` answers by position, so keywords and defaults are given one."""
+    bound = inspect.signature(forward).bind(*[None] * takes_ctx, *args, **kwargs)
+    bound.apply_defaults()
+    if bound.kwargs:
+        raise user_error(TypeError, f"apply() takes no keyword-only arguments: {[*bound.kwargs]}.")
+    return bound.args[takes_ctx:]
+
+
+def _among(tensor: object, tensors: Sequence[object]) -> bool:
+    return any(tensor is each for each in tensors)  # `in` would compare the elements
+
+
+def _finish(ctx: FunctionCtx, inputs: list[Tensor], raw: tuple[Any, ...]) -> tuple[Any, ...]:
+    """Make what `forward` returned the outputs of `ctx`, and save what it asked to."""
+    ctx._zeros_specs = [spec_of(out) if isinstance(out, Tensor) else None for out in raw]
+    tracked = [
+        bool(ctx.next_functions)
+        and isinstance(out, Tensor)
+        and out.dtype.is_floating_point
+        and not _among(out, ctx._non_differentiable)
+        for out in raw
+    ]
+    specs = zip(ctx._zeros_specs, tracked, strict=True)
+    ctx._specs = tuple([spec if is_tracked else None for spec, is_tracked in specs])
+    _check_dirty(ctx, raw)
+
+    outputs, written = list(raw), []
+    for output_nr, out in enumerate(raw):
+        if not isinstance(out, Tensor):
+            continue
+        is_input, is_dirty = _among(out, inputs), _among(out, ctx._dirty)
+        if is_dirty and tracked[output_nr]:
+            written.append(output_nr)
+        else:
+            outputs[output_nr] = out = _own_tensor(out, is_input, is_dirty, tracked[output_nr])
+            if tracked[output_nr]:
+                attach(out, ctx, output_nr)
+        if out._view is not None and not (is_input and is_dirty):
+            many = sum(tracked) > 1
+            out._view.restriction = Restriction["MULTIPLE_VIEWS" if many else "CUSTOM_FUNCTION"]
+            out._view.version = out._version_counter.count
+
+    if ctx.next_functions:
+        _save(ctx, {id(out): nr for nr, out in enumerate(outputs) if tracked[nr]})
+        if _watch.probe:
+            _watch.probe.node_created(ctx)
+    for output_nr in written:
+        rebase(outputs[output_nr], ctx, output_nr)
+    ctx._to_save = ctx._dirty = ctx._non_differentiable = ()
+    return tuple(outputs)
+
+
+def _own_tensor(out: Tensor, is_input: bool, is_dirty: bool, tracked: bool) -> Tensor:
+    """An input that is handed back must keep its own history, so a stand-in is returned."""
+    if not tracked and out.requires_grad and (is_input or out._view is None):
+        return wrap(out._array, out._version_counter)
+    if is_input and not is_dirty:
+        return make_view(out, out._array.view())  # `mark-dirty`
+    return out
+
+
+def _check_dirty(ctx: FunctionCtx, outputs: tuple[Any, ...]) -> None:
+    for tensor in ctx._dirty:
+        if not _among(tensor, outputs):
+            raise user_error(
+                RuntimeError,
+                "Some elements marked as dirty during the forward method were not returned as "
+                "output.",
+                fix="return every tensor that is passed to `mark_dirty`.",
+            )
+        if ctx.next_functions:
+            if tensor._view is not None and len(outputs) > 1:
+                raise user_error(
+                    RuntimeError,
+                    "A Function that modifies inplace an input that is a view cannot return more "
+                    "than one Tensor: the base's new history has room for one.",
+                )
+            check_writable(tensor)
+        count_write(tensor, ctx._forward_cls.__name__)
+
+
+def _save(ctx: FunctionCtx, output_nrs: dict[int, int]) -> None:
+    for position, tensor in enumerate(ctx._to_save):
+        if tensor is not None and not isinstance(tensor, Tensor):
+            raise user_error(
+                TypeError,
+                f"save_for_backward can only save variables, but argument {position} is of type "
+                f"{type(tensor).__name__}.",
+                fix="keep other values as attributes: `ctx.name = value`.",
+            )
+    ctx._saved = [
+        SavedTensor(f"saved_tensors[{position}]", tensor, output_nrs.get(id(tensor)))
+        for position, tensor in enumerate(ctx._to_save)
+    ]
+
+
+class Error(Node):
+    """Stands where the graph of a `once_differentiable` backward would have been."""
+
+    def name(self) -> str:
+        return "torch::autograd::Error"
+
+    def _backward(self, grads: Any, wanted: Sequence[bool]) -> Any:
+        raise user_error(
+            RuntimeError,
+            "trying to differentiate twice a function that was marked with @once_differentiable.",
+            fix="remove the decorator, and write that `backward` with differentiable operations.",
+        )
+
+
+def once_differentiable(backward: Callable[..., Any]) -> Callable[..., Any]:
+    """Run a Function's `backward` untracked (`once-differentiable`)."""
+
+    @functools.wraps(backward)
+    def untracked(ctx: FunctionCtx, *grads: Any) -> Any:
+        with no_grad():
+            returned = backward(ctx, *grads)
+        if not (state.grad_enabled and any(getattr(g, "requires_grad", False) for g in grads)):
+            return returned
+        sent = returned if isinstance(returned, tuple) else (returned,)
+        barred = [None if grad is None else grad.detach() for grad in sent]
+        node = Error()
+        node._specs = tuple([None if grad is None else spec_of(grad) for grad in barred])
+        for output_nr, grad in enumerate(barred):
+            if grad is not None:
+                attach(grad, node, output_nr)
+        return tuple(barred)
+
+    return untracked

@@ -1,0 +1,36 @@
+"""`Variable`, an old name for Tensor, and the door to the running pass that PyTorch keeps on it."""
+
+from collections.abc import Callable
+
+from teachgrad._errors import user_error
+from teachgrad._tensor import Tensor
+from teachgrad.engine.hooks import loose_hook
+from teachgrad.engine.modes import state
+
+
+class ExecutionEngine:
+    def queue_callback(self, callback: Callable[[], object]) -> None:
+        """Call `callback()` when the running pass has ended well (`callbacks-at-the-end`)."""
+        if state.task is None:
+            raise user_error(
+                RuntimeError,
+                "Final callbacks can only be installed during backward pass.",
+                fix="queue it from a hook or from a Function's `backward`.",
+            )
+        state.task.callbacks.append(loose_hook("callback", callback))
+
+
+class VariableType(type):
+    def __instancecheck__(cls, instance: object) -> bool:
+        return isinstance(instance, Tensor)
+
+    def __call__(cls, data: Tensor, requires_grad: bool = False) -> Tensor:
+        if not isinstance(data, Tensor):
+            raise user_error(TypeError, f"Variable data has to be a tensor, not {type(data)}.")
+        return data.detach().requires_grad_(requires_grad)
+
+
+class Variable(metaclass=VariableType):
+    """`Variable(x)` is a new leaf that shares the memory of `x`."""
+
+    _execution_engine = ExecutionEngine()

@@ -1,0 +1,70 @@
+"""Where a backward pass ends: the node that adds a gradient to a leaf's `.grad`."""
+
+from __future__ import annotations
+
+import threading
+import weakref
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from teachgrad import _watch
+from teachgrad._errors import user_error
+from teachgrad.engine.hooks import snapshot
+from teachgrad.engine.modes import state
+from teachgrad.engine.node import Grads, Node, spec_of
+
+if TYPE_CHECKING:
+    from teachgrad._tensor import Tensor
+
+# Several threads may run backward into one leaf. Re-entrant, as freeing memory can run any code.
+grad_lock = threading.RLock()
+
+
+class AccumulateGrad(Node):
+    """A leaf's node. It has no edges: it only writes `.grad`."""
+
+    _sequence = 2**64 - 1  # above every other node's (`leaves-jump-the-queue`)
+
+    def __init__(self, variable: Tensor) -> None:
+        self.variable = variable
+        self._specs = (spec_of(variable),)
+
+    def name(self) -> str:
+        return "torch::autograd::AccumulateGrad"
+
+    def _backward(self, grads: Grads, wanted: Sequence[bool]) -> Grads:
+        leaf, (grad,) = self.variable, grads
+        if grad is not None and leaf._requires_grad:  # `none-still-flows`, `frozen-late`
+            probe = _watch.probe
+            with grad_lock, probe.changing_grad("accumulated", leaf) if probe else _watch.UNWATCHED:
+                _accumulate(leaf, grad)
+        for hook in snapshot("post_accumulate", leaf, leaf._post_accumulate_grad_hooks):
+            returned = hook(leaf)
+            if returned is not None and returned is not leaf:
+                raise user_error(
+                    RuntimeError,
+                    f"Tensor post accumulate grad hooks should return None, but '{hook.name}' "
+                    f"returned {type(returned).__name__}.",
+                    fix="assign to the leaf's `.grad` instead of returning a value.",
+                )
+        return ()
+
+
+def _accumulate(leaf: Tensor, grad: Tensor) -> None:
+    """`.grad` never shares memory with a gradient that others hold (`accumulate-in-place`)."""
+    if leaf._grad is None:
+        leaf._grad = leaf._empty_like().copy_(grad)
+    elif state.grad_enabled:  # create_graph: the old .grad may be part of a graph
+        leaf._grad = leaf._grad + grad
+    else:
+        leaf._grad.add_(grad)
+
+
+def accumulator_of(leaf: Tensor) -> Node:
+    """The leaf's one node. Only graphs keep it alive; the leaf does not (`accumulator-is-weak`)."""
+    with grad_lock:
+        node = leaf._accumulator and leaf._accumulator()
+        if node is None:
+            node = AccumulateGrad(leaf)
+            leaf._accumulator = weakref.ref(node)
+        return node

@@ -1,0 +1,231 @@
+"""`Op`: the base class of every built-in operation, which is also the node that it leaves behind.
+
+    class MulBackward0(Pointwise):
+        @staticmethod
+        def forward(input, other):      # on arrays
+            return input * other
+        def d_input(self, grad, other): # on tensors, so that it can be differentiated in turn
+            return grad * other
+        def d_other(self, grad, input):
+            return grad * input
+
+Each argument with a `d_` formula gets an edge. An operation whose gradients are computed together
+names its `differentiable` arguments and writes one `d_all`. formulas.py says what formulas may ask
+for.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self
+
+from teachgrad import _tensor, _watch
+from teachgrad._errors import is_user_error, user_error
+from teachgrad.arrays import Array, quietly, xp
+from teachgrad.arrays.dtypes import dtype_of
+from teachgrad.arrays.layout import repeats_elements
+from teachgrad.arrays.promotion import can_cast
+from teachgrad.engine.formulas import Recipe, expose_kept_values
+from teachgrad.engine.modes import state
+from teachgrad.engine.node import NO_EDGE, Grads, Node, attach, spec_of
+from teachgrad.engine.saved import SavedTensor
+from teachgrad.engine.versions import check_not_inference, count_write
+from teachgrad.engine.views import check_writable, edge_of, rebase
+
+if TYPE_CHECKING:
+    from teachgrad._tensor import Tensor
+
+
+class Op(Node):
+    forward: ClassVar[Callable[..., Any]]
+    differentiable: ClassVar[Sequence[str]] = ()  # needed only with `d_all`
+    saves: ClassVar[Sequence[str]] = ()  # kept even when no formula will read them, as in PyTorch
+    results: ClassVar[Sequence[str]] = ("result",)
+    tracked_results: ClassVar[int | None] = 1  # how many results have a gradient; None for all
+    pytorch_names: ClassVar[Mapping[str, str]] = {"input": "self"}
+    _recipe: ClassVar[Recipe]
+
+    def __init_subclass__(cls) -> None:
+        if hasattr(cls, "forward"):
+            cls._recipe = Recipe(cls)
+            expose_kept_values(cls, cls._recipe)
+
+    # Forward
+
+    @classmethod
+    def apply(cls, *args: Any) -> Tensor:
+        """Compute the result and, if an input is tracked, give it a node."""
+        node = cls._node_for(args)
+        result = cls._wrap(cls._compute(args), args)
+        if node is not None:
+            node._adopt((result,))
+        return result
+
+    @classmethod
+    def apply_all(cls, *args: Any) -> tuple[Tensor, ...]:
+        """Like `apply`, for a `forward` that returns several arrays."""
+        node = cls._node_for(args)
+        results = tuple([cls._wrap(array, args) for array in cls._compute(args)])
+        if node is not None:
+            node._adopt(results)
+        return results
+
+    @classmethod
+    def apply_(cls, target: Tensor, *args: Any) -> Tensor:
+        """Like `apply`, but the result overwrites `target`, which is the first argument."""
+        args = (target, *args)
+        check_not_inference(target)
+        node = cls._node_for(args, in_place=True)
+        cls._overwrite(target, cls._compute(args))
+        count_write(target, cls.operation())
+        if node is not None and target._array.dtype.kind == "f":
+            node._specs = (spec_of(target),)
+            node._keep_results((target,))
+            rebase(target, node)
+        return target
+
+    @classmethod
+    def _compute(cls, args: Sequence[Any]) -> Any:
+        arrays = [arg._array if isinstance(arg, _tensor.Tensor) else arg for arg in args]
+        try:
+            return quietly(cls._kernel, arrays)
+        except (ValueError, TypeError, IndexError, AttributeError, OverflowError) as error:
+            if is_user_error(error):
+                raise
+            cause = error.with_traceback(None)
+        cls._refuse(args, cause)
+
+    @classmethod
+    def _kernel(cls, arrays: list[Any]) -> Any:
+        return cls.forward(*arrays)
+
+    @classmethod
+    def _wrap(cls, array: Array, args: Sequence[Any]) -> Tensor:
+        # NumPy returns a scalar in place of a 0-d array, and a scalar has no memory to share.
+        return _tensor.wrap(array if array.ndim else xp(array).asarray(array))
+
+    @classmethod
+    def _overwrite(cls, target: Tensor, array: Array) -> None:
+        memory = target._array
+        if array.shape != memory.shape:
+            problem = f"has shape {list(array.shape)}, which doesn't match {list(memory.shape)}"
+        elif not can_cast(array.dtype, memory.dtype):
+            problem = f"is {dtype_of(array.dtype)}, which can't be cast to {target.dtype}"
+        elif repeats_elements(memory):
+            problem = "would write to an expanded tensor, where more than one element of the "
+            problem += "written-to tensor refers to a single memory location"
+        else:
+            quietly(xp(memory).copyto, memory, array, "unsafe")
+            return
+        raise user_error(
+            RuntimeError,
+            f"The result of in-place {cls.operation()} {problem}.",
+            fix="use the out-of-place operation, as in `a = a + b` for `a += b`.",
+        )
+
+    @classmethod
+    def operation(cls) -> str:
+        return cls.__name__.rpartition("Backward")[0] or cls.__name__
+
+    @classmethod
+    def _refuse(cls, args: Sequence[Any], cause: Exception) -> NoReturn:
+        """Restate the array library's complaint as PyTorch's type of error."""
+        kind: type[Exception] = IndexError if isinstance(cause, IndexError) else RuntimeError
+        if isinstance(cause, TypeError | AttributeError):
+            inputs = cls._inputs_among(args) or args[:1]
+            if not all(isinstance(each, _tensor.Tensor) for each in inputs):
+                kind = TypeError
+        given = ", ".join(
+            f"a {arg.dtype} tensor {list(arg.shape)}"
+            if isinstance(arg, _tensor.Tensor)
+            else f"{arg!r:.40}"
+            for arg in args
+        )
+        raise user_error(kind, f"{cls.operation()} cannot work on ({given}): {cause}")
+
+    # Recording the node
+
+    @classmethod
+    def _inputs_among(cls, args: Sequence[Any]) -> Sequence[Any]:
+        recipe = cls._recipe
+        return args[recipe.inputs[0] :] if recipe.variadic else [args[i] for i in recipe.inputs]
+
+    @classmethod
+    def _node_for(cls, args: Sequence[Any], in_place: bool = False) -> Self | None:
+        """A node with its edges and its saved arguments, if the operation is to be recorded."""
+        if not state.grad_enabled:
+            if _watch.probe:
+                _watch.probe.unrecorded(cls.operation(), cls._inputs_among(args))
+            return None
+        inputs, Tensor = cls._inputs_among(args), _tensor.Tensor
+        if not any(isinstance(each, Tensor) and each.requires_grad for each in inputs):
+            return None
+        if in_place:
+            check_writable(args[0])
+        node = cls()
+        node.next_functions = tuple(
+            [edge_of(each) if isinstance(each, Tensor) else NO_EDGE for each in inputs]
+        )
+        node._keep_arguments(args, in_place)
+        return node
+
+    def _keep_arguments(self, args: Sequence[Any], in_place: bool) -> None:
+        recipe, Tensor = self._recipe, _tensor.Tensor
+        self._saved: list[SavedTensor] = []
+        self._settings: dict[str, Any] = {}  # what is not a tensor, and so is never freed
+        for name, position, _ in recipe.kept_shapes:
+            if position == recipe.inputs[-1] and recipe.variadic:
+                self._settings[name] = [tensor._array.shape for tensor in args[position:]]
+            else:
+                self._settings[name] = getattr(args[position], "shape", None)
+        for name, position, only_for in recipe.kept_arguments:
+            value = args[position]
+            if not (isinstance(value, Tensor) or position in recipe.inputs):
+                self._settings[name] = value
+            elif only_for is None or self.next_functions[only_for][0] is not None:
+                if in_place and position == 0:  # about to be overwritten (`version-checked-on-use`)
+                    value = value.clone()
+                self._saved.append(SavedTensor(name, value))
+
+    def _adopt(self, results: Sequence[Tensor]) -> None:
+        tracked = results[: self.tracked_results]
+        if not tracked or tracked[0]._array.dtype.kind != "f":
+            return  # integers and booleans have no gradient
+        self._specs = tuple([spec_of(result) for result in tracked])
+        for output_nr, result in enumerate(tracked):
+            attach(result, self, output_nr)
+        self._keep_results(results)
+        if _watch.probe:
+            _watch.probe.node_created(self)
+
+    def _keep_results(self, results: Sequence[Tensor]) -> None:
+        for name, position, _ in self._recipe.kept_results:
+            output_nr = position if position < len(self._specs) else None
+            self._saved.append(SavedTensor(name, results[position], output_nr))
+
+    # Backward
+
+    def _backward(self, grads: Grads, wanted: Sequence[bool]) -> Sequence[Tensor | None]:
+        # Everything is unpacked and checked first, even if pruning will skip its formula.
+        values = {saved.name: saved.unpack(self) for saved in self._saved}
+        sent: list[Tensor | None] = [None] * len(wanted)
+        if grads[0] is None and all(grad is None for grad in grads):
+            return sent  # `none-still-flows`
+        values.update(self._settings, grad=grads[0], grads=grads, wanted=wanted)
+        for function, needs, edge in self._recipe.formulas:
+            if edge is None and any(wanted):
+                computed = function(self, *[values[name] for name in needs])
+                sent = [grad if want else None for grad, want in zip(computed, wanted, strict=True)]
+            elif edge is not None and wanted[edge]:
+                sent[edge] = function(self, *[values[name] for name in needs])
+        return sent
+
+    def _kept_slot(self, name: str) -> SavedTensor:
+        found = (saved for saved in self._saved if saved.name == name)
+        return next(found, None) or SavedTensor(name, None)
+
+    def _kept_value(self, name: str) -> Any:
+        if name in self._settings:
+            return self._settings[name]
+        value = self._kept_slot(name).unpack(self)
+        return _tensor.from_number(value) if isinstance(value, int | float) else value

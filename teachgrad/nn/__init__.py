@@ -1,0 +1,8 @@
+"""`torch.nn`"""
+
+from teachgrad.nn import functional as functional
+from teachgrad.nn import init as init
+from teachgrad.nn import modules as modules
+from teachgrad.nn import utils as utils
+from teachgrad.nn.modules import *
+from teachgrad.nn.parameter import *

@@ -1,0 +1,3 @@
+"""Padding and interpolation."""
+
+__all__: list[str] = []

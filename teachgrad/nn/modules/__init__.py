@@ -1,0 +1,18 @@
+"""The layers, under PyTorch's file names."""
+
+from teachgrad.nn.modules.activation import *
+from teachgrad.nn.modules.attention import *
+from teachgrad.nn.modules.batchnorm import *
+from teachgrad.nn.modules.container import *
+from teachgrad.nn.modules.conv import *
+from teachgrad.nn.modules.dropout import *
+from teachgrad.nn.modules.flatten import *
+from teachgrad.nn.modules.linear import *
+from teachgrad.nn.modules.loss import *
+from teachgrad.nn.modules.module import *
+from teachgrad.nn.modules.normalization import *
+from teachgrad.nn.modules.pooling import *
+from teachgrad.nn.modules.rnn import *
+from teachgrad.nn.modules.sparse import *
+from teachgrad.nn.modules.transformer import *
+from teachgrad.nn.modules.upsampling import *

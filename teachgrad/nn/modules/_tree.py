@@ -1,0 +1,119 @@
+"""What is done to a module and to all that it holds: switching modes, casting, printing."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, Self
+
+from teachgrad._errors import user_error
+from teachgrad._tensor import Tensor
+from teachgrad.arrays import dtypes
+from teachgrad.arrays.devices import Device
+from teachgrad.engine.modes import no_grad
+from teachgrad.nn.modules._members import Members
+from teachgrad.operators.copying import parse_to
+
+
+def clear_grad(tensor: Tensor, set_to_none: bool) -> None:
+    grad = tensor._grad
+    if grad is not None and set_to_none:
+        tensor.grad = None
+    elif grad is not None:
+        grad.detach_().zero_()
+
+
+class Tree(Members):
+    """The part of `Module` that walks its tree."""
+
+    training: bool
+
+    def train(self, mode: bool = True) -> Self:
+        """Switch layers such as dropout and batch norm. It has no effect on gradients."""
+        if not isinstance(mode, bool):
+            raise user_error(ValueError, f"training mode is expected to be boolean, not {mode!r}.")
+        self.training = mode
+        for child in self.children():
+            child.train(mode)
+        return self
+
+    def eval(self) -> Self:
+        return self.train(False)
+
+    def apply(self, fn: Callable[[Any], object]) -> Self:
+        """Call `fn` on every module of the tree, children first."""
+        for child in self.children():
+            child.apply(fn)
+        fn(self)
+        return self
+
+    def requires_grad_(self, requires_grad: bool = True) -> Self:
+        for parameter in self.parameters():
+            parameter.requires_grad_(requires_grad)
+        return self
+
+    def zero_grad(self, set_to_none: bool = True) -> None:
+        for parameter in self.parameters():
+            clear_grad(parameter, set_to_none)
+
+    def _apply(self, fn: Callable[[Tensor], Tensor]) -> Self:
+        """Convert every tensor. Parameters stay the same objects, so optimizers still hold them."""
+        for child in self.children():
+            child._apply(fn)
+        for parameter in self._parameters.values():
+            for tensor in () if parameter is None else (parameter, parameter._grad):
+                if tensor is not None:
+                    with no_grad():
+                        tensor.data = fn(tensor)
+        for name, buffer in self._buffers.items():
+            self._buffers[name] = None if buffer is None else fn(buffer)
+        return self
+
+    def to(
+        self,
+        *targets: Any,
+        device: Device = None,
+        dtype: dtypes.dtype | None = None,
+        non_blocking: bool = False,
+    ) -> Self:
+        """Move the module in place. A dtype applies to its floating-point tensors only."""
+        dtype = parse_to(targets, device, dtype)
+        if dtype is not None and not dtype.is_floating_point:
+            raise user_error(TypeError, f"nn.Module.to only accepts floating point, not {dtype}.")
+
+        def convert(tensor: Tensor) -> Tensor:
+            wanted = dtype if tensor.is_floating_point() else None
+            return tensor.to(dtype=wanted, non_blocking=non_blocking)
+
+        return self._apply(convert)
+
+    def cpu(self) -> Self:
+        return self.to("cpu")
+
+    def cuda(self, device: Device = None) -> Self:
+        return self.to("cuda" if device is None else device)
+
+    def half(self) -> Self:
+        return self.to(dtypes.float16)
+
+    def float(self) -> Self:
+        return self.to(dtypes.float32)
+
+    def double(self) -> Self:
+        return self.to(dtypes.float64)
+
+    def extra_repr(self) -> str:
+        """What a layer shows of its own settings."""
+        return ""
+
+    def _get_name(self) -> str:
+        return type(self).__name__
+
+    def _repr_entries(self) -> list[str]:
+        return [f"({name}): {child!r}" for name, child in self._modules.items()]
+
+    def __repr__(self) -> str:
+        own, children = self.extra_repr().splitlines(), self._repr_entries()
+        if len(own) <= 1 and not children:
+            return f"{self._get_name()}({''.join(own)})"
+        body = "\n".join(own + children).replace("\n", "\n  ")
+        return f"{self._get_name()}(\n  {body}\n)"

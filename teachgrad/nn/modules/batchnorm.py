@@ -1,0 +1,3 @@
+"""Batch normalisation."""
+
+__all__: list[str] = []

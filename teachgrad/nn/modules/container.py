@@ -1,0 +1,3 @@
+"""Modules that hold others."""
+
+__all__: list[str] = []

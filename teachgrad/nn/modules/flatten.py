@@ -1,0 +1,3 @@
+"""Reshaping."""
+
+__all__: list[str] = []

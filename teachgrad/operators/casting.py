@@ -1,0 +1,3 @@
+"""Casts by name."""
+
+__all__: list[str] = []

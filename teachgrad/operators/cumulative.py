@@ -1,0 +1,3 @@
+"""Products and running totals."""
+
+__all__: list[str] = []

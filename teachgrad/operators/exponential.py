@@ -1,0 +1,3 @@
+"""Exponentials and logarithms."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Largest and smallest elements."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Indexing."""
+
+__all__: list[str] = []

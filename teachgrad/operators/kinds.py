@@ -1,0 +1,104 @@
+"""Two kinds of operation with habits of their own: those that promote, and those that share."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, TypeAlias
+
+import numpy as np
+
+from teachgrad import _tensor
+from teachgrad._errors import user_error
+from teachgrad.arrays import Array, Number, xp
+from teachgrad.arrays.layout import lay_out_like
+from teachgrad.arrays.promotion import floating_type, result_type
+from teachgrad.arrays.shapes import broadcast_shape
+from teachgrad.engine.op import Op
+from teachgrad.engine.views import Restriction, make_view
+
+if TYPE_CHECKING:
+    from teachgrad._tensor import Tensor
+
+Operand: TypeAlias = "Tensor | Number"
+
+
+class Pointwise(Op):
+    """Works element by element, on operands that are broadcast and promoted to one type.
+
+    The arrays are promoted and not the tensors, so a cast adds no node to the graph.
+    """
+
+    operands: ClassVar[Sequence[str]] = ()  # by default, the arguments that have a formula
+    floating: ClassVar[bool] = False  # whether integers are first made floats, as for `exp`
+    _positions: ClassVar[Sequence[int]]
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if hasattr(cls, "forward"):
+            names = cls._recipe.arguments
+            named = [names.index(name) for name in cls.operands]
+            cls._positions = named or cls._recipe.inputs or range(len(names))
+
+    @classmethod
+    def _kernel(cls, arrays: list[Any]) -> Any:
+        if not _share_a_floating_type([arrays[position] for position in cls._positions]):
+            cls._promote(arrays)
+        result = cls.forward(*arrays)
+        if result.ndim < 2:
+            return result
+        return lay_out_like(result, [array for array in arrays if getattr(array, "ndim", 0)])
+
+    @classmethod
+    def _promote(cls, arrays: list[Any]) -> None:
+        operands = {at: cls._as_operand(arrays[at]) for at in cls._positions}
+        common = result_type(*operands.values())
+        if cls.floating:
+            common = floating_type(common)
+        with_memory = [each for each in operands.values() if hasattr(each, "ndim")]
+        if not with_memory and len(operands) == 1:
+            raise user_error(TypeError, f"{cls.operation()}'s input must be Tensor, not a number.")
+        module = xp(with_memory[0]) if with_memory else np
+        for at, operand in operands.items():
+            arrays[at] = module.asarray(operand).astype(common, copy=False)
+
+    @classmethod
+    def _as_operand(cls, value: Any) -> Array | Number:
+        if isinstance(value, np.generic):
+            return value.item()
+        if isinstance(value, bool | int | float) or hasattr(value, "strides"):
+            return value
+        raise user_error(
+            TypeError,
+            f"unsupported operand type for {cls.operation()}: {type(value).__name__}.",
+            fix="give a tensor or a Python number.",
+        )
+
+    @classmethod
+    def _refuse(cls, args: Sequence[Any], cause: Exception) -> NoReturn:
+        broadcast_shape(arg.shape for arg in args if isinstance(arg, _tensor.Tensor))
+        super()._refuse(args, cause)
+
+
+def _share_a_floating_type(operands: list[Any]) -> bool:
+    """The usual case, in which NumPy's promotion and PyTorch's agree."""
+    array_type = getattr(operands[0], "dtype", None)
+    if array_type is None or array_type.kind != "f":
+        return False
+    for operand in operands[1:]:
+        if type(operand) not in (float, int) and getattr(operand, "dtype", None) is not array_type:
+            return False
+    return True
+
+
+class View(Op):
+    """Its result shows the memory of its first argument. `forward` must not copy."""
+
+    restriction: ClassVar[Restriction | None] = None
+
+    @classmethod
+    def _wrap(cls, array: Array, args: Sequence[Any]) -> Tensor:
+        return make_view(args[0], array, cls.restriction)
+
+    @classmethod
+    def _overwrite(cls, target: Tensor, array: Array) -> None:
+        target._array = array  # `t_()` and the like change the geometry, and no element

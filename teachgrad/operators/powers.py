@@ -1,0 +1,3 @@
+"""Powers and roots."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Repeating, flipping and masking by position."""
+
+__all__: list[str] = []

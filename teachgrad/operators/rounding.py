@@ -1,0 +1,3 @@
+"""Signs, rounding and remainders."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Choosing between values, element by element."""
+
+__all__: list[str] = []

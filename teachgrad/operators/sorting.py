@@ -1,0 +1,3 @@
+"""Sorting and counting."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Means, spreads and norms."""
+
+__all__: list[str] = []

@@ -1,0 +1,5 @@
+"""`torch.optim`"""
+
+from teachgrad.optim.optimizer import Optimizer
+
+__all__ = ["Optimizer"]

@@ -1,0 +1,5 @@
+"""`torch.utils`"""
+
+from teachgrad.utils import hooks
+
+__all__ = ["hooks"]
