@@ -12,6 +12,7 @@ from teachgrad.operators.exponential import *
 from teachgrad.operators.extremes import *
 from teachgrad.operators.indexing import *
 from teachgrad.operators.inspection import *
+from teachgrad.operators.matmul import *
 from teachgrad.operators.powers import *
 from teachgrad.operators.products import *
 from teachgrad.operators.rearranging import *

@@ -1,6 +1,15 @@
 """Views, indexing and matrix products."""
 
-from teachgrad.operators import reshaping, slicing, splitting, strided
+from teachgrad.operators import (
+    indexing,
+    matmul,
+    products,
+    reshaping,
+    slicing,
+    splitting,
+    strided,
+    subscripts,
+)
 
 
 class ArrangingMethods:
@@ -23,6 +32,7 @@ class ArrangingMethods:
     t_ = reshaping.t_
     permute = reshaping.permute
     T = property(reshaping.reverse_dims)
+    mT = mH = property(reshaping.matrix_transpose)
 
     select = slicing.select
     narrow = slicing.narrow
@@ -31,3 +41,26 @@ class ArrangingMethods:
     unbind = splitting.unbind
     split = splitting.split_method
     chunk = splitting.chunk
+
+    __getitem__ = subscripts.get_item
+    __setitem__ = subscripts.set_item
+    __delitem__ = subscripts.delete_item
+    index_put = indexing.index_put
+    index_put_ = indexing.index_put_
+
+    __matmul__ = matmul.matmul_operator
+    __rmatmul__ = matmul.reflected_matmul
+    matmul = matmul.matmul
+    mm = products.mm
+    bmm = products.bmm
+    mv = products.mv
+    dot = products.dot
+    vdot = products.vdot
+    outer = products.outer
+    ger = products.ger
+    addmm = products.addmm
+    addmm_ = products.addmm_
+    addmv = products.addmv
+    addmv_ = products.addmv_
+    baddbmm = products.baddbmm
+    baddbmm_ = products.baddbmm_

@@ -207,7 +207,7 @@ class Op(Node):
 
     def _backward(self, grads: Grads, wanted: Sequence[bool]) -> Sequence[Tensor | None]:
         # Everything is unpacked and checked first, even if pruning will skip its formula.
-        values = {saved.name: saved.unpack(self) for saved in self._saved}
+        values = self._unpack_saved()
         sent: list[Tensor | None] = [None] * len(wanted)
         if grads[0] is None and all(grad is None for grad in grads):
             return sent  # `none-still-flows`
@@ -219,6 +219,9 @@ class Op(Node):
             elif edge is not None and wanted[edge]:
                 sent[edge] = function(self, *[values[name] for name in needs])
         return sent
+
+    def _unpack_saved(self) -> dict[str, Any]:
+        return {saved.name: saved.unpack(self) for saved in self._saved}
 
     def _kept_slot(self, name: str) -> SavedTensor:
         found = (saved for saved in self._saved if saved.name == name)

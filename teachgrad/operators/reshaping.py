@@ -250,3 +250,10 @@ def permute(input: Tensor, *order: Any, dims: Sequence[int] | None = None) -> Te
 def reverse_dims(input: Tensor) -> Tensor:
     """`Tensor.T`"""
     return permute(input, list(reversed(range(input.ndim))))
+
+
+def matrix_transpose(input: Tensor) -> Tensor:
+    """`Tensor.mT`"""
+    if input.ndim == 1:
+        raise user_error(RuntimeError, "mT is only supported on matrices or batches of matrices.")
+    return transpose(input, -2, -1) if input.ndim else input
