@@ -13,6 +13,7 @@ from teachgrad.operators.extremes import *
 from teachgrad.operators.indexing import *
 from teachgrad.operators.inspection import *
 from teachgrad.operators.matmul import *
+from teachgrad.operators.logic import *
 from teachgrad.operators.powers import *
 from teachgrad.operators.products import *
 from teachgrad.operators.rearranging import *

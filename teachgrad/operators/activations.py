@@ -1,3 +1,142 @@
-"""Activation functions."""
+"""The classic activations: tanh, sigmoid and ReLU.
 
-__all__: list[str] = []
+Each gradient is one operation, as in PyTorch. So a double backward meets nodes with names such
+as `TanhBackwardBackward0`: the way back through the way back through tanh.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from teachgrad.arrays import Array, Number, xp
+from teachgrad.arrays.masking import zero_unless
+from teachgrad.operators.arguments import NUMBERS, as_number
+from teachgrad.operators.arithmetic import add_scalar, mul_scalar
+from teachgrad.operators.creation import zeros_like
+from teachgrad.operators.kinds import Pointwise
+
+if TYPE_CHECKING:
+    from teachgrad._tensor import Tensor
+
+__all__ = ["relu", "relu_", "sigmoid", "sigmoid_", "tanh", "tanh_", "threshold", "threshold_"]
+
+
+class TanhBackward0(Pointwise):
+    floating = True
+
+    @staticmethod
+    def forward(input: Array) -> Array:
+        return xp(input).tanh(input)
+
+    def d_input(self, grad: Tensor, result: Tensor) -> Tensor:
+        return TanhBackwardBackward0.apply(grad, result)
+
+
+class TanhBackwardBackward0(Pointwise):
+    @staticmethod
+    def forward(grad_output: Array, output: Array) -> Array:
+        return grad_output * (1 - output * output)
+
+    def d_grad_output(self, grad: Tensor, output: Tensor) -> Tensor:
+        return TanhBackwardBackward0.apply(grad, output)
+
+    def d_output(self, grad: Tensor, grad_output: Tensor, output: Tensor) -> Tensor:
+        return grad * (mul_scalar(output, -2) * grad_output)
+
+
+def tanh(input: Tensor) -> Tensor:
+    return TanhBackward0.apply(input)
+
+
+def tanh_(input: Tensor) -> Tensor:
+    return TanhBackward0.apply_(input)
+
+
+class SigmoidBackward0(Pointwise):
+    floating = True
+
+    @staticmethod
+    def forward(input: Array) -> Array:
+        return 1 / (1 + xp(input).exp(-input))
+
+    def d_input(self, grad: Tensor, result: Tensor) -> Tensor:
+        return SigmoidBackwardBackward0.apply(grad, result)
+
+
+class SigmoidBackwardBackward0(Pointwise):
+    @staticmethod
+    def forward(grad_output: Array, output: Array) -> Array:
+        return grad_output * (1 - output) * output
+
+    def d_grad_output(self, grad: Tensor, output: Tensor) -> Tensor:
+        return SigmoidBackwardBackward0.apply(grad, output)
+
+    def d_output(self, grad: Tensor, grad_output: Tensor, output: Tensor) -> Tensor:
+        slope = add_scalar(mul_scalar(output, -2), 1)
+        return grad * grad_output * slope
+
+
+def sigmoid(input: Tensor) -> Tensor:
+    return SigmoidBackward0.apply(input)
+
+
+def sigmoid_(input: Tensor) -> Tensor:
+    return SigmoidBackward0.apply_(input)
+
+
+class ReluBackward0(Pointwise):
+    accepts = NUMBERS
+
+    @staticmethod
+    def forward(input: Array) -> Array:
+        return xp(input).maximum(input, 0)
+
+    def d_input(self, grad: Tensor, result: Tensor) -> Tensor:
+        return ThresholdBackwardBackward0.apply(grad, result, 0)
+
+
+def relu(input: Tensor) -> Tensor:
+    return ReluBackward0.apply(input)
+
+
+def relu_(input: Tensor) -> Tensor:
+    return ReluBackward0.apply_(input)
+
+
+class ThresholdBackward0(Pointwise):
+    accepts = NUMBERS
+
+    @staticmethod
+    def forward(input: Array, threshold: Number, value: Number) -> Array:
+        threshold, value = input.dtype.type(threshold), input.dtype.type(value)
+        return xp(input).where(input <= threshold, value, input)
+
+    def d_input(self, grad: Tensor, input: Tensor, threshold: Number) -> Tensor:
+        return ThresholdBackwardBackward0.apply(grad, input, threshold)
+
+
+class ThresholdBackward1(ThresholdBackward0):
+    """In place."""
+
+
+class ThresholdBackwardBackward0(Pointwise):
+    @staticmethod
+    def forward(grad_output: Array, input: Array, threshold: Number) -> Array:
+        return zero_unless(~(input <= threshold), grad_output)  # NaN lets the gradient through
+
+    def d_grad_output(self, grad: Tensor, input: Tensor, threshold: Number) -> Tensor:
+        return ThresholdBackwardBackward0.apply(grad, input, threshold)
+
+    def d_input(self, grad: Tensor) -> Tensor:
+        return zeros_like(grad)
+
+
+def threshold(input: Tensor, threshold: Number, value: Number) -> Tensor:
+    """`input` where it is above `threshold`, and `value` elsewhere."""
+    limit, value = as_number(threshold, "threshold"), as_number(value, "value")
+    return ThresholdBackward0.apply(input, limit, value)
+
+
+def threshold_(input: Tensor, threshold: Number, value: Number) -> Tensor:
+    limit, value = as_number(threshold, "threshold"), as_number(value, "value")
+    return ThresholdBackward1.apply_(input, limit, value)

@@ -181,3 +181,13 @@ class AddBackward1(Pointwise):
 
 def add_scalar(input: Tensor, other: Number) -> Tensor:
     return AddBackward1.apply(input, other)
+
+
+class SubBackward1(AddBackward1):
+    @staticmethod
+    def forward(input: Array, other: Number) -> Array:
+        return input - other
+
+
+def sub_scalar(input: Tensor, other: Number) -> Tensor:
+    return SubBackward1.apply(input, other)

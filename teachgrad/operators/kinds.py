@@ -15,6 +15,7 @@ from teachgrad.arrays.promotion import floating_type, result_type
 from teachgrad.arrays.shapes import broadcast_shape
 from teachgrad.engine.op import Op
 from teachgrad.engine.views import Restriction, make_view
+from teachgrad.operators.arguments import ANY_TYPE, check_kind
 
 if TYPE_CHECKING:
     from teachgrad._tensor import Tensor
@@ -30,6 +31,7 @@ class Pointwise(Op):
 
     operands: ClassVar[Sequence[str]] = ()  # by default, the arguments that have a formula
     floating: ClassVar[bool] = False  # whether integers are first made floats, as for `exp`
+    accepts: ClassVar[str] = ANY_TYPE  # the kinds of element that it is defined for
     _positions: ClassVar[Sequence[int]]
 
     def __init_subclass__(cls) -> None:
@@ -54,6 +56,7 @@ class Pointwise(Op):
         common = result_type(*operands.values())
         if cls.floating:
             common = floating_type(common)
+        check_kind(cls.operation(), common, cls.accepts)
         with_memory = [each for each in operands.values() if hasattr(each, "ndim")]
         if not with_memory and len(operands) == 1:
             raise user_error(TypeError, f"{cls.operation()}'s input must be Tensor, not a number.")

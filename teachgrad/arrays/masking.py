@@ -1,0 +1,12 @@
+"""Choosing between a value and zero, which is most of what the gradient of a kink does."""
+
+from teachgrad.arrays.backend import Array, xp
+
+
+def zero_unless(keep: Array, values: Array) -> Array:
+    """`where(keep, values, 0)`, several times faster: it has no branch to mispredict.
+
+    `values * keep` would turn an infinity into NaN. Multiplying the bits as integers does not.
+    """
+    bits = xp(values).asarray(values).view(f"i{values.itemsize}")
+    return xp(values).asarray(bits * keep).view(values.dtype)
