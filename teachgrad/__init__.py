@@ -13,6 +13,7 @@ from teachgrad import autograd as autograd
 from teachgrad import cuda as cuda
 from teachgrad import nn as nn
 from teachgrad import optim as optim
+from teachgrad import random as random
 from teachgrad import utils as utils
 from teachgrad._functions import *
 from teachgrad.arrays import dtypes as _dtypes
@@ -20,6 +21,13 @@ from teachgrad.arrays.devices import device as device
 from teachgrad.arrays.dtypes import dtype as dtype
 from teachgrad.arrays.dtypes import get_default_dtype as get_default_dtype
 from teachgrad.arrays.dtypes import set_default_dtype as set_default_dtype
+from teachgrad.arrays.formats import channels_last as channels_last
+from teachgrad.arrays.formats import channels_last_3d as channels_last_3d
+from teachgrad.arrays.formats import contiguous_format as contiguous_format
+from teachgrad.arrays.formats import layout as layout
+from teachgrad.arrays.formats import memory_format as memory_format
+from teachgrad.arrays.formats import preserve_format as preserve_format
+from teachgrad.arrays.formats import strided as strided
 from teachgrad.arrays.shapes import Size as Size
 from teachgrad.engine.anomaly import is_anomaly_check_nan_enabled as is_anomaly_check_nan_enabled
 from teachgrad.engine.anomaly import is_anomaly_enabled as is_anomaly_enabled
@@ -29,6 +37,13 @@ from teachgrad.engine.modes import is_grad_enabled as is_grad_enabled
 from teachgrad.engine.modes import is_inference_mode_enabled as is_inference_mode_enabled
 from teachgrad.engine.modes import no_grad as no_grad
 from teachgrad.engine.modes import set_grad_enabled as set_grad_enabled
+from teachgrad.operators.generator import Generator as Generator
+from teachgrad.operators.generator import default_generator as default_generator
+from teachgrad.random import get_rng_state as get_rng_state
+from teachgrad.random import initial_seed as initial_seed
+from teachgrad.random import manual_seed as manual_seed
+from teachgrad.random import seed as seed
+from teachgrad.random import set_rng_state as set_rng_state
 
 # Programs test `torch.__version__` to learn which features they may use.
 __version__ = f"{_version.PYTORCH_VERSION}+teachgrad.{_version.VERSION}"

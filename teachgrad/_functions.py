@@ -15,6 +15,7 @@ from teachgrad.operators.inspection import *
 from teachgrad.operators.matmul import *
 from teachgrad.operators.logic import *
 from teachgrad.operators.powers import *
+from teachgrad.operators.printing import *
 from teachgrad.operators.products import *
 from teachgrad.operators.rearranging import *
 from teachgrad.operators.reshaping import *

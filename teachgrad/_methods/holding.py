@@ -1,6 +1,15 @@
 """Making, copying, casting and reading tensors."""
 
-from teachgrad.operators import copying, creation, inspection, printing
+from teachgrad.arrays import dtypes
+from teachgrad.operators import (
+    casting,
+    copying,
+    creation,
+    distributions,
+    inspection,
+    printing,
+    sampling,
+)
 
 
 class HoldingMethods:
@@ -15,7 +24,35 @@ class HoldingMethods:
     detach = copying.detach
     detach_ = copying.detach_
 
-    new_zeros = creation.new_zeros
+    type = casting.type_
+    type_as = casting.type_as
+    cpu = casting.cpu
+    cuda = casting.cuda
+    bool = casting.cast_to(dtypes.bool_)
+    byte = casting.cast_to(dtypes.uint8)
+    char = casting.cast_to(dtypes.int8)
+    short = casting.cast_to(dtypes.int16)
+    int = casting.cast_to(dtypes.int32)
+    long = casting.cast_to(dtypes.int64)
+    half = casting.cast_to(dtypes.float16)
+    float = casting.cast_to(dtypes.float32)
+    double = casting.cast_to(dtypes.float64)
+
+    new = creation.new
+    new_zeros = new_empty = creation.new_zeros
+    new_ones = creation.new_ones
+    new_full = creation.new_full
+    new_empty_strided = creation.new_empty_strided
+    new_tensor = creation.new_tensor
+
+    uniform_ = distributions.uniform_
+    normal_ = distributions.normal_
+    log_normal_ = distributions.log_normal_
+    exponential_ = distributions.exponential_
+    bernoulli_ = distributions.bernoulli_
+    random_ = distributions.random_
+    bernoulli = sampling.bernoulli
+    multinomial = sampling.multinomial
 
     size = inspection.size
     dim = inspection.dim

@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 from teachgrad import _tensor, _watch
 from teachgrad._errors import user_error
-from teachgrad.arrays import Array, dtypes, xp
+from teachgrad.arrays import Array, dtypes, formats, xp
 from teachgrad.arrays.devices import Device, module_for
 from teachgrad.arrays.dtypes import ArrayType, dtype_of
-from teachgrad.arrays.layout import dense_copy
+from teachgrad.arrays.formats import contiguous_format, copy_in_format, has_format, preserve_format
+from teachgrad.arrays.reading import as_number, check_fits
 from teachgrad.arrays.shapes import broadcast_shape, can_expand
 from teachgrad.engine.op import Op
 from teachgrad.operators.creation import zeros_like
@@ -23,29 +24,40 @@ __all__ = ["clone", "detach", "detach_"]
 
 class CloneBackward0(Op):
     @staticmethod
-    def forward(input: Array, contiguous: bool) -> Array:
-        return input.copy("C") if contiguous else dense_copy(input)
+    def forward(input: Array, memory_format: formats.memory_format | None) -> Array:
+        return copy_in_format(input, memory_format)
 
     def d_input(self, grad: Tensor) -> Tensor:
         return grad
 
 
-def clone(input: Tensor) -> Tensor:
-    return CloneBackward0.apply(input, False)
+def clone(input: Tensor, *, memory_format: formats.memory_format | None = None) -> Tensor:
+    return CloneBackward0.apply(input, memory_format)
 
 
 def contiguous_copy(input: Tensor) -> Tensor:
-    return CloneBackward0.apply(input, True)
+    return CloneBackward0.apply(input, contiguous_format)
 
 
-def contiguous(input: Tensor) -> Tensor:
-    return input if input._array.flags.c_contiguous else contiguous_copy(input)
+def contiguous(
+    input: Tensor, *, memory_format: formats.memory_format = contiguous_format
+) -> Tensor:
+    if has_format(input._array, memory_format):
+        return input
+    if memory_format is preserve_format:
+        raise user_error(RuntimeError, "preserve memory format is unsupported by `contiguous`.")
+    return CloneBackward0.apply(input, memory_format)
 
 
 class ToCopyBackward0(Op):
     @staticmethod
-    def forward(input: Array, source_type: ArrayType, target_type: ArrayType) -> Array:
-        return dense_copy(input).astype(target_type, copy=False)
+    def forward(
+        input: Array,
+        source_type: ArrayType,
+        target_type: ArrayType,
+        memory_format: formats.memory_format | None,
+    ) -> Array:
+        return copy_in_format(input, memory_format).astype(target_type, copy=False)
 
     def d_input(self, grad: Tensor, source_type: ArrayType) -> Tensor:
         return grad.to(dtype_of(source_type))
@@ -73,13 +85,16 @@ def to(
     dtype: dtypes.dtype | None = None,
     non_blocking: bool = False,  # a permission to return early, which a CPU copy never uses
     copy: bool = False,
+    memory_format: formats.memory_format | None = None,
 ) -> Tensor:
     """Give a device, a dtype, both, or a tensor to match. If nothing changes, it is `input`."""
     dtype = parse_to(targets, device, dtype) or input.dtype
     flags = [target for target in targets if isinstance(target, bool)]  # non_blocking, copy
+    if memory_format is not None and memory_format is not preserve_format:
+        copy = copy or formats.apparent_format(input._array) is not memory_format
     if dtype is input.dtype and not copy and not any(flags[1:]):
         return input
-    return ToCopyBackward0.apply(input, input._array.dtype, dtype.array_type)
+    return ToCopyBackward0.apply(input, input._array.dtype, dtype.array_type, memory_format)
 
 
 class Overwrite(Op):
@@ -134,6 +149,8 @@ class ZeroBackward0(FillBackward2):
 
 def fill_(input: Tensor, value: Operand) -> Tensor:
     if not isinstance(value, _tensor.Tensor):
+        value = as_number(value, "value")
+        check_fits(value, input._array.dtype)
         return FillBackward2.apply_(input, value)
     if value.ndim:
         raise user_error(

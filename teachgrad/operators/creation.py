@@ -2,82 +2,335 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 import numpy as np
 
-from teachgrad import _tensor
-from teachgrad.arrays import Array, dtypes, xp
+from teachgrad import _tensor, _watch
+from teachgrad._errors import unsupported, user_error, warn
+from teachgrad.arrays import Array, Number, Shape, dtypes, formats, layout, quietly, reading, xp
 from teachgrad.arrays.devices import Device, module_for
-from teachgrad.arrays.layout import dense_copy
-from teachgrad.arrays.shapes import as_ints
+from teachgrad.arrays.dtypes import dtype_of, get_default_dtype
+from teachgrad.arrays.promotion import type_of_number
+from teachgrad.arrays.reading import as_number, cast_number
+from teachgrad.arrays.shapes import Size, as_int, as_ints
 
 if TYPE_CHECKING:
     from teachgrad._tensor import Tensor
 
-__all__ = ["empty", "ones", "ones_like", "tensor", "zeros", "zeros_like"]
+__all__ = [
+    "arange", "as_tensor", "empty", "empty_like", "empty_strided", "eye", "from_numpy", "full",
+    "full_like", "linspace", "logspace", "ones", "ones_like", "scalar_tensor", "tensor", "zeros",
+    "zeros_like",
+]  # fmt: skip
+
+
+class Options(TypedDict, total=False):
+    """The keywords that every function here takes, and hands on to `blank`."""
+
+    dtype: dtypes.dtype | None
+    device: Device
+    requires_grad: bool
+    layout: formats.layout | None
+    memory_format: formats.memory_format | None
+    pin_memory: bool
 
 
 def leaf(array: Array, requires_grad: bool) -> Tensor:
     made = _tensor.wrap(array)
-    return made.requires_grad_() if requires_grad else made
+    if requires_grad is not False:
+        made.requires_grad = requires_grad
+    return made
+
+
+def blank(
+    shape: Shape,
+    usual_dtype: dtypes.dtype | None = None,
+    /,
+    *,
+    dtype: dtypes.dtype | None = None,
+    device: Device = None,
+    requires_grad: bool = False,
+    layout: formats.layout | None = None,
+    memory_format: formats.memory_format | None = None,
+    pin_memory: bool = False,
+) -> Tensor:
+    """A leaf full of zeros, for its maker to fill in."""
+    formats.check_layout(layout)
+    if pin_memory:
+        raise unsupported("pinned memory")
+    if min(shape, default=0) < 0:
+        raise user_error(
+            RuntimeError, f"Trying to create tensor with negative dimension: {list(shape)}."
+        )
+    dtype = (usual_dtype or get_default_dtype()) if dtype is None else dtypes.as_dtype(dtype)
+    module, format = module_for(device), memory_format or formats.contiguous_format
+    try:
+        array = formats.zeros_in_format(module, shape, dtype.array_type, format)
+    except (MemoryError, ValueError):
+        raise user_error(
+            RuntimeError,
+            f"can't allocate memory: a tensor of shape {list(shape)} needs "
+            f"{math.prod(shape) * dtype.itemsize:,} bytes.",
+        ) from None
+    return leaf(array, requires_grad)
+
+
+def blank_beside(input: Tensor, shape: Shape, options: Options) -> Tensor:
+    """With the dtype and the device of `input`, unless `options` name others."""
+    if not isinstance(input, _tensor.Tensor):
+        raise user_error(TypeError, f"argument 'input' must be Tensor, not {type(input).__name__}.")
+    if options.get("device") is None and xp(input._array) is not np:
+        options["device"] = input.device
+    return blank(shape, input.dtype, **options)
+
+
+def shape_from(sizes: Sequence[Any], size: Sequence[int] | None) -> Shape:
+    """The shape in `f(2, 3)`, `f((2, 3))` or `f(size=(2, 3))`."""
+    if bool(sizes) == (size is not None):
+        raise user_error(TypeError, "the size must be given once.", fix="write `(2, 3)`, or `()`.")
+    return as_ints(sizes) if size is None else as_shape(size)
+
+
+def as_shape(size: Sequence[int]) -> Shape:
+    if not isinstance(size, tuple | list):
+        raise user_error(TypeError, f"argument 'size' must be tuple of ints, not {size!r}.")
+    return as_ints([size])
+
+
+def write(array: Array, values: Array) -> None:
+    """Copy `values` from the host into `array`, wherever that is."""
+    module = xp(array)
+    quietly(module.copyto, array, module.asarray(values), "unsafe")
+
+
+def _holding(made: Tensor, values: Array) -> Tensor:
+    write(made._array, values)
+    return made
+
+
+def _filled(made: Tensor, value: Any) -> Tensor:
+    made._array.fill(cast_number(as_number(value, "fill_value"), made._array.dtype).item())
+    return made
+
+
+# From data
 
 
 def tensor(
-    data: Any, *, dtype: Any = None, device: Device = None, requires_grad: bool = False
+    data: Any,
+    *,
+    dtype: Any = None,
+    device: Device = None,
+    requires_grad: bool = False,
+    pin_memory: bool = False,
 ) -> Tensor:
-    array = np.array(data._array if isinstance(data, _tensor.Tensor) else data)
-    if dtype is not None:
-        array = array.astype(dtypes.as_dtype(dtype).array_type)
-    elif array.dtype.kind == "f" and not hasattr(data, "dtype"):
-        array = array.astype(dtypes.get_default_dtype().array_type)
+    """A copy of `data`: a number, nested lists of numbers, or a NumPy array."""
+    if pin_memory:
+        raise unsupported("pinned memory")
+    if isinstance(data, _tensor.Tensor):
+        warn(
+            "To copy construct from a tensor, write `source.detach().clone()`: that shows, as "
+            "`torch.tensor(source)` does not, that no gradient flows back to the source."
+        )
+        copy = _tensor.wrap(data._array).to(device=device, dtype=dtype, copy=True)
+        if _watch.probe:
+            _watch.probe.cut("tensor", data, copy)
+        return copy.requires_grad_(requires_grad)
+    array = reading.read_data(data, None if dtype is None else dtypes.as_dtype(dtype).array_type)
     return leaf(module_for(device).asarray(array), requires_grad)
 
 
-def legacy_tensor(data_or_sizes: tuple[Any, ...]) -> Tensor:
-    if all(isinstance(each, int) for each in data_or_sizes):
-        return empty(data_or_sizes or (0,))
-    return tensor(*data_or_sizes, dtype=dtypes.get_default_dtype())
+def from_numpy(ndarray: Array, /) -> Tensor:
+    """A tensor on the same memory: a write to either shows in both."""
+    return _tensor.wrap(reading.share_memory(ndarray))
 
 
-def _filled(value: int, size: Any, dtype: Any, device: Device, requires_grad: bool) -> Tensor:
-    array_type = dtypes.as_dtype(dtype or dtypes.get_default_dtype()).array_type
-    return leaf(module_for(device).full(as_ints(size), value, array_type), requires_grad)
+def as_tensor(data: Any, dtype: dtypes.dtype | None = None, device: Device = None) -> Tensor:
+    """Like `tensor`, but copies only if it must, and a tensor keeps its history."""
+    if isinstance(data, np.ndarray):
+        data = from_numpy(data)
+    if isinstance(data, _tensor.Tensor):
+        return data.to(device=device, dtype=dtype)
+    return tensor(data, dtype=dtype, device=device)
 
 
-def empty(
-    *size: Any, dtype: Any = None, device: Device = None, requires_grad: bool = False
+def legacy_tensor(
+    data_or_sizes: Sequence[Any], dtype: dtypes.dtype | None = None, device: Device = None
 ) -> Tensor:
-    return _filled(0, size, dtype, device, requires_grad)
+    """What `Tensor(...)`, `FloatTensor(...)` and `x.new(...)` make. Integers there are sizes."""
+    first = data_or_sizes[0] if data_or_sizes else 0
+    if len(data_or_sizes) > 1 or isinstance(first, int | np.integer | Size):
+        return empty(*data_or_sizes or [0], dtype=dtype, device=device)
+    if isinstance(first, _tensor.Tensor):
+        if dtype not in (None, first.dtype):
+            raise user_error(
+                TypeError, f"expected a {dtype} tensor, not {first.dtype}.", fix="use `.to(dtype)`."
+            )
+        return first[...]
+    if not hasattr(first, "__len__"):
+        raise user_error(
+            TypeError,
+            f"data must be a sequence (got {type(first).__name__}).",
+            fix="write `torch.tensor(...)`, with a small t, which takes single numbers too.",
+        )
+    return as_tensor(first, dtype or get_default_dtype(), device)
 
 
-def zeros(
-    *size: Any, dtype: Any = None, device: Device = None, requires_grad: bool = False
-) -> Tensor:
-    return _filled(0, size, dtype, device, requires_grad)
+# One value everywhere
 
 
-def ones(
-    *size: Any, dtype: Any = None, device: Device = None, requires_grad: bool = False
-) -> Tensor:
-    return _filled(1, size, dtype, device, requires_grad)
+def zeros(*sizes: Any, size: Sequence[int] | None = None, **options: Unpack[Options]) -> Tensor:
+    return blank(shape_from(sizes, size), **options)
 
 
-def empty_like(input: Tensor) -> Tensor:
-    return _tensor.wrap(dense_copy(input._array))
+empty = zeros  # PyTorch promises nothing about the values, and fresh zeros cost almost nothing
 
 
-def zeros_like(input: Tensor) -> Tensor:
-    made = empty_like(input)
-    made._array[...] = 0
+def ones(*sizes: Any, size: Sequence[int] | None = None, **options: Unpack[Options]) -> Tensor:
+    return _filled(zeros(*sizes, size=size, **options), 1)
+
+
+def full(size: Sequence[int], fill_value: Number | Tensor, **options: Unpack[Options]) -> Tensor:
+    value = as_number(fill_value, "fill_value")
+    return _filled(blank(as_shape(size), dtype_of(type_of_number(value)), **options), value)
+
+
+def scalar_tensor(s: Number, **options: Unpack[Options]) -> Tensor:
+    return _filled(blank((), **options), s)
+
+
+def empty_strided(size: Sequence[int], stride: Sequence[int], **options: Unpack[Options]) -> Tensor:
+    shape, strides = as_shape(size), as_ints([stride], "stride")
+    if len(shape) != len(strides) or min((*shape, *strides), default=0) < 0:
+        raise user_error(
+            RuntimeError, "empty_strided() needs one stride per size, and no negative number."
+        )
+    made = blank((layout.Geometry(shape, strides, 0).end,), **options)
+    made._array = layout.restride(made._array, shape, strides)
     return made
 
 
-def ones_like(input: Tensor) -> Tensor:
-    made = empty_like(input)
-    made._array[...] = 1
+def zeros_like(input: Tensor, **options: Unpack[Options]) -> Tensor:
+    """Its dimensions lie in memory in the order of those of `input`."""
+    preserve = options.get("memory_format") in (None, formats.preserve_format)
+    if preserve:
+        options["memory_format"] = None
+    made = blank_beside(input, tuple(getattr(input, "shape", ())), options)
+    if preserve:
+        made._array = layout.lay_out_like(made._array, [input._array])
     return made
 
 
-def new_zeros(input: Tensor, *size: Any) -> Tensor:
-    return _tensor.wrap(xp(input._array).zeros(as_ints(size), input._array.dtype))
+empty_like = zeros_like
+
+
+def ones_like(input: Tensor, **options: Unpack[Options]) -> Tensor:
+    return _filled(zeros_like(input, **options), 1)
+
+
+def full_like(input: Tensor, fill_value: Number | Tensor, **options: Unpack[Options]) -> Tensor:
+    return _filled(zeros_like(input, **options), fill_value)
+
+
+def new_zeros(
+    input: Tensor, *sizes: Any, size: Sequence[int] | None = None, **options: Unpack[Options]
+) -> Tensor:
+    return blank_beside(input, shape_from(sizes, size), options)
+
+
+def new_ones(
+    input: Tensor, *sizes: Any, size: Sequence[int] | None = None, **options: Unpack[Options]
+) -> Tensor:
+    return _filled(new_zeros(input, *sizes, size=size, **options), 1)
+
+
+def new_full(
+    input: Tensor, size: Sequence[int], fill_value: Number | Tensor, **options: Unpack[Options]
+) -> Tensor:
+    return _filled(new_zeros(input, size=size, **options), fill_value)
+
+
+def new_empty_strided(
+    input: Tensor, size: Sequence[int], stride: Sequence[int], **options: Unpack[Options]
+) -> Tensor:
+    options["dtype"] = options.get("dtype") or input.dtype
+    options["device"] = options.get("device") or input.device
+    return empty_strided(size, stride, **options)
+
+
+def new_tensor(
+    input: Tensor,
+    data: Any,
+    *,
+    dtype: dtypes.dtype | None = None,
+    device: Device = None,
+    requires_grad: bool = False,
+) -> Tensor:
+    device = input.device if device is None else device
+    return tensor(data, dtype=dtype or input.dtype, device=device, requires_grad=requires_grad)
+
+
+def new(input: Tensor, *data_or_sizes: Any, device: Device = None) -> Tensor:
+    return legacy_tensor(data_or_sizes, input.dtype, input.device if device is None else device)
+
+
+# Patterns
+
+
+def eye(n: int, m: int | None = None, **options: Unpack[Options]) -> Tensor:
+    made = blank((as_int(n, "n"), as_int(n if m is None else m, "m")), **options)
+    xp(made._array).fill_diagonal(made._array, 1)
+    return made
+
+
+def arange(
+    start: Number | Tensor = 0,
+    end: Number | Tensor | None = None,
+    step: Number | Tensor = 1,
+    **options: Unpack[Options],
+) -> Tensor:
+    """Like Python's `range`, and for floats too."""
+    bounds = (0, start, step) if end is None else (start, end, step)
+    first, stop, stride = numbers = [as_number(each, "start, end or step") for each in bounds]
+    if not (stride and math.isfinite(stop - first) and (stop - first) * stride >= 0):
+        raise user_error(
+            RuntimeError,
+            f"upper bound and lower bound inconsistent with step sign: steps of {stride} never "
+            f"lead from {first} to {stop}.",
+        )
+    whole = all(isinstance(number, int) for number in numbers)
+    count = int(-((first - stop) // stride)) if whole else math.ceil((stop - first) / stride)
+    made = blank((count,), dtypes.int64 if whole else None, **options)
+    if made.dtype is dtypes.bool_:
+        raise user_error(NotImplementedError, "arange is not implemented for 'Bool'.")
+    if not made.dtype.is_floating_point:
+        first, stride = int(first), int(stride)
+    return _holding(made, first + stride * np.arange(count))
+
+
+def _evenly_spaced(start: Number | Tensor, end: Number | Tensor, steps: int) -> Array:
+    if as_int(steps, "steps") < 0:
+        raise user_error(RuntimeError, f"number of steps must be non-negative, not {steps}.")
+    return quietly(np.linspace, as_number(start, "start"), as_number(end, "end"), int(steps))
+
+
+def linspace(
+    start: Number | Tensor, end: Number | Tensor, steps: int, **options: Unpack[Options]
+) -> Tensor:
+    """`steps` numbers, of which the first is `start` and the last `end`."""
+    values = _evenly_spaced(start, end, steps)
+    return _holding(blank(values.shape, **options), values)
+
+
+def logspace(
+    start: Number | Tensor,
+    end: Number | Tensor,
+    steps: int,
+    base: float = 10.0,
+    **options: Unpack[Options],
+) -> Tensor:
+    values = quietly(np.power, as_number(base, "base"), _evenly_spaced(start, end, steps))
+    return _holding(blank(values.shape, **options), values)

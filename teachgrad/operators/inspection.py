@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, overload
 
 from teachgrad._errors import user_error
-from teachgrad.arrays import Array, Shape
+from teachgrad.arrays import Array, Shape, formats
 from teachgrad.arrays.layout import address_of, geometry_of, strides_of
 from teachgrad.arrays.shapes import Size, wrap_dim
 from teachgrad.engine.modes import state
@@ -57,8 +57,10 @@ def data_ptr(input: Tensor) -> int:
     return address_of(input._array)
 
 
-def is_contiguous(input: Tensor) -> bool:
-    return bool(input._array.flags.c_contiguous)
+def is_contiguous(
+    input: Tensor, *, memory_format: formats.memory_format = formats.contiguous_format
+) -> bool:
+    return formats.has_format(input._array, memory_format)
 
 
 def is_floating_point(input: Tensor) -> bool:
