@@ -1,0 +1,1 @@
+"""The debugger: what a recording means, step by step."""
