@@ -1,14 +1,25 @@
 """Reading and adding at arrays of positions."""
 
+import math
+from collections.abc import Sequence
 from typing import TypeAlias
 
 from teachgrad._errors import user_error
-from teachgrad.arrays.backend import Array, xp
+from teachgrad.arrays.backend import Array, Shape, xp
 from teachgrad.arrays.layout import lay_out_like, restride, strides_of
 
 Key: TypeAlias = tuple[Array | slice, ...]  # for the first dimensions: positions, or all of it
 
 WHOLE = slice(None)
+
+
+def check_positions(index: Array, allowed: Sequence[str] = ("int32", "int64")) -> None:
+    if index.dtype.name not in allowed:
+        raise user_error(
+            RuntimeError,
+            f"Expected dtype {'/'.join(allowed)} for index, but got {index.dtype}.",
+            fix="convert the index with `.long()`.",
+        )
 
 
 def check_bounds(
@@ -20,6 +31,13 @@ def check_bounds(
             raise user_error(
                 kind, f"index {extreme} is out of bounds for dimension {dim} with size {size}."
             )
+
+
+def elementwise_key(index: Array, dim: int) -> Key:
+    """Along `dim` go where `index` says; along the others stay where its element is."""
+    key = list(xp(index).ix_(*[xp(index).arange(size) for size in index.shape]))
+    key[dim] = index
+    return tuple(key)
 
 
 def read_at(source: Array, key: Key) -> Array:
@@ -39,6 +57,36 @@ def read_at(source: Array, key: Key) -> Array:
     return lay_out_like(xp(result).ascontiguousarray(result), operands)
 
 
+def _flat_positions(shape: Shape, key: Key) -> Array:
+    """For each element of `array[key]`, its place in the flattened array."""
+    module = xp(next(part for part in key if part is not WHOLE))
+    if any(part is WHOLE for part in key):
+        return module.arange(math.prod(shape)).reshape(shape)[key]
+    rows = 0
+    for size, part in zip(shape, key, strict=False):
+        rows = rows * size + module.asarray(part, "int64") % max(size, 1)
+    row = module.arange(math.prod(shape[len(key) :])).reshape(shape[len(key) :])
+    return module.asarray(rows)[(..., *[None] * row.ndim)] * row.size + row
+
+
 def add_at(target: Array, key: Key, values: Array) -> None:
     """`target[key] += values`, but a position that is named twice gets both values."""
-    xp(target).add.at(target, key, values)
+    module = xp(target)
+    if target.ndim > 1 and target.flags.c_contiguous:  # `add.at` is fast in one dimension only
+        positions = _flat_positions(target.shape, key)
+        values = module.broadcast_to(values, positions.shape).reshape(-1)
+        target, key = target.reshape(-1), (positions.reshape(-1),)
+    module.add.at(target, key, values)
+
+
+def multiply_at(target: Array, key: Key, values: Array) -> None:
+    """Like `add_at`. CuPy has no `multiply.at`, so positions named twice take turns."""
+    module, flat = xp(target), target.flatten()
+    positions = _flat_positions(target.shape, key).reshape(-1)
+    order = positions.argsort()
+    positions, values = positions[order], values.reshape(-1)[order]
+    turns = module.arange(len(positions)) - module.searchsorted(positions, positions)
+    for turn in range(int(turns.max()) + 1 if len(turns) else 0):
+        now = turns == turn
+        flat[positions[now]] *= values[now]
+    target[...] = flat.reshape(target.shape)

@@ -251,6 +251,8 @@ def dot(input: Tensor, tensor: Tensor) -> Tensor:
 class VdotBackward0(DotBackward0):
     """It differs from `dot` only for complex numbers."""
 
+    pytorch_names = {"input": "self", "tensor": "other"}  # noqa: RUF012
+
 
 def vdot(input: Tensor, other: Tensor) -> Tensor:
     return VdotBackward0.apply(input, other)

@@ -6,8 +6,9 @@ import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from teachgrad import _tensor
 from teachgrad._errors import user_error
-from teachgrad.arrays import Array, Shape
+from teachgrad.arrays import Array, Shape, dtypes
 from teachgrad.arrays.layout import can_view, restride, strides_of
 from teachgrad.arrays.shapes import Dims, as_ints, can_expand, infer_shape, wrap_dim, wrap_dims
 from teachgrad.engine.op import Op
@@ -19,7 +20,8 @@ if TYPE_CHECKING:
 __all__ = ["flatten", "permute", "reshape", "squeeze", "t", "transpose", "unsqueeze"]
 
 
-def _sizes(positional: Sequence[Any], keyword: Sequence[int] | None, what: str) -> Shape:
+def sizes_given(positional: Sequence[Any], keyword: Sequence[int] | None, what: str) -> Shape:
+    """A list of integers, whether written `f(2, 3)`, `f((2, 3))` or `f(size=(2, 3))`."""
     if (keyword is None) == (not positional):
         raise user_error(TypeError, f"expected exactly one '{what}', as integers or as a tuple.")
     return as_ints(positional or [keyword], what)
@@ -54,8 +56,12 @@ class AliasBackward0(View):
         return grad
 
 
-def view(input: Tensor, *sizes: Any, size: Sequence[int] | None = None) -> Tensor:
-    shape = infer_shape(_sizes(sizes, size, "size"), input._array.size)
+def view(
+    input: Tensor, *sizes: Any, size: Sequence[int] | None = None, dtype: dtypes.dtype | None = None
+) -> Tensor:
+    if dtype is not None or (sizes and isinstance(sizes[0], dtypes.dtype)):
+        return _reinterpret(input, dtype or sizes[0])
+    shape = infer_shape(sizes_given(sizes, size, "size"), input._array.size)
     if not can_view(input._array, shape):
         raise user_error(
             RuntimeError,
@@ -66,8 +72,20 @@ def view(input: Tensor, *sizes: Any, size: Sequence[int] | None = None) -> Tenso
     return ViewBackward0.apply(input, shape)
 
 
+def _reinterpret(input: Tensor, dtype: dtypes.dtype) -> Tensor:
+    """The same bytes as elements of another type. No gradient can follow that."""
+    try:
+        return _tensor.wrap(input._array.view(dtype.array_type), input._version_counter)
+    except ValueError:
+        raise user_error(
+            RuntimeError,
+            f"To view {input.dtype} as {dtype}, the last dimension must be contiguous and hold a "
+            "whole number of the new elements.",
+        ) from None
+
+
 def reshape(input: Tensor, *sizes: Any, shape: Sequence[int] | None = None) -> Tensor:
-    shape = infer_shape(_sizes(sizes, shape, "shape"), input._array.size)
+    shape = infer_shape(sizes_given(sizes, shape, "shape"), input._array.size)
     if input._array.flags.c_contiguous:
         return ViewBackward0.apply(input, shape)
     if can_view(input._array, shape):
@@ -107,7 +125,7 @@ class ExpandBackward0(View):
 
 
 def expand(input: Tensor, *sizes: Any, size: Sequence[int] | None = None) -> Tensor:
-    asked, own = _sizes(sizes, size, "size"), input._array.shape
+    asked, own = sizes_given(sizes, size, "size"), input._array.shape
     added = len(asked) - len(own)
     shape = tuple([own[at - added] if n == -1 and at >= added else n for at, n in enumerate(asked)])
     if min(shape, default=0) < 0 or not can_expand(own, shape):
@@ -145,6 +163,8 @@ def unsqueeze_(input: Tensor, dim: int) -> Tensor:
 
 
 class SqueezeBackward0(View):
+    saves = ("input_shape",)
+
     @staticmethod
     def forward(input: Array, dim: Shape) -> Array:
         return input.squeeze(dim) if dim else input.view()
@@ -238,22 +258,10 @@ class PermuteBackward0(View):
 
 
 def permute(input: Tensor, *order: Any, dims: Sequence[int] | None = None) -> Tensor:
-    dims = tuple([wrap_dim(dim, input.ndim) for dim in _sizes(order, dims, "dims")])
+    dims = tuple([wrap_dim(dim, input.ndim) for dim in sizes_given(order, dims, "dims")])
     if sorted(dims) != list(range(input.ndim)):
         raise user_error(
             RuntimeError,
             f"permute(): {list(dims)} must name each of the {input.ndim} dimensions exactly once.",
         )
     return PermuteBackward0.apply(input, dims)
-
-
-def reverse_dims(input: Tensor) -> Tensor:
-    """`Tensor.T`"""
-    return permute(input, list(reversed(range(input.ndim))))
-
-
-def matrix_transpose(input: Tensor) -> Tensor:
-    """`Tensor.mT`"""
-    if input.ndim == 1:
-        raise user_error(RuntimeError, "mT is only supported on matrices or batches of matrices.")
-    return transpose(input, -2, -1) if input.ndim else input

@@ -117,8 +117,60 @@ class DiagonalBackwardBackward0(Op):
         return diagonal(grad, offset, dim1, dim2)
 
 
-def diagonal(input: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Tensor:
-    dim1, dim2 = wrap_dim(dim1, input.ndim), wrap_dim(dim2, input.ndim)
+def diagonal_arguments(ndim: int, offset: int, dim1: int, dim2: int) -> tuple[int, int, int]:
+    dim1, dim2 = wrap_dim(dim1, ndim), wrap_dim(dim2, ndim)
     if dim1 == dim2:
         raise user_error(RuntimeError, f"diagonal dimensions cannot be identical: both are {dim1}.")
-    return DiagonalBackward0.apply(input, as_int(offset, "offset"), dim1, dim2)
+    return as_int(offset, "offset"), dim1, dim2
+
+
+def diagonal(input: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Tensor:
+    return DiagonalBackward0.apply(input, *diagonal_arguments(input.ndim, offset, dim1, dim2))
+
+
+class UnfoldBackward0(View):
+    @staticmethod
+    def forward(input: Array, dimension: int, size: int, step: int) -> Array:
+        if not input.ndim:
+            return restride(input, (size,), (1,))
+        shape, strides = list(input.shape), list(strides_of(input))
+        shape.append(size)
+        strides.append(strides[dimension])
+        shape[dimension] = (shape[dimension] - size) // step + 1
+        strides[dimension] *= step
+        return restride(input, tuple(shape), strides)
+
+    def d_input(
+        self, grad: Tensor, input_shape: Shape, dimension: int, size: int, step: int
+    ) -> Tensor:
+        return UnfoldBackwardBackward0.apply(grad, input_shape, dimension, size, step)
+
+
+class UnfoldBackwardBackward0(Op):
+    @staticmethod
+    def forward(grad_in: Array, shape: Shape, dim: int, size: int, step: int) -> Array:
+        whole = xp(grad_in).zeros(shape, grad_in.dtype)
+        windows = UnfoldBackward0.forward(whole, dim, size, step)
+        for start in range(0, size, step):  # windows overlap, but parts of one step do not
+            windows[..., start : start + step] += grad_in[..., start : start + step]
+        return whole
+
+    def d_grad_in(self, grad: Tensor, dim: int, size: int, step: int) -> Tensor:
+        return unfold(grad, dim, size, step)
+
+
+def unfold(input: Tensor, dimension: int, size: int, step: int) -> Tensor:
+    """Sliding windows along `dimension`. Their elements run along a new last dimension."""
+    dimension, size, step = (
+        wrap_dim(dimension, input.ndim),
+        as_int(size, "size"),
+        as_int(step, "step"),
+    )
+    longest = input.shape[dimension] if input.ndim else 1
+    if not 0 <= size <= longest or step < 1:
+        raise user_error(
+            RuntimeError,
+            f"maximum size for tensor at dimension {dimension} is {longest}, and step must be > 0, "
+            f"but size is {size} and step is {step}.",
+        )
+    return UnfoldBackward0.apply(input, dimension, size, step)

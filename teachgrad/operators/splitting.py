@@ -21,7 +21,7 @@ from teachgrad.operators.slicing import along
 if TYPE_CHECKING:
     from teachgrad._tensor import Tensor
 
-__all__ = ["cat", "chunk", "split", "stack", "unbind"]
+__all__ = ["cat", "chunk", "concat", "concatenate", "split", "split_with_sizes", "stack", "unbind"]
 
 
 class Splitting(View):
@@ -51,6 +51,8 @@ def unbind(input: Tensor, dim: int = 0) -> tuple[Tensor, ...]:
 
 
 class SplitWithSizesBackward0(Splitting):
+    saves = ("input_shape", "split_sizes")
+
     @staticmethod
     def forward(input: Array, split_sizes: Shape, dim: int) -> list[Array]:
         bounds = pairwise(accumulate(split_sizes, initial=0))
@@ -63,29 +65,45 @@ class SplitWithSizesBackward0(Splitting):
 class SplitBackward0(SplitWithSizesBackward0):
     """Pieces of one size, but for the last."""
 
+    @property
+    def _saved_split_size(self) -> int:
+        return int(self._settings["split_sizes"][0])
 
-def _size_to_split(tensor: Tensor, dim: int) -> int:
+
+def size_to_split(tensor: Tensor, dim: int) -> int:
     if not tensor.ndim:
         raise user_error(RuntimeError, "split and chunk expect at least a 1-dimensional tensor.")
     return tensor.shape[wrap_dim(dim, tensor.ndim)]
 
 
-def split(
-    tensor: Tensor, split_size_or_sections: int | Sequence[int], dim: int = 0
-) -> tuple[Tensor, ...]:
-    total, dim = _size_to_split(tensor, dim), wrap_dim(dim, tensor.ndim)
-    if isinstance(split_size_or_sections, Sequence):
-        sizes = as_ints([split_size_or_sections], "split_sizes")
-        if sum(sizes) != total or min(sizes, default=0) < 0:
-            raise user_error(
-                RuntimeError, f"split_sizes must sum exactly to {total}, but are {list(sizes)}."
-            )
-        return SplitWithSizesBackward0.apply_all(tensor, sizes, dim)
-    size = as_int(split_size_or_sections, "split_size")
+def given_pieces(input: Tensor, split_sizes: Sequence[int], dim: int) -> tuple[Shape, int]:
+    """The sizes of the pieces and their dimension, both checked."""
+    total, sizes = size_to_split(input, dim), as_ints([split_sizes], "split_sizes")
+    if sum(sizes) != total or min(sizes, default=0) < 0:
+        raise user_error(
+            RuntimeError, f"split_sizes must sum exactly to {total}, but are {list(sizes)}."
+        )
+    return sizes, wrap_dim(dim, input.ndim)
+
+
+def equal_pieces(input: Tensor, split_size: int, dim: int) -> tuple[Shape, int]:
+    total, size = size_to_split(input, dim), as_int(split_size, "split_size")
     if size < (1 if total else 0):
         raise user_error(RuntimeError, f"split_size must be positive, not {size}.")
     sizes = tuple([min(size, total - start) for start in range(0, total, size or 1)])
-    return SplitBackward0.apply_all(tensor, sizes or (0,), dim)
+    return sizes or (0,), wrap_dim(dim, input.ndim)
+
+
+def split_with_sizes(input: Tensor, split_sizes: Sequence[int], dim: int = 0) -> tuple[Tensor, ...]:
+    return SplitWithSizesBackward0.apply_all(input, *given_pieces(input, split_sizes, dim))
+
+
+def split(
+    tensor: Tensor, split_size_or_sections: int | Sequence[int], dim: int = 0
+) -> tuple[Tensor, ...]:
+    if isinstance(split_size_or_sections, Sequence):
+        return split_with_sizes(tensor, split_size_or_sections, dim)
+    return SplitBackward0.apply_all(tensor, *equal_pieces(tensor, split_size_or_sections, dim))
 
 
 def split_method(
@@ -95,11 +113,15 @@ def split_method(
     return split(input, split_size, dim)
 
 
-def chunk(input: Tensor, chunks: int, dim: int = 0) -> tuple[Tensor, ...]:
-    total = _size_to_split(input, dim)
+def chunk_size(input: Tensor, chunks: int, dim: int) -> int:
+    total = size_to_split(input, dim)
     if as_int(chunks, "chunks") < 1:
         raise user_error(RuntimeError, f"chunk expects `chunks` to be greater than 0: {chunks}.")
-    return split(input, -(-total // chunks) or [0] * chunks, dim)
+    return -(-total // chunks)
+
+
+def chunk(input: Tensor, chunks: int, dim: int = 0) -> tuple[Tensor, ...]:
+    return split(input, chunk_size(input, chunks, dim) or [0] * chunks, dim)
 
 
 def _common_type(arrays: Sequence[Array]) -> list[Array]:
@@ -139,7 +161,7 @@ class StackBackward0(Op):
         return [grad.select(dim, index) for index in range(grad.shape[dim])]
 
 
-def _shapes_to_join(name: str, tensors: Sequence[Tensor]) -> list[Shape]:
+def shapes_to_join(name: str, tensors: Sequence[Tensor]) -> list[Shape]:
     listed = isinstance(tensors, tuple | list)
     if not listed or not all(isinstance(each, _tensor.Tensor) for each in tensors):
         raise user_error(TypeError, f"{name}(): argument 'tensors' must be a list of Tensors.")
@@ -150,7 +172,7 @@ def _shapes_to_join(name: str, tensors: Sequence[Tensor]) -> list[Shape]:
 
 
 def cat(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
-    shapes = [shape for shape in _shapes_to_join("cat", tensors) if shape != (0,)]
+    shapes = [shape for shape in shapes_to_join("cat", tensors) if shape != (0,)]
     if () in shapes:
         raise user_error(
             RuntimeError, "zero-dimensional tensor cannot be concatenated.", fix="use `stack`."
@@ -165,8 +187,11 @@ def cat(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
     return CatBackward0.apply(dim, *tensors)
 
 
+concat = concatenate = cat
+
+
 def stack(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
-    first, *others = dict.fromkeys(_shapes_to_join("stack", tensors))
+    first, *others = dict.fromkeys(shapes_to_join("stack", tensors))
     if others:
         raise user_error(
             RuntimeError,

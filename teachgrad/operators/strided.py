@@ -17,7 +17,7 @@ from teachgrad.operators.kinds import View
 if TYPE_CHECKING:
     from teachgrad._tensor import Tensor
 
-__all__ = ["as_strided"]
+__all__ = ["as_strided", "as_strided_"]
 
 
 class AsStridedBackward0(View):
@@ -55,6 +55,14 @@ class AsStridedBackward0(View):
             memory.div_(_tensor.wrap(counts))
         return memory.as_strided(*whole)
 
+    _saved_size = property(lambda node: node._settings["shown"].shape)
+    _saved_stride = property(lambda node: node._settings["shown"].strides)
+    _saved_storage_offset = property(lambda node: node._settings["shown"].offset)
+
+
+class AsStridedBackward1(AsStridedBackward0):
+    """In place."""
+
 
 def _essential(geometry: Geometry, start: int) -> Geometry:
     """Without the dimensions that reach no further memory, and with the offset from `start`."""
@@ -69,9 +77,9 @@ def _positions(memory: Tensor, geometry: Geometry) -> Tensor:
     return _tensor.wrap(xp(memory._array).arange(len(memory))).as_strided(*geometry)
 
 
-def as_strided(
-    input: Tensor, size: Sequence[int], stride: Sequence[int], storage_offset: int | None = None
-) -> Tensor:
+def _geometries(
+    input: Tensor, size: Sequence[int], stride: Sequence[int], storage_offset: int | None
+) -> tuple[Geometry, Geometry]:
     source = geometry_of(input._array)
     offset = source.offset if storage_offset is None else storage_offset
     shown = Geometry(as_ints([size]), as_ints([stride], "stride"), offset)
@@ -79,7 +87,19 @@ def as_strided(
         raise user_error(
             RuntimeError, "as_strided() needs one stride per size, and no negative number."
         )
-    return AsStridedBackward0.apply(input, source, shown)
+    return source, shown
+
+
+def as_strided(
+    input: Tensor, size: Sequence[int], stride: Sequence[int], storage_offset: int | None = None
+) -> Tensor:
+    return AsStridedBackward0.apply(input, *_geometries(input, size, stride, storage_offset))
+
+
+def as_strided_(
+    input: Tensor, size: Sequence[int], stride: Sequence[int], storage_offset: int | None = None
+) -> Tensor:
+    return AsStridedBackward1.apply_(input, *_geometries(input, size, stride, storage_offset))
 
 
 def rebuilt_node(view: Tensor) -> Node:
