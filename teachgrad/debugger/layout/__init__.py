@@ -1,0 +1,32 @@
+"""Draws a directed acyclic graph with box characters, producers above their consumers.
+
+   ┌───────┐        This is a layered layout, with one file for each stage:
+   │       │
+   └─┬────┬┘        rank    puts each box in a row, and long wires in lanes beside them
+┌────▼──┐ │         order   sorts each row, so that few wires cross
+│       │ │         place   picks columns, so that most wires fall straight
+└────┬──┘ │         wire    joins each row to the next
+   ┌─▼0───▼1┐       draw    puts the characters together
+   │        │
+   └────────┘       Boxes are left blank for the caller to label.
+"""
+
+from collections.abc import Sequence
+
+from teachgrad.debugger.layout.draw import draw
+from teachgrad.debugger.layout.order import order
+from teachgrad.debugger.layout.place import place
+from teachgrad.debugger.layout.rank import lane_slots, rank
+from teachgrad.debugger.layout.shapes import Box, Picture, Rect
+
+__all__ = ["Box", "Picture", "Rect", "lane_slots", "lay_out"]
+
+
+def lay_out(boxes: Sequence[Box]) -> Picture:
+    """Draw `boxes`, which come producers first. The same boxes always give the same picture."""
+    if not boxes:
+        return Picture(lines=[], boxes={}, width=0, height=0)
+    ranks = rank(boxes)
+    order(ranks)
+    place(ranks)
+    return draw(ranks)

@@ -1,0 +1,105 @@
+"""Stage 3: give each slot a column, so that wires fall straight and the picture stays narrow.
+
+A wire that bends costs a row of the screen; one that falls straight costs none. It can fall
+straight whenever its two ends overlap, so we sweep down and up, drawing each slot towards its
+neighbours. The first sweeps let the lanes find a column. They then stay there, and the last
+sweeps settle the boxes between them.
+"""
+
+from collections.abc import Callable
+from graphlib import TopologicalSorter
+from itertools import pairwise
+
+from teachgrad.debugger.layout.rank import Neighbours, Rank, Slot
+from teachgrad.debugger.layout.spread import Wish, clamp, spread
+
+GAP = 1  # blank columns between two slots
+PANE_WIDTH = 48  # up to here, width is spent freely to save rows
+SPARE_WIDTH = 4  # what a picture that is wider anyway may spend
+
+Columns = dict[Slot, int]
+
+
+def place(ranks: list[Rank]) -> None:
+    """Set every slot's `x`. The leftmost is 0."""
+    packing = _Packing(ranks)
+    low = packing.push_right(lambda slot: 0)
+    tightest = max(x + slot.width for slot, x in low.items())
+    width = max(tightest + SPARE_WIDTH, PANE_WIDTH)
+    high = packing.push_left(lambda slot: width - slot.width)
+    for slot in low:
+        slot.x = (low[slot] + high[slot]) // 2
+
+    _sweep(ranks, low, high)
+
+    # Each rank moved the lanes to suit itself, so they may now leave a box elsewhere no room.
+    # Pushing them apart to the right mends that, as does pushing left, and so their average.
+    right = packing.push_right(lambda slot: slot.x if slot.is_lane else 0)
+    left = packing.push_left(lambda slot: slot.x if slot.is_lane else high[slot])
+    for slot in low:
+        if slot.is_lane:
+            slot.x = low[slot] = high[slot] = (left[slot] + right[slot]) // 2
+
+    _sweep(ranks, low, high)
+
+    margin = min(slot.x for slot in low)
+    for slot in low:
+        slot.x -= margin
+
+
+class _Packing:
+    """Which slots stand directly beside which, in any rank."""
+
+    def __init__(self, ranks: list[Rank]) -> None:
+        self.before: Neighbours = {slot: [] for rank in ranks for slot in rank.slots}
+        for left, right in dict.fromkeys(pair for rank in ranks for pair in pairwise(rank.slots)):
+            self.before[right].append(left)
+        self.left_to_right = list(TopologicalSorter(self.before).static_order())
+
+    def push_right(self, start: Callable[[Slot], int]) -> Columns:
+        """Put each slot at `start(slot)`, or further right if another is in the way."""
+        x: Columns = {}
+        for slot in self.left_to_right:
+            x[slot] = max(
+                [start(slot), *(x[left] + left.width + GAP for left in self.before[slot])]
+            )
+        return x
+
+    def push_left(self, start: Callable[[Slot], int]) -> Columns:
+        """Put each slot at `start(slot)`, or further left if another is in the way."""
+        x = {slot: start(slot) for slot in self.left_to_right}
+        for slot in reversed(self.left_to_right):
+            for left in self.before[slot]:
+                x[left] = min(x[left], x[slot] - GAP - left.width)
+        return x
+
+
+def _sweep(ranks: list[Rank], low: Columns, high: Columns) -> None:
+    """Move each rank towards the one above it, and then each towards the one below."""
+    down = [(rank.slots, rank.above) for rank in ranks[1:]]
+    up = [(rank.slots, rank.below) for rank in reversed(ranks[:-1])]
+    for slots, neighbours in down + up:
+        wishes = [
+            Wish(*_pull(slot, neighbours[slot]), slot.width + GAP, low[slot], high[slot])
+            for slot in slots
+        ]
+        for slot, x in zip(slots, spread(wishes), strict=True):
+            slot.x = x
+
+
+def _pull(slot: Slot, neighbours: list[Slot]) -> tuple[float, float]:
+    """Where `slot` would like to be, and how strongly."""
+    if not neighbours:
+        return slot.x, 0.001
+    if slot in neighbours:  # a lane that goes on
+        return slot.x, 100
+    guides = [other for other in neighbours if not other.is_lane] or neighbours
+    x = round(sum(other.centre for other in guides) / len(guides) - (slot.width - 1) / 2)
+
+    first, last = (column - slot.x for column in slot.reach)
+    least = max(other.reach[0] for other in neighbours) - last + (not slot.is_lane)
+    most = min(other.reach[1] for other in neighbours) - first
+    if least <= most:  # it can overlap them all
+        x = clamp(x, least, most)
+    # A wide box can give way further than a narrow one before its wires have to bend.
+    return x, 1 / (slot.width + guides[0].width)
