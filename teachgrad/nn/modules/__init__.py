@@ -7,10 +7,12 @@ from teachgrad.nn.modules.container import *
 from teachgrad.nn.modules.conv import *
 from teachgrad.nn.modules.dropout import *
 from teachgrad.nn.modules.flatten import *
+from teachgrad.nn.modules.fold import *
 from teachgrad.nn.modules.linear import *
 from teachgrad.nn.modules.loss import *
 from teachgrad.nn.modules.module import *
 from teachgrad.nn.modules.normalization import *
+from teachgrad.nn.modules.padding import *
 from teachgrad.nn.modules.pooling import *
 from teachgrad.nn.modules.rnn import *
 from teachgrad.nn.modules.sparse import *
