@@ -10,6 +10,10 @@ from teachgrad._frames import outside_frame, user_line
 E = TypeVar("E", bound=Exception)
 
 
+class Unwinding(Exception):
+    """Raised by teachgrad to leave a call early on purpose. A trace does not call it an error."""
+
+
 def user_error(kind: type[E], message: str, fix: str = "") -> E:
     """An exception to raise. `message` keeps the words people search for in PyTorch's own."""
     lines = [message]

@@ -34,6 +34,14 @@ def user_line() -> tuple[str, int] | None:
     return None if frame is None else (frame.f_code.co_filename, frame.f_lineno)
 
 
+def entry_point() -> str:
+    """The name of the function of teachgrad's that was called from outside."""
+    frame = sys._getframe(1)
+    while frame.f_back is not None and origin_of(frame.f_back.f_code.co_filename) == "engine":
+        frame = frame.f_back
+    return frame.f_code.co_name
+
+
 def outside_frame() -> tuple[FrameType, int]:
     """The innermost frame that is not teachgrad's, and its distance from the caller."""
     frame, distance = sys._getframe(1), 0

@@ -1,6 +1,6 @@
 """Where the engine finds whoever is recording it.
 
-A line such as `if _watch.probe: _watch.probe.node_created(node)` reports a fact to the trace.
+A line such as `if _watch.probe: _watch.probe.written(tensor, …)` reports a fact to the trace.
 It never changes a result, so skip these lines on a first reading.
 """
 

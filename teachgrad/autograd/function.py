@@ -128,7 +128,7 @@ def _finish(ctx: FunctionCtx, inputs: list[Tensor], raw: tuple[Any, ...]) -> tup
     if ctx.next_functions:
         _save(ctx, {id(out): nr for nr, out in enumerate(outputs) if tracked[nr]})
         if _watch.probe:
-            _watch.probe.node_created(ctx)
+            _watch.probe.graph.created(ctx, outputs)
     for output_nr in written:
         rebase(outputs[output_nr], ctx, output_nr)
     ctx._to_save = ctx._dirty = ctx._non_differentiable = ()

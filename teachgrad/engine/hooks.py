@@ -22,7 +22,7 @@ _keys = itertools.count()
 class Hook:
     """A user's function, with what it is attached to. A global hook has no `owner`."""
 
-    __slots__ = ("function", "key", "kind", "owner")
+    __slots__ = ("__weakref__", "function", "key", "kind", "owner")
 
     def __init__(self, kind: HookKind, owner: object, key: int, function: HookFunction) -> None:
         self.kind = kind

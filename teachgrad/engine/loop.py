@@ -49,18 +49,16 @@ def visit(task: GraphTask, node: Node, arrived: Grads) -> None:
     if node not in task.to_run:  # grad() stops here (`grad-captures-at-the-door`)
         task.capture(node, grads)
         if probe:
-            probe.node_captured(task, node)
+            probe.node_captured(task, node, grads)
         return
     if task.captures:
         task.capture(node, arrived)  # the value from before step 1 (`capture-precedes-hooks`)
 
     if node._pre_hooks:
         grads = fire_pre_hooks(node, grads)  # 3. Node.register_prehook
-    if probe:
-        probe.node_starting(task, node)
     sent = fit_to_inputs(node, node._backward(grads, task.wanted_from(node)))  # 4. the node
     if probe:
-        probe.node_ran(node, grads, sent)
+        probe.node_ran(task, node, grads, sent)
     if node._post_hooks:
         sent = fire_post_hooks(node, sent, grads)  # 5. Node.register_hook
 

@@ -155,7 +155,7 @@ class Op(Node):
         """A node with its edges and its saved arguments, if the operation is to be recorded."""
         if not state.grad_enabled:
             if _watch.probe:
-                _watch.probe.unrecorded(cls.operation(), cls._inputs_among(args))
+                _watch.probe.unrecorded(cls.operation(), cls._inputs_among(args)[in_place:])
             return None
         inputs, Tensor = cls._inputs_among(args), _tensor.Tensor
         if not any(isinstance(each, Tensor) and each.requires_grad for each in inputs):
@@ -196,7 +196,7 @@ class Op(Node):
             attach(result, self, output_nr)
         self._keep_results(results)
         if _watch.probe:
-            _watch.probe.node_created(self)
+            _watch.probe.graph.created(self, results)
 
     def _keep_results(self, results: Sequence[Tensor]) -> None:
         for name, position, _ in self._recipe.kept_results:

@@ -115,10 +115,10 @@ def rebase(tensor: Tensor, node: Node, output_nr: int = 0) -> None:
 
 
 def _move(tensor: Tensor, node: Node, output_nr: int) -> None:
-    if _watch.probe:
-        _watch.probe.node_created(node)
     old_node, old_output_nr = tensor._grad_fn, tensor._output_nr
     attach(tensor, node, output_nr)
+    if _watch.probe:
+        _watch.probe.graph.created(node, (tensor,))
     tensor_hooks.leave_hooks_behind(tensor, old_node, old_output_nr)
 
 

@@ -1,0 +1,218 @@
+"""Reading a trace: an index of its segments, and the events of any one of them on demand."""
+
+from __future__ import annotations
+
+import functools
+import gzip
+import operator
+import tempfile
+import threading
+import weakref
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, NamedTuple, cast
+
+import msgspec
+
+from teachgrad.recording import events
+from teachgrad.recording.events import Event, Header, Segment, Source
+
+MAX_LINE_BYTES = 64 * 2**20
+MAX_UNPACKED_BYTES = 8 * 2**30
+_BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+
+_decode = msgspec.json.Decoder(functools.reduce(operator.or_, events.KINDS.values())).decode
+
+
+class TraceError(ValueError):
+    """The file is not a trace that can be read. The message says why."""
+
+
+class Unknown(msgspec.Struct):
+    event: str
+    step: int = 0
+    span: int = 0
+
+
+class Extent(NamedTuple):
+    """Where a segment begins."""
+
+    offset: int
+    line: int
+    steps: int  # before it
+    passes: int
+
+
+class TraceFile:
+    """Nothing is parsed but the header, the sources and the segments that are asked for."""
+
+    def __init__(self, file: IO[bytes], name: str) -> None:
+        """Takes `file` over, and closes it in the end."""
+        self.name = name
+        self.sources: dict[int, Source] = {}
+        self.extents: list[Extent] = []
+        self.warning = ""
+        self.indexed = False
+        self._error: TraceError | None = None
+        self._progress = threading.Condition()  # also guards the position of `_file`
+        self._end = 0  # of the last whole line that the index has seen
+
+        is_packed = file.read(2) == b"\x1f\x8b"
+        file.seek(0)
+        self._packed = cast(IO[bytes], gzip.GzipFile(fileobj=file)) if is_packed else None
+        self._file = tempfile.TemporaryFile() if is_packed else file  # noqa: SIM115 (gzip cannot seek)
+        self.close = weakref.finalize(self, _close_all, file, self._file)
+        self._lines = self._read_lines()
+        self.header = self._read_header()
+        threading.Thread(target=self._index, name="trace index", daemon=True).start()
+
+    @classmethod
+    def open(cls, path: Path) -> TraceFile:
+        try:
+            return cls(path.open("rb"), str(path))
+        except OSError as error:
+            raise TraceError(f"cannot read {path}: {error.strerror}") from None
+
+    # The index
+
+    def _read_lines(self) -> Iterator[tuple[int, int, bytes]]:
+        """(number, offset, text) of each line that is not blank."""
+        number, offset, rest = 0, 0, b""
+        while block := self._read_block(offset + len(rest)):
+            *lines, rest = (rest + block).split(b"\n")
+            for line in lines:
+                number += 1
+                if len(line) > 1 and not line.isspace():
+                    yield number, offset, line
+                offset += len(line) + 1
+            self._end = offset
+            if len(rest) > MAX_LINE_BYTES:
+                raise self._damage(number + 1, f"it is over {MAX_LINE_BYTES >> 20} MB long")
+            if self._packed and offset > MAX_UNPACKED_BYTES:
+                raise TraceError(f"{self.name} unpacks to over {MAX_UNPACKED_BYTES >> 30} GB.")
+        if _is_json(rest) or (rest.strip() and not self.extents):
+            yield number + 1, offset, rest
+            self._end = offset + len(rest)
+        elif rest.strip():
+            self.warning = f"{self.name} is cut off in line {number + 1}. All before it is shown."
+
+    def _read_block(self, offset: int) -> bytes:
+        if self._packed is None:
+            return self._read(offset, 2**20)
+        try:
+            block = cast(gzip.GzipFile, self._packed).read1(2**20)
+        except EOFError:
+            self.warning = f"{self.name} is cut off. All before the cut is shown."
+            return b""
+        except (OSError, zlib.error) as error:
+            raise TraceError(f"{self.name} is a damaged gzip file: {error}") from None
+        with self._progress:
+            self._file.seek(offset)
+            self._file.write(block)
+        return block
+
+    def _read(self, offset: int, size: int) -> bytes:
+        with self._progress:
+            self._file.seek(offset)
+            return self._file.read(size)
+
+    def _read_header(self) -> Header:
+        number, offset, line = next(self._lines, (0, 0, b""))
+        if not line:
+            raise TraceError(f"{self.name} is empty, so it is not a trace.")
+        try:
+            header = msgspec.json.decode(line.removeprefix(_BYTE_ORDER_MARK), type=Header)
+        except (ValueError, RecursionError):
+            header = None
+        if header is None or header.format != events.FORMAT:
+            raise TraceError(f"{self.name} is not a teachgrad trace: line {number} is no header.")
+        if not 1 <= header.version <= events.FORMAT_VERSION:
+            raise TraceError(
+                f"{self.name} has trace format {header.version}, and this teachgrad reads formats "
+                f"up to {events.FORMAT_VERSION}. Upgrade teachgrad to open a newer one."
+            )
+        self.extents.append(Extent(offset + len(line) + 1, number + 1, 0, 0))
+        return header
+
+    def _index(self) -> None:
+        try:
+            for number, offset, line in self._lines:
+                if b'"segment"' in line or b'"source"' in line:
+                    self._note(self._parse(line, number), number, offset)
+        except TraceError as error:
+            self._error = error
+        except (OSError, ValueError) as error:
+            self._error = TraceError(f"cannot read {self.name}: {error}")
+        finally:
+            with self._progress:
+                self.indexed = True
+                self._progress.notify_all()
+
+    def _note(self, event: Event, number: int, offset: int) -> None:
+        if isinstance(event, Source):
+            self.sources[event.id] = event
+        elif isinstance(event, Segment):
+            if event.steps < self.extents[-1].steps:
+                raise self._damage(number, "its count of steps goes backwards")
+            with self._progress:
+                self.extents.append(Extent(offset, number, event.steps, event.passes))
+                self._progress.notify_all()
+
+    def wait_for(self, step: float) -> None:
+        """Until the index has passed the end of the segment that holds `step`."""
+        with self._progress:
+            self._progress.wait_for(lambda: self.indexed or self.extents[-1].steps >= step)
+        if self._error and self.extents[-1].steps < step:
+            raise self._error
+
+    # Segments
+
+    def text_of(self, index: int) -> bytes:
+        start = self.extents[index].offset
+        end = self.extents[index + 1].offset if index + 1 < len(self.extents) else self._end
+        return self._read(start, max(0, end - start))
+
+    def events_of(self, index: int) -> list[Event]:
+        _, first_line, step, _ = self.extents[index]
+        found = []
+        for number, line in enumerate(self.text_of(index).split(b"\n"), first_line):
+            if line and not line.isspace():
+                found.append(event := self._parse(line, number))
+                if event.step and not event.carried:
+                    step += 1
+                    if event.step != step:
+                        raise self._damage(number, f"it is step {event.step}, and {step} was due")
+        if index + 1 < len(self.extents) and self.extents[index + 1].steps != step:
+            raise self._damage(self.extents[index + 1].line, f"{step} steps came before it")
+        return found
+
+    def _parse(self, line: bytes, number: int) -> Event:
+        try:
+            try:
+                return cast(Event, _decode(line))
+            except msgspec.ValidationError:
+                unknown = msgspec.json.decode(line, type=Unknown)
+                if unknown.event in events.KINDS:
+                    raise
+                return Event(step=unknown.step, span=unknown.span)  # from a later teachgrad
+        except RecursionError:
+            raise self._damage(number, "it is nested too deeply") from None
+        except ValueError as error:
+            raise self._damage(number, str(error)) from None
+
+    def _damage(self, number: int, problem: str) -> TraceError:
+        return TraceError(f"{self.name} is damaged in line {number}: {problem}")
+
+
+def _is_json(line: bytes) -> bool:
+    try:
+        msgspec.json.decode(line)
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
+def _close_all(*files: IO[bytes]) -> None:
+    for file in files:
+        file.close()
