@@ -39,6 +39,15 @@ def scaled_chain(steps):
     return graph(*inputs)
 
 
+def double_backward(layers):
+    """An MLP, then its gradient, which uses each layer's result and weight in reverse order."""
+    inputs = [box.inputs for box in mlp(layers)]
+    for result in range(5 * layers, 0, -5):
+        grad, transposed = len(inputs) - 1, result - 2
+        inputs += [(grad, result), (transposed,), (grad + 1, grad + 2)]
+    return graph(*inputs)
+
+
 def random_graph(seed):
     rng = random.Random(seed)
     keys = rng.sample(range(-50, 50), rng.randint(1, 30))
@@ -65,6 +74,7 @@ SHAPES = {
     "every earlier box": graph(*(range(key) for key in range(9))),
     "mlp": mlp(3),
     "rnn": rnn(5),
+    "double backward": double_backward(4),
     "scaled chain": scaled_chain(6),
 }
 
@@ -132,6 +142,11 @@ def test_straight_hops_cost_no_rows(name):
 @pytest.mark.parametrize("model", [mlp, rnn, scaled_chain])
 def test_a_deep_model_stays_narrow(model):
     assert check(model(40)).width <= 50
+
+
+@pytest.mark.parametrize("name", ["diamond", "residual", "mlp", "double backward"])
+def test_wires_do_not_cross_needlessly(name):
+    assert not re.search("[─└┌├┬┴┼]│", "\n".join(lay_out(SHAPES[name]).lines))
 
 
 def test_a_parameter_sits_just_above_its_first_use():

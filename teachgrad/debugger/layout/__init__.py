@@ -1,14 +1,16 @@
 """Draws a directed acyclic graph with box characters, producers above their consumers.
 
-   ┌───────┐        This is a layered layout, with one file for each stage:
-   │       │
-   └─┬────┬┘        rank    puts each box in a row, and long wires in lanes beside them
-┌────▼──┐ │         order   sorts each row, so that few wires cross
-│       │ │         place   picks columns, so that most wires fall straight
-└────┬──┘ │         wire    joins each row to the next
-   ┌─▼0───▼1┐       draw    puts the characters together
-   │        │
-   └────────┘       Boxes are left blank for the caller to label.
+This is a layered layout, in five stages. The boxes are left blank for the caller to label.
+
+       ┌───────┐
+       │       │        rank    puts each box in a row, and long wires in lanes beside them
+       └─┬────┬┘        order   sorts each row, so that few wires cross
+    ┌────▼──┐ │         place   picks columns, so that most wires fall straight
+    │       │ │         wire    joins each row to the next
+    └────┬──┘ │         draw    puts the characters together
+       ┌─▼0───▼1┐
+       │        │
+       └────────┘
 """
 
 from collections.abc import Sequence

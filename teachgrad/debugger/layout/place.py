@@ -10,6 +10,7 @@ from collections.abc import Callable
 from graphlib import TopologicalSorter
 from itertools import pairwise
 
+from teachgrad.debugger.layout.nudge import Rule, nudge
 from teachgrad.debugger.layout.rank import Neighbours, Rank, Slot
 from teachgrad.debugger.layout.spread import Wish, clamp, spread
 
@@ -41,6 +42,7 @@ def place(ranks: list[Rank]) -> None:
             slot.x = low[slot] = high[slot] = (left[slot] + right[slot]) // 2
 
     _sweep(ranks, low, high)
+    nudge(ranks, packing.rules, width)
 
     margin = min(slot.x for slot in low)
     for slot in low:
@@ -48,29 +50,29 @@ def place(ranks: list[Rank]) -> None:
 
 
 class _Packing:
-    """Which slots stand directly beside which, in any rank."""
+    """The rules that keep slots apart, listed from the left of the picture to the right."""
 
     def __init__(self, ranks: list[Rank]) -> None:
-        self.before: Neighbours = {slot: [] for rank in ranks for slot in rank.slots}
+        before: Neighbours = {slot: [] for rank in ranks for slot in rank.slots}
         for left, right in dict.fromkeys(pair for rank in ranks for pair in pairwise(rank.slots)):
-            self.before[right].append(left)
-        self.left_to_right = list(TopologicalSorter(self.before).static_order())
+            before[right].append(left)
+        self.slots = list(TopologicalSorter(before).static_order())
+        self.rules = [
+            Rule(left, right, left.width + GAP) for right in self.slots for left in before[right]
+        ]
 
     def push_right(self, start: Callable[[Slot], int]) -> Columns:
         """Put each slot at `start(slot)`, or further right if another is in the way."""
-        x: Columns = {}
-        for slot in self.left_to_right:
-            x[slot] = max(
-                [start(slot), *(x[left] + left.width + GAP for left in self.before[slot])]
-            )
+        x = {slot: start(slot) for slot in self.slots}
+        for left, right, distance in self.rules:
+            x[right] = max(x[right], x[left] + distance)
         return x
 
     def push_left(self, start: Callable[[Slot], int]) -> Columns:
         """Put each slot at `start(slot)`, or further left if another is in the way."""
-        x = {slot: start(slot) for slot in self.left_to_right}
-        for slot in reversed(self.left_to_right):
-            for left in self.before[slot]:
-                x[left] = min(x[left], x[slot] - GAP - left.width)
+        x = {slot: start(slot) for slot in self.slots}
+        for left, right, distance in reversed(self.rules):
+            x[left] = min(x[left], x[right] - distance)
         return x
 
 
@@ -94,7 +96,7 @@ def _pull(slot: Slot, neighbours: list[Slot]) -> tuple[float, float]:
     if slot in neighbours:  # a lane that goes on
         return slot.x, 100
     guides = [other for other in neighbours if not other.is_lane] or neighbours
-    x = round(sum(other.centre for other in guides) / len(guides) - (slot.width - 1) / 2)
+    x = slot.x + sum(other.centre for other in guides) // len(guides) - slot.centre
 
     first, last = (column - slot.x for column in slot.reach)
     least = max(other.reach[0] for other in neighbours) - last + (not slot.is_lane)

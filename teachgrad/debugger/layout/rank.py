@@ -23,8 +23,8 @@ class Slot:
     x: int = 0
 
     @property
-    def centre(self) -> float:
-        return self.x + (self.width - 1) / 2
+    def centre(self) -> int:
+        return self.x + (self.width - 1) // 2
 
     @property
     def reach(self) -> tuple[int, int]:

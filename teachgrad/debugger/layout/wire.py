@@ -1,13 +1,16 @@
 """Stage 4: join a rank to the one above it, in as few rows as we can.
 
-└──┬─────┬┘ │       A wire that falls straight needs no row. The others each run sideways
-   │ ┌───│──┤       along a track, and share a row where they do not overlap.
-   │ │   └┐ │
-┌──▼0▼1┐ ┌▼─...     ├ ┤ ┬ ┴ ┼ are always junctions. At a crossing, the │ is unbroken.
+A wire that falls straight needs no row. The others each run sideways along a track, and share
+a row where they do not overlap. ├ ┤ ┬ ┴ ┼ are always junctions; at a crossing, the │ is unbroken.
+
+    │      └─┬─────┘ │ │      outlets
+    ├──┐     │   ┌───│─┤      one row, with two tracks
+    │ ┌▼─┐ ┌─▼0──▼1┐ │ │      pins
 """
 
 from collections import defaultdict
 from itertools import count
+from operator import itemgetter
 from typing import NamedTuple
 
 from teachgrad.debugger.layout.rank import Link, Rank, Slot
@@ -58,16 +61,30 @@ def _arrivals(slot: Slot, links: list[Link]) -> list[tuple[Link, int]]:
     if slot.is_lane:
         return [(links[0], slot.x)]
     links = sorted(links, key=lambda link: link.source.x)
-    first, last = slot.reach
-    padding = 1 if sum(len(link.pin) + 1 for link in links) <= slot.width - 2 else 0
-    wishes = []
-    for source, pin in links:
-        high = last + 1 - len(pin)
-        left, right = (clamp(column, first, high) for column in source.reach)
-        is_straight = source.reach[0] <= left <= source.reach[1]
-        weight = 1 / (right - left + 1) ** 2 if is_straight else 1e-6
-        wishes.append(Wish((left + right) // 2, weight, len(pin) + padding, first, high))
+    needed = sum(len(link.pin) for link in links)
+    paddings = [1, 0] if len(links) > 1 and needed + len(links) <= slot.width - 2 else [0]
+    _, wishes = max((_pin_wishes(slot, links, padding) for padding in paddings), key=itemgetter(0))
     return list(zip(links, spread(wishes), strict=True))
+
+
+def _pin_wishes(box: Slot, links: list[Link], padding: int) -> tuple[int, list[Wish]]:
+    """How many pins fit straight under their sources, and wishes that hold those there."""
+    first, last = box.reach
+    low = first
+    high = last + 1 + padding - sum(len(link.pin) + padding for link in links)
+    straight, wishes = 0, []
+    for source, pin in links:
+        left, right = source.reach
+        middle = (clamp(left, first, last) + clamp(right, first, last)) // 2
+        width = len(pin) + padding
+        if max(low, left) <= min(high, right):
+            straight += 1
+            low = max(low, left)
+            wishes.append(Wish(middle, 1, width, low, min(high, right)))
+        else:
+            wishes.append(Wish(middle, 0.01, width, low, high))
+        low, high = low + width, high + width
+    return straight, wishes
 
 
 def _route(wires: Wires) -> list[Marks]:
@@ -97,17 +114,17 @@ def _route(wires: Wires) -> list[Marks]:
 
 def _next_tracks(waiting: Wires) -> Wires:
     """As many wires as fit in one row. A wire waits while another is still above an end of it."""
-    spans = sorted(
-        (min(start, *ends), max(start, *ends), start)
-        for start, ends in waiting.items()
-        if not any(end in waiting for end in ends - {start})
-    )
+    ready = [start for start, ends in waiting.items() if waiting.keys() & ends <= {start}]
+    # Of two wires that head the same way, the one in front must turn first, or they cross twice.
+    ready.sort(key=lambda start: start if min(waiting[start]) < start else -start)
     tracks: Wires = {}
-    used_up_to = -1
-    for left, right, start in spans:
-        if left > used_up_to:
-            tracks[start] = waiting[start]
-            used_up_to = right
+    used: set[int] = set()
+    for start in ready:
+        ends = waiting[start]
+        span = range(min(start, *ends), max(start, *ends) + 1)
+        if used.isdisjoint(span):
+            tracks[start] = ends
+            used.update(span)
     return tracks
 
 
