@@ -4,18 +4,23 @@ from teachgrad._tensor import Tensor as Tensor  # first: it imports the core in 
 from teachgrad._tensor import is_tensor as is_tensor
 
 # isort: split
+from math import e as e
 from math import inf as inf
 from math import nan as nan
 from math import pi as pi
+from typing import TYPE_CHECKING
 
-from teachgrad import _version
+from teachgrad import _lazy, _version
 from teachgrad import autograd as autograd
 from teachgrad import cuda as cuda
 from teachgrad import nn as nn
 from teachgrad import optim as optim
 from teachgrad import random as random
 from teachgrad import utils as utils
+from teachgrad._errors import is_warn_always_enabled as is_warn_always_enabled
+from teachgrad._errors import set_warn_always as set_warn_always
 from teachgrad._functions import *
+from teachgrad._tuning import *
 from teachgrad.arrays import dtypes as _dtypes
 from teachgrad.arrays.devices import device as device
 from teachgrad.arrays.dtypes import dtype as dtype
@@ -28,6 +33,8 @@ from teachgrad.arrays.formats import layout as layout
 from teachgrad.arrays.formats import memory_format as memory_format
 from teachgrad.arrays.formats import preserve_format as preserve_format
 from teachgrad.arrays.formats import strided as strided
+from teachgrad.arrays.limits import finfo as finfo
+from teachgrad.arrays.limits import iinfo as iinfo
 from teachgrad.arrays.shapes import Size as Size
 from teachgrad.engine.anomaly import is_anomaly_check_nan_enabled as is_anomaly_check_nan_enabled
 from teachgrad.engine.anomaly import is_anomaly_enabled as is_anomaly_enabled
@@ -57,3 +64,25 @@ int64 = long = _dtypes.int64
 float16 = half = _dtypes.float16
 float32 = float = _dtypes.float32
 float64 = double = _dtypes.float64
+
+newaxis = None
+
+if TYPE_CHECKING:
+    from teachgrad import accelerator as accelerator
+    from teachgrad import backends as backends
+    from teachgrad import serialization as serialization
+    from teachgrad import testing as testing
+    from teachgrad.serialization import load as load
+    from teachgrad.serialization import save as save
+else:
+    __getattr__, __dir__ = _lazy.on_first_use(
+        __name__,
+        {
+            "accelerator": "accelerator",
+            "backends": "backends",
+            "load": "serialization",
+            "save": "serialization",
+            "serialization": "serialization",
+            "testing": "testing",
+        },
+    )

@@ -34,9 +34,13 @@ def deep_copy(tensor: Tensor, memo: dict[int, Any]) -> Tensor:
     return clone
 
 
-def reduce(tensor: Tensor, protocol: SupportsIndex) -> tuple[Any, ...]:
+def warn_of_lost_hooks(tensor: Tensor) -> None:
     for hook in (tensor._backward_hooks or {}).values():
         warn(f"backward hook {hook!r} on tensor will not be serialized: register it again later.")
+
+
+def reduce(tensor: Tensor, protocol: SupportsIndex) -> tuple[Any, ...]:
+    warn_of_lost_hooks(tensor)
     array = tensor._array
     recipe = type(tensor), memory_of(array), geometry_of(array), tensor.requires_grad
     return _rebuild, recipe, vars(tensor) or None

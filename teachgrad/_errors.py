@@ -9,6 +9,9 @@ from teachgrad._frames import outside_frame, user_line
 
 E = TypeVar("E", bound=Exception)
 
+_already_said: set[str] = set()
+_warn_always = False
+
 
 class Unwinding(Exception):
     """Raised by teachgrad to leave a call early on purpose. A trace does not call it an error."""
@@ -41,6 +44,23 @@ def warn(message: str, category: type[Warning] = UserWarning) -> None:
     """Warn at the line that called into teachgrad."""
     _, distance = outside_frame()
     warnings.warn(message, category, stacklevel=distance + 1)
+
+
+def warn_once(message: str, category: type[Warning] = UserWarning) -> None:
+    """For advice that would otherwise be repeated at every step of a training loop."""
+    if _warn_always or message not in _already_said:
+        _already_said.add(message)
+        warn(message, category)
+
+
+def set_warn_always(b: bool, /) -> None:
+    """Repeat the warnings that are usually given only once."""
+    global _warn_always
+    _warn_always = b
+
+
+def is_warn_always_enabled() -> bool:
+    return _warn_always
 
 
 def quote_line(place: tuple[str, int]) -> str:

@@ -34,6 +34,7 @@ from teachgrad.operators.sorting import *
 from teachgrad.operators.splitting import *
 from teachgrad.operators.stacking import *
 from teachgrad.operators.statistics import *
+from teachgrad.operators.storage import *
 from teachgrad.operators.strided import *
 from teachgrad.operators.summing import *
 from teachgrad.operators.tensor_products import *

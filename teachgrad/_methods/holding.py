@@ -9,6 +9,7 @@ from teachgrad.operators import (
     inspection,
     printing,
     sampling,
+    storage,
 )
 
 
@@ -53,6 +54,12 @@ class HoldingMethods:
     random_ = distributions.random_
     bernoulli = sampling.bernoulli
     multinomial = sampling.multinomial
+
+    resize_ = storage.resize_
+    resize_as_ = storage.resize_as_
+    set_ = storage.set_
+    untyped_storage = storage.untyped_storage
+    storage = storage.storage
 
     size = inspection.size
     dim = inspection.dim

@@ -1,7 +1,8 @@
 """`torch.autograd`"""
 
-from teachgrad.autograd import function, graph
+from teachgrad.autograd import function, functional, graph
 from teachgrad.autograd.function import Function
+from teachgrad.autograd.gradcheck import gradcheck, gradgradcheck
 from teachgrad.autograd.variable import Variable
 from teachgrad.engine.anomaly import detect_anomaly, is_anomaly_enabled, set_detect_anomaly
 from teachgrad.engine.modes import enable_grad, inference_mode, no_grad, set_grad_enabled
@@ -16,7 +17,10 @@ __all__ = [
     "detect_anomaly",
     "enable_grad",
     "function",
+    "functional",
     "grad",
+    "gradcheck",
+    "gradgradcheck",
     "graph",
     "inference_mode",
     "is_anomaly_enabled",

@@ -1,5 +1,11 @@
 """`torch.utils`"""
 
-from teachgrad.utils import hooks
+from typing import TYPE_CHECKING
 
-__all__ = ["hooks"]
+from teachgrad import _lazy
+from teachgrad.utils import hooks as hooks
+
+if TYPE_CHECKING:
+    from teachgrad.utils import data as data
+else:
+    __getattr__, __dir__ = _lazy.on_first_use(__name__, {"data": "data"})

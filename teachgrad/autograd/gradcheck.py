@@ -1,0 +1,253 @@
+"""Checking a backward formula against the definition of a derivative: nudge, and see what moves."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from teachgrad._errors import unsupported, user_error, warn
+from teachgrad._tensor import Tensor
+from teachgrad.arrays import Array, dtypes, quietly
+from teachgrad.arrays.layout import repeats_elements
+from teachgrad.autograd.function import Function
+from teachgrad.engine.passes import grad
+from teachgrad.operators.creation import ones_like, tensor, zeros_like
+
+__all__ = ["GradcheckError", "gradcheck", "gradgradcheck"]
+
+
+class GradcheckError(RuntimeError):
+    """Backward disagrees with the function that it is meant to differentiate."""
+
+
+def gradcheck(
+    func: Callable[..., Any],
+    inputs: Any,
+    *,
+    eps: float = 1e-6,
+    atol: float = 1e-5,
+    rtol: float = 1e-3,
+    raise_exception: bool = True,
+    nondet_tol: float = 0.0,
+    check_undefined_grad: bool = True,
+    check_grad_dtypes: bool = False,
+    check_batched_grad: bool = False,
+    check_batched_forward_grad: bool = False,
+    check_forward_ad: bool = False,
+    check_backward_ad: bool = True,
+    fast_mode: bool = False,
+    masked: bool | None = None,
+) -> bool:
+    """Compare backward with finite differences, for each of `inputs` that requires grad.
+
+    The whole Jacobian is always compared, which covers what `fast_mode` and `check_batched_grad`
+    would. The engine gives each gradient its input's dtype, and `masked` is for sparse tensors.
+    """
+    if check_forward_ad or check_batched_forward_grad or not check_backward_ad:
+        raise unsupported("forward-mode differentiation")
+    args = _as_tuple(inputs)
+    variables = _variables_among(args)
+
+    def evaluate() -> list[Tensor]:
+        return [each for each in _as_tuple(func(*args)) if isinstance(each, Tensor)]
+
+    try:
+        outputs = evaluate()
+        measured = [_measured_jacobians(evaluate, outputs, x, eps) for x in variables]
+        tracked = [output for output in outputs if output.requires_grad]
+        if not tracked and any(jacobian.any() for each in measured for jacobian in each):
+            raise user_error(
+                GradcheckError,
+                "Numerical gradient for function expected to be zero: no output requires grad, "
+                "and yet one moves with the inputs.",
+                fix="look for a `detach()`, `.item()` or `no_grad` that cuts the graph.",
+            )
+        for number, output in enumerate(outputs):
+            if output.requires_grad:
+                claimed = _claimed_jacobians(output, variables, nondet_tol)
+                for place, jacobian in enumerate(claimed):
+                    _compare(measured[place][number], jacobian, (number, place), rtol, atol)
+        if tracked:
+            _check_zero_gives_zero(evaluate, variables, check_undefined_grad)
+    except GradcheckError:
+        if raise_exception:
+            raise
+        return False
+    return True
+
+
+def gradgradcheck(
+    func: Callable[..., Any],
+    inputs: Any,
+    grad_outputs: Any = None,
+    *,
+    gen_non_contig_grad_outputs: bool = False,
+    check_fwd_over_rev: bool = False,
+    check_rev_over_rev: bool = True,
+    **options: Any,
+) -> bool:
+    """`gradcheck`, with its options, of the function that computes the gradients of `func`."""
+    args = _as_tuple(inputs)
+    if grad_outputs is None:
+        outputs = _tracked(_as_tuple(func(*args)))
+        grad_outputs = [_random_seed_for(each, gen_non_contig_grad_outputs) for each in outputs]
+
+    def gradients(*args_and_seeds: Any) -> list[Tensor]:
+        own, seeds = args_and_seeds[: len(args)], args_and_seeds[len(args) :]
+        outputs = _tracked(_as_tuple(func(*own)))
+        found = grad(outputs, _tracked(own), seeds, create_graph=True, allow_unused=True)
+        return [each for each in found if each is not None]
+
+    modes = {"check_forward_ad": check_fwd_over_rev, "check_backward_ad": check_rev_over_rev}
+    return gradcheck(gradients, args + _as_tuple(grad_outputs), **modes, **options)
+
+
+def _as_tuple(value: Any) -> tuple[Any, ...]:
+    return tuple(value) if isinstance(value, tuple | list) else (value,)
+
+
+def _tracked(values: Sequence[Any]) -> list[Tensor]:
+    return [each for each in values if isinstance(each, Tensor) and each.requires_grad]
+
+
+def _random_seed_for(output: Tensor, scattered: bool) -> Tensor:
+    spaced = output.new_empty((*output.shape, 2 if scattered else 1), dtype=dtypes.float64)
+    return spaced.uniform_(-1, 1)[..., 0].detach().requires_grad_()
+
+
+def _variables_among(args: Sequence[Any]) -> list[Tensor]:
+    variables = _tracked(args)
+    if not variables:
+        raise user_error(
+            ValueError,
+            "gradcheck expects at least one input tensor to require gradient, but none does.",
+        )
+    for number, variable in enumerate(variables):
+        if variable.dtype is not dtypes.float64:
+            warn(
+                f"Input #{number} requires gradient and is not a double precision floating point: "
+                "rounding will probably swamp the nudges. Convert it with `.double()`."
+            )
+        if repeats_elements(variable._array):
+            raise user_error(
+                RuntimeError,
+                f"Input #{number} has a dimension with stride 0, so no element can move alone.",
+                fix="pass its `.contiguous()`.",
+            )
+    return variables
+
+
+def _flat(values: Tensor) -> Array:
+    return values.numpy(force=True).astype(np.float64).ravel()
+
+
+# Both kinds of Jacobian have a row for each element of the input, and a column for each of the
+# output.
+
+
+def _measured_jacobians(
+    evaluate: Callable[[], list[Tensor]], outputs: list[Tensor], variable: Tensor, eps: float
+) -> list[Array]:
+    """One for each output. The nudge is in place, so `func` may reach `variable` by any route."""
+    memory = variable._array
+    jacobians = [np.zeros((memory.size, output.numel())) for output in outputs]
+    for row, index in enumerate(np.ndindex(memory.shape)):
+        original = memory[index].copy()
+        try:
+            memory[index] = original + eps
+            above = [_flat(output) for output in evaluate()]
+            memory[index] = original - eps
+            below = [_flat(output) for output in evaluate()]
+        finally:
+            memory[index] = original
+        for jacobian, high, low in zip(jacobians, above, below, strict=True):
+            jacobian[row] = quietly(np.subtract, high, low) / (2 * eps)
+    return jacobians
+
+
+def _claimed_jacobians(output: Tensor, variables: list[Tensor], nondet_tol: float) -> list[Array]:
+    """One for each input. A backward pass from a single 1 gives a column; each is run twice."""
+    runs = [[np.zeros((x.numel(), output.numel())) for x in variables] for _ in range(2)]
+    for jacobians in runs:
+        for column, index in enumerate(np.ndindex(output.shape)):
+            seed = output.new_zeros(output.shape)
+            seed._array[index] = 1
+            found = grad(output, variables, seed, retain_graph=True, allow_unused=True)
+            for jacobian, each in zip(jacobians, found, strict=True):
+                jacobian[:, column] = 0 if each is None else _flat(each)
+    if any(
+        (abs(quietly(np.subtract, a, b)) > nondet_tol).any() for a, b in zip(*runs, strict=True)
+    ):
+        raise user_error(
+            GradcheckError,
+            "Backward is not reentrant: run twice on the same graph, it gave different gradients.",
+            fix="backward must not change what forward saved; for mere rounding, set `nondet_tol`.",
+        )
+    return runs[0]
+
+
+def _compare(
+    measured: Array, claimed: Array, which: tuple[int, int], rtol: float, atol: float
+) -> None:
+    wrong = ~quietly(np.isclose, claimed, measured, rtol, atol)
+    if wrong.any():
+        row, column = np.argwhere(wrong)[0]
+        raise user_error(
+            GradcheckError,
+            f"Jacobian mismatch for output {which[0]} with respect to input {which[1]}. For element "
+            f"{column} of the output and element {row} of the input, nudging gives "
+            f"{measured[row, column]:.6g} and backward gives {claimed[row, column]:.6g}.\n"
+            f"numerical:{tensor(measured)}\nanalytical:{tensor(claimed)}",
+        )
+
+
+class _SendsNoGradient(Function):
+    @staticmethod
+    def forward(ctx: Any, output: Tensor) -> Tensor:
+        return output.clone()
+
+    @staticmethod
+    def backward(ctx: Any, grad_output: Tensor) -> None:
+        return None
+
+
+def _check_zero_gives_zero(
+    evaluate: Callable[[], list[Tensor]], variables: list[Tensor], also_none: bool
+) -> None:
+    """A derivative is linear in the gradient that arrives, and None stands for zeros."""
+    outputs = _tracked(evaluate())
+    seeds = [zeros_like(output) for output in outputs]
+    if _any_nonzero(grad(outputs, variables, seeds, retain_graph=True, allow_unused=True)):
+        raise user_error(
+            GradcheckError, "backward not multiplied by grad_output: 0 did not give 0."
+        )
+    if not also_none:
+        return
+    cut = [_SendsNoGradient.apply(output) for output in outputs]
+    ones = [ones_like(output) for output in outputs]
+    # All the outputs without a gradient; then each alone, while the others get zeros.
+    trials = [(cut, ones)] + [
+        ([*outputs[:at], cut[at], *outputs[at + 1 :]], seeds) for at in range(len(outputs))
+    ]
+    for roots, given in trials:
+        try:
+            found = grad(roots, variables, given, retain_graph=True, allow_unused=True)
+        except RuntimeError as error:
+            raise _undefined_grads_error() from error
+        if _any_nonzero(found):
+            raise _undefined_grads_error()
+
+
+def _any_nonzero(grads: Sequence[Tensor | None]) -> bool:
+    return any(each is not None and _flat(each).any() for each in grads)
+
+
+def _undefined_grads_error() -> GradcheckError:
+    return user_error(
+        GradcheckError,
+        "Expected backward function to handle undefined output grads: given None, it must return "
+        "None or zeros.",
+        fix="handle None in backward, or pass `check_undefined_grad=False`.",
+    )

@@ -1,0 +1,157 @@
+"""Writing an object to a file that PyTorch can read too."""
+
+import io
+import os
+import pickle
+import secrets
+import shutil
+import struct
+import sys
+import zipfile
+from collections import OrderedDict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from teachgrad._copying import warn_of_lost_hooks
+from teachgrad._errors import unsupported, user_error
+from teachgrad._tensor import Tensor, wrap
+from teachgrad.arrays import devices, formats
+from teachgrad.arrays.layout import geometry_of, memory_of
+from teachgrad.arrays.shapes import Size
+from teachgrad.nn.parameter import Parameter
+from teachgrad.operators.storage import Storage, TypedStorage
+from teachgrad.serialization import vocabulary
+
+ALIGNMENT = 64  # PyTorch can map a block straight into memory if it starts at a multiple of this
+
+
+class Writer(pickle._Pickler):  # the one written in Python, whose `save` can be overridden
+    """Pickles under PyTorch's names, and sets the tensors' memory aside in `blocks`."""
+
+    write: Any
+
+    def __init__(self, file: IO[bytes], protocol: int) -> None:
+        super().__init__(file, protocol)
+        self.blocks: list[Tensor] = []
+        self._numbers: dict[tuple[Any, ...], int] = {}
+
+    def persistent_id(self, obj: Any) -> Any:
+        if not isinstance(obj, Storage):
+            return None
+        row = obj._row
+        place = row.device, row.data_ptr(), len(row), row.dtype  # equal for a tensor and its views
+        number = self._numbers.setdefault(place, len(self.blocks))
+        if number == len(self.blocks):
+            self.blocks.append(row)
+        kind = vocabulary.STORAGE_KINDS[row.dtype]
+        return "storage", kind, str(number), str(row.device), len(row)
+
+    def save(self, obj: Any, save_persistent_id: bool = True) -> None:
+        if name := vocabulary.pytorch_name(obj):
+            module, _, name = name.rpartition(".")
+            self.write(pickle.GLOBAL + f"{module}\n{name}\n".encode())
+        else:
+            super().save(obj, save_persistent_id)  # type: ignore[misc]
+
+    def reducer_override(self, obj: Any) -> Any:
+        if isinstance(obj, Tensor) and type(obj).__reduce_ex__ is Tensor.__reduce_ex__:
+            return _recipe(obj)
+        if isinstance(obj, Size):
+            return Size, (tuple(obj),)
+        if isinstance(obj, devices.device):
+            return devices.device, (obj.type,) if obj.index is None else (obj.type, obj.index)
+        if isinstance(obj, formats.layout):
+            return vocabulary.rebuild_layout, (repr(obj),)
+        return NotImplemented
+
+
+def _recipe(tensor: Tensor) -> tuple[Any, ...]:
+    """The call that rebuilds `tensor`. Its `.grad`, its history and its hooks are left out."""
+    warn_of_lost_hooks(tensor)
+    hooks: OrderedDict[int, Any] = OrderedDict()
+    if type(tensor) is Parameter:
+        parts = wrap(tensor._array), tensor.requires_grad, hooks
+        if vars(tensor):
+            return vocabulary.rebuild_parameter_with_state, (*parts, vars(tensor))
+        return vocabulary.rebuild_parameter, parts
+    shape, strides, offset = geometry_of(tensor._array)
+    storage = TypedStorage(wrap(memory_of(tensor._array)))
+    args = storage, offset, shape, strides if shape else (), tensor.requires_grad, hooks
+    if type(tensor) is Tensor and not vars(tensor):
+        return vocabulary.rebuild_tensor, args
+    kind = type(tensor)
+    return vocabulary.rebuild_from_type, (vocabulary.rebuild_tensor, kind, args, vars(tensor))
+
+
+def save(
+    obj: object,
+    f: str | os.PathLike[str] | IO[bytes],
+    pickle_module: Any = pickle,
+    pickle_protocol: int = 2,
+    _use_new_zipfile_serialization: bool = True,
+) -> None:
+    """Write `obj` to a path or an open binary file. If this fails, the path keeps its old file."""
+    if pickle_module is not pickle or not _use_new_zipfile_serialization:
+        raise unsupported("another `pickle_module`, or the format from before PyTorch 1.6")
+    if not (isinstance(f, str | os.PathLike) or hasattr(f, "write")):
+        raise user_error(
+            AttributeError,
+            f"expected 'f' to be a path or a file with a 'write' method, not {type(f).__name__}.",
+            fix="the object comes first: `torch.save(obj, path)`.",
+        )
+    pickled = io.BytesIO()
+    writer = Writer(pickled, pickle_protocol)
+    writer.dump(obj)
+    if isinstance(f, str | os.PathLike):
+        with _replacing(Path(f)) as file:
+            _write_archive(file, pickled.getvalue(), writer.blocks)
+    else:
+        _write_archive(f, pickled.getvalue(), writer.blocks)
+
+
+def _write_archive(file: IO[bytes], pickled: bytes, blocks: list[Tensor]) -> None:
+    with zipfile.ZipFile(file, "w") as archive:
+
+        def add(name: str, data: bytes) -> None:
+            entry = zipfile.ZipInfo(f"archive/{name}")  # undated, so equal objects give equal files
+            header_end = archive.start_dir + 34 + len(entry.filename)
+            padding = -header_end % ALIGNMENT
+            entry.extra = struct.pack(f"<2sH{padding}x", b"FB", padding)
+            archive.writestr(entry, data)
+
+        add("data.pkl", pickled)
+        add("byteorder", sys.byteorder.encode())
+        for number, block in enumerate(blocks):
+            add(f"data/{number}", block.numpy(force=True).tobytes())
+        add("version", b"3\n")
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[IO[bytes]]:
+    """A new file beside `path`, which takes its place only once it is complete and on the disk."""
+    if not path.parent.is_dir():
+        raise user_error(
+            RuntimeError,
+            f"Parent directory {path.parent} does not exist.",
+            fix="create it first, with `os.makedirs(..., exist_ok=True)`.",
+        )
+    if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
+        raise user_error(RuntimeError, f"File {path} cannot be opened for writing.")
+    if path.exists() and not path.is_file():  # a pipe or a device must stay what it is
+        with path.open("wb") as file:
+            yield file
+        return
+    path = path.resolve()  # a link keeps pointing at the file
+    draft = path.with_name(f".{secrets.token_hex(8)}.partial")
+    try:
+        with draft.open("xb") as file:
+            if path.exists():
+                shutil.copymode(path, draft)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,129 @@
+"""The names that PyTorch's pickles use, and what each of them stands for here."""
+
+import importlib
+from collections import Counter, OrderedDict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from teachgrad._errors import unsupported, user_error
+from teachgrad._tensor import Tensor, wrap
+from teachgrad.arrays import dtypes, formats
+from teachgrad.arrays.devices import device
+from teachgrad.arrays.layout import Geometry
+from teachgrad.arrays.shapes import Size, as_int, as_ints
+from teachgrad.nn.parameter import Parameter
+from teachgrad.operators.storage import TypedStorage, window
+
+
+@dataclass(frozen=True)
+class StorageKind:
+    """`torch.FloatStorage` and its kin, which tell the dtype of a block of memory."""
+
+    dtype: dtypes.dtype
+
+
+def rebuild_tensor(
+    storage: TypedStorage,
+    offset: int,
+    size: Sequence[int],
+    stride: Sequence[int],
+    requires_grad: bool = False,
+    hooks: object = None,  # always empty: hooks are not saved
+    flags: dict[str, bool] | None = None,
+) -> Tensor:
+    if flags and any(flags.values()):
+        raise unsupported(f"a saved tensor with the flags {flags}")
+    shown = Geometry(as_ints([size]), as_ints([stride]), as_int(offset, "offset"))
+    return wrap(window(storage._row._array, shown)).requires_grad_(requires_grad)
+
+
+def rebuild_parameter(data: Tensor, requires_grad: bool, hooks: object) -> Parameter:
+    return Parameter(data, requires_grad)
+
+
+def rebuild_parameter_with_state(
+    data: Tensor, requires_grad: bool, hooks: object, attributes: dict[str, Any]
+) -> Tensor:
+    return rebuild_from_type(Parameter, Parameter, (data, requires_grad), attributes)
+
+
+def rebuild_from_type(
+    rebuild: Callable[..., Tensor], kind: type[Tensor], args: Any, attributes: dict[str, Any]
+) -> Tensor:
+    """For a subclass of Tensor, or a tensor to which the user has added attributes."""
+    tensor = rebuild(*args)
+    if not (isinstance(tensor, Tensor) and issubclass(kind, Tensor)):
+        raise user_error(TypeError, f"{kind} is not a kind of Tensor.")
+    tensor.__class__ = kind
+    vars(tensor).update(attributes or {})
+    return tensor
+
+
+def rebuild_layout(name: str) -> formats.layout:
+    if name != repr(formats.strided):
+        raise unsupported(f"the layout {name}")
+    return formats.strided
+
+
+def rebuild_bytes(text: str, encoding: str) -> bytes:
+    return text.encode("latin1")  # the only encoding in which pickle writes them
+
+
+STORAGE_KINDS = {dtype: StorageKind(dtype) for dtype in dtypes.ALL}
+
+PYTORCH_NAMES: dict[str, Any] = {
+    "torch._utils._rebuild_tensor_v2": rebuild_tensor,
+    "torch._utils._rebuild_parameter": rebuild_parameter,
+    "torch._utils._rebuild_parameter_with_state": rebuild_parameter_with_state,
+    "torch._tensor._rebuild_from_type_v2": rebuild_from_type,
+    "torch.serialization._get_layout": rebuild_layout,
+    "torch.Tensor": Tensor,
+    "torch.nn.parameter.Parameter": Parameter,
+    "torch.Size": Size,
+    "torch.device": device,
+    **{repr(dtype): dtype for dtype in dtypes.ALL},
+    **{f"torch.{dtype.legacy_name}Storage": kind for dtype, kind in STORAGE_KINDS.items()},
+}
+
+# All that a file may name under `weights_only=True`. None of it runs code of the file's choosing.
+HARMLESS: dict[str, Any] = {
+    **PYTORCH_NAMES,
+    "torch._utils._rebuild_tensor": rebuild_tensor,
+    "torch.storage.UntypedStorage": STORAGE_KINDS[dtypes.uint8],
+    "collections.OrderedDict": OrderedDict,
+    "collections.Counter": Counter,
+    "_codecs.encode": rebuild_bytes,
+    **{f"builtins.{kind.__name__}": kind for kind in (set, bytearray, complex)},
+}
+
+# Layers, optimizers and functions go by their public names, which both libraries have.
+_NAMESPACES = "nn.functional", "nn", "optim.lr_scheduler", "optim", "utils.data", ""
+_NAMES_BY_ID = {id(value): name for name, value in PYTORCH_NAMES.items()}
+
+
+def _member(namespace: str, name: str) -> Any:
+    return getattr(importlib.import_module(f"teachgrad.{namespace}".rstrip(".")), name, None)
+
+
+def pytorch_name(value: Any) -> str | None:
+    """What PyTorch calls `value`, if it is a part of teachgrad that PyTorch has too."""
+    if id(value) in _NAMES_BY_ID:
+        return _NAMES_BY_ID[id(value)]
+    name, home = getattr(value, "__qualname__", None), getattr(value, "__module__", None)
+    if isinstance(name, str) and str(home).startswith("teachgrad."):
+        for namespace in _NAMESPACES:
+            if _member(namespace, name) is value:
+                return ".".join(filter(None, ["torch", namespace, name]))
+    return None
+
+
+def counterpart(module: str, name: str) -> Any:
+    """teachgrad's own class or function for `name` in one of PyTorch's modules."""
+    inside = module.removeprefix("torch").lstrip(".")
+    if inside == "_C._nn":
+        inside = "nn.functional"
+    found = _member(next(each for each in _NAMESPACES if inside.startswith(each)), name)
+    if found is None:
+        raise unsupported(f"`{module}.{name}`, which the file needs")
+    return found
