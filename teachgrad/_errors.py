@@ -67,3 +67,11 @@ def quote_line(place: tuple[str, int]) -> str:
     filename, line = place
     source = linecache.getline(filename, line).strip()
     return f"{filename}:{line}: {source}" if source else f"{filename}:{line}"
+
+
+def missing_name(name: str) -> str:
+    """What to say about a name that may well exist in PyTorch."""
+    return (
+        f"teachgrad does not provide `{name}`. If PyTorch does, run the script on real PyTorch "
+        "with `--engine torch`."
+    )

@@ -104,7 +104,7 @@ class Tensor(TensorMethods):
 
     @property
     def is_leaf(self) -> bool:
-        return self._grad_fn is None
+        return current_node(self) is None
 
     @property
     def _base(self) -> Tensor | None:
@@ -131,7 +131,7 @@ class Tensor(TensorMethods):
                 f"the result of {type(self._grad_fn).__name__}.",
                 fix="use `detach()` to get its value without its graph.",
             )
-        if requires_grad and not self.dtype.is_floating_point:  # `frozen-late`
+        if requires_grad and not self.dtype.is_floating_point:
             raise user_error(
                 RuntimeError,
                 f"only Tensors of floating point dtype can require gradients, not {self.dtype}.",

@@ -135,7 +135,8 @@ def _is_awaited(task: GraphTask, watched: object) -> bool:
     node = (
         watched._accumulator and watched._accumulator() if isinstance(watched, Tensor) else watched
     )
-    if node not in task.to_reach or [node] == [root for root, _ in task.roots]:
+    is_lone_root = [node] == [root for root, _ in task.roots]  # PyTorch does not count that one
+    if node not in task.to_reach or is_lone_root:
         return False
     if isinstance(node, AccumulateGrad) and node in task.captures:
         raise user_error(

@@ -26,6 +26,7 @@ def run_backward(task: GraphTask, seeds: Grads) -> None:
         while task.ready:
             node, arrived = task.pop_newest()
             visit(task, node, arrived)
+        node = None  # no node is to blame if a callback fails
         for callback in task.callbacks:  # the list may grow meanwhile (`callbacks-at-the-end`)
             callback()
     except Exception:  # nothing further runs (`exceptions-abort-the-pass`)

@@ -76,7 +76,7 @@ class SavedTensor:
         if self.value is not None or self.unpack_hook is not None:
             self.value, self.unpack_hook = FREED, None
 
-    def unpack(self, node: Node) -> Any:
+    def unpack(self, node: Node | None) -> Any:
         """The value as forward saw it, in its old place in the graph. `node` is who saved it."""
         value = self.value
         if value is FREED:
@@ -85,7 +85,7 @@ class SavedTensor:
             value = self._call_unpack_hook(self.unpack_hook)  # `packing-skips-version-check`
         elif self.version is not None and self.version != value._version_counter.count:
             raise self._modified_error(node)  # only now, when it is used (`version-checked-on-use`)
-        if self.output_nr is not None:
+        if self.output_nr is not None and node is not None:
             value = _tensor.wrap(value._array, value._version_counter)
             attach(value, (self.view_node and self.view_node()) or node, self.output_nr)
         return value
@@ -106,13 +106,14 @@ class SavedTensor:
             attach(tensor, node, output_nr)
         return tensor
 
-    def _modified_error(self, node: Node) -> RuntimeError:
+    def _modified_error(self, node: Node | None) -> RuntimeError:
+        saver = "checkpoint" if node is None else type(node).__name__
         counter = self.value._version_counter
         write = f"\n  overwritten at {quote_line(counter.last_write)}" if counter.last_write else ""
         return user_error(
             RuntimeError,
             "one of the variables needed for gradient computation has been modified by an inplace "
-            f"operation: {type(node).__name__} saved its `{self.name}` (shape "
+            f"operation: {saver} saved its `{self.name}` (shape "
             f"{list(self.value.shape)}), which is at version {counter.count}; expected version "
             f"{self.version}.{write}",
             fix="make that write out of place, or do it on a `clone()`, or after this backward.",

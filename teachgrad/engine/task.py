@@ -40,8 +40,8 @@ class GraphTask:
 
         self.captures: dict[Node, list[int]] = {}  # node -> which of grad()'s inputs it holds
         self.captured: list[Tensor | None] = [None] * len(inputs or ())
-        self.to_run: Collection[Node] = self.waiting
-        self.to_reach: Collection[Node] = self.waiting
+        self.to_reach: Collection[Node] = self.waiting  # these are sent gradients
+        self.to_run: Collection[Node] = self.waiting  # and these pass gradients on
         if inputs is not None:
             self._prune(inputs)
 

@@ -56,7 +56,7 @@ class Recorder:
         self._gone: list[int] = []
         self._first_pass, self._last_pass = settings.passes or (1, None)
         self._before_first = self._first_pass > 1  # while this holds, no line is written
-        self._write(line_of(header))
+        self._write(line_of(header), flush=True)
 
     # Events and spans
 
@@ -71,9 +71,9 @@ class Recorder:
             if self._before_first or self.stopped:
                 return
             if step:
-                event.step = self.steps = self.steps + 1
+                event.step = self.steps + 1
             self._segment_events += 1
-            self._write(line_of(event))
+            self._write(line_of(event), step=step)
 
     def begin(self, opening: Opening, parent: Span | None = None) -> Span:
         """Open a span. Give `parent` where it may have been opened by another thread."""
@@ -188,10 +188,11 @@ class Recorder:
             with suppress(OSError, ValueError):
                 print(f"teachgrad: recording stopped, as {reason}.", file=sys.__stderr__)
 
-    def _write(self, line: bytes, *, flush: bool = False) -> None:
+    def _write(self, line: bytes, *, step: bool = False, flush: bool = False) -> None:
         if self.stopped:
             return
         try:
+            self.steps += step  # right beside the write, where no Ctrl-C can come between the two
             self._file.write(line)
             if flush:
                 self._file.flush()

@@ -63,6 +63,8 @@ class BackwardHooks:
         self.pre_hooks = pre_hooks
         self.full_hooks = full_hooks
         self.grad_output: Sequence[Any] | None = None  # waits here between the two wrappers
+        self.inputs = self.outputs = Slots(())
+        self.has_input_wrapper = False
 
     def wrap_inputs(self, args: tuple[Any, ...]) -> tuple[Any, ...]:
         self.inputs = Slots(args)  # keywords are not wrapped (`grad-input-slots`)
@@ -87,7 +89,7 @@ class BackwardHooks:
         if node is not None:
             node.register_hook(self.run_pre_hooks)
             if _watch.probe:
-                hooks = self.pre_hooks + self.full_hooks * (not self.has_input_wrapper)
+                hooks = self.pre_hooks + ([] if self.has_input_wrapper else self.full_hooks)
                 _watch.probe.modules.wrapped(node, "output", self.module, hooks)
         return outputs if isinstance(result, tuple) else outputs[0]
 

@@ -52,9 +52,12 @@ class HookedCall:
             self._fire_always_call_hooks()
             raise
 
+    def _given(self, with_kwargs: bool) -> tuple[Any, ...]:
+        return (self.args, self.kwargs) if with_kwargs else (self.args,)
+
     def _fire_pre_hook(self, hook: Hook, with_kwargs: bool) -> None:
         """Any result but None replaces the arguments (`forward-results`)."""
-        returned = hook(self.module, self.args, *[self.kwargs] * with_kwargs)
+        returned = hook(self.module, *self._given(with_kwargs))
         if returned is None:
             return
         if not with_kwargs:
@@ -70,7 +73,7 @@ class HookedCall:
 
     def _fire_hook(self, hook: Hook, with_kwargs: bool) -> None:
         self.fired.add(hook.key)
-        returned = hook(self.module, self.args, *[self.kwargs] * with_kwargs, self.output)
+        returned = hook(self.module, *self._given(with_kwargs), self.output)
         if returned is not None:
             self.output = returned
 
