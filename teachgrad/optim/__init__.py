@@ -1,8 +1,12 @@
 """`torch.optim`"""
 
+from teachgrad.optim import lr_scheduler
 from teachgrad.optim.adam import Adam, AdamW
 from teachgrad.optim.adaptive import Adadelta, Adagrad, RMSprop
+from teachgrad.optim.lbfgs import LBFGS
 from teachgrad.optim.optimizer import Optimizer
 from teachgrad.optim.sgd import SGD
 
-__all__ = ["SGD", "Adadelta", "Adagrad", "Adam", "AdamW", "Optimizer", "RMSprop"]
+__all__ = [
+    "LBFGS", "SGD", "Adadelta", "Adagrad", "Adam", "AdamW", "Optimizer", "RMSprop", "lr_scheduler",
+]  # fmt: skip

@@ -11,7 +11,14 @@ from typing import Any, TypeAlias
 from teachgrad import _watch
 from teachgrad._errors import user_error, warn
 from teachgrad._tensor import Tensor
-from teachgrad.engine.hooks import Hook, HookFunction, HookTable, RemovableHandle, add_hook, snapshot
+from teachgrad.engine.hooks import (
+    Hook,
+    HookFunction,
+    HookTable,
+    RemovableHandle,
+    add_hook,
+    snapshot,
+)
 from teachgrad.nn.modules._tree import clear_grad
 
 Group: TypeAlias = dict[str, Any]  # "params", and the settings that apply to them
@@ -113,7 +120,9 @@ class Optimizer:
                 raise user_error(
                     ValueError, f"parameter group didn't specify a value of required `{name}`."
                 )
-        if any(("param_names" in old) != ("param_names" in param_group) for old in self.param_groups):
+        if any(
+            ("param_names" in old) != ("param_names" in param_group) for old in self.param_groups
+        ):
             raise user_error(ValueError, "all param groups should be with names, or all without.")
         if not set(param_group["params"]).isdisjoint(self._parameters()):
             raise user_error(ValueError, "some parameters appear in more than one parameter group.")
@@ -133,7 +142,9 @@ class Optimizer:
 
     def state_dict(self) -> StateDict:
         """The settings and the state, whose tensors are shared with the optimizer."""
-        for hook in snapshot("optimizer_state_dict_pre", self, self._optimizer_state_dict_pre_hooks):
+        for hook in snapshot(
+            "optimizer_state_dict_pre", self, self._optimizer_state_dict_pre_hooks
+        ):
             hook(self)
         numbers: dict[Tensor, int] = {}
         for number, parameter in enumerate(self._parameters()):
@@ -195,7 +206,9 @@ class Optimizer:
         text = ""
         for number, group in enumerate(self.param_groups):
             text += f"\nParameter Group {number}\n"
-            text += "".join(f"    {key}: {group[key]}\n" for key in sorted(group) if key != "params")
+            text += "".join(
+                f"    {key}: {group[key]}\n" for key in sorted(group) if key != "params"
+            )
         return f"{type(self).__name__} ({text})"
 
     # Registering hooks
