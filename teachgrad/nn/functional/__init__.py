@@ -2,11 +2,13 @@
 
 from teachgrad.nn.functional._activation import *
 from teachgrad.nn.functional._attention import *
+from teachgrad.nn.functional._class_loss import *
 from teachgrad.nn.functional._conv import *
 from teachgrad.nn.functional._dropout import *
 from teachgrad.nn.functional._embedding import *
 from teachgrad.nn.functional._linear import *
 from teachgrad.nn.functional._loss import *
+from teachgrad.nn.functional._multihead import *
 from teachgrad.nn.functional._normalization import *
 from teachgrad.nn.functional._pooling import *
 from teachgrad.nn.functional._resizing import *

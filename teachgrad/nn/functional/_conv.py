@@ -114,7 +114,8 @@ def _check_parameters(
         if parameter.dtype is not input.dtype:
             raise user_error(
                 RuntimeError,
-                f"Input type ({input.dtype}) and {what} type ({parameter.dtype}) should be the same.",
+                f"Input type ({input.dtype}) and {what} type ({parameter.dtype}) should be the "
+                "same.",
                 fix=f"convert the input with `.to({parameter.dtype})`.",
             )
     if input.dtype.name == "bool":

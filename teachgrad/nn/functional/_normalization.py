@@ -181,7 +181,7 @@ def _last_dims(name: str, input: Tensor, normalized_shape: Sequence[int]) -> Sha
     if not isinstance(normalized_shape, tuple | list):
         raise user_error(
             TypeError,
-            f"{name}(): argument 'normalized_shape' must be tuple of ints, not {normalized_shape!r}.",
+            f"{name}(): argument 'normalized_shape' must be tuple of ints: {normalized_shape!r}.",
         )
     shape = as_ints([normalized_shape], "normalized_shape")
     if not shape or input.shape[-len(shape) :] != shape:

@@ -74,7 +74,7 @@ def _check_mode(input: Tensor, dims: int, mode: str, value: float | None) -> Non
             NotImplementedError,
             f"Padding size {2 * dims} is not supported for {input.ndim}D input in mode {mode!r}, "
             "which pads all dimensions after (batch, channels) or after (channels).",
-            fix="add the missing dimensions with `unsqueeze(0)`, or pad with 0 where none is needed.",
+            fix="add the missing dimensions with `unsqueeze(0)`, or give 0 for those to leave.",
         )
     check_not_empty("pad", input, dims)
 

@@ -8,6 +8,7 @@ from teachgrad.nn.modules.conv import *
 from teachgrad.nn.modules.dropout import *
 from teachgrad.nn.modules.flatten import *
 from teachgrad.nn.modules.fold import *
+from teachgrad.nn.modules.lazy import *
 from teachgrad.nn.modules.linear import *
 from teachgrad.nn.modules.loss import *
 from teachgrad.nn.modules.module import *
@@ -15,6 +16,8 @@ from teachgrad.nn.modules.normalization import *
 from teachgrad.nn.modules.padding import *
 from teachgrad.nn.modules.pooling import *
 from teachgrad.nn.modules.rnn import *
+from teachgrad.nn.modules.rnn_cells import *
 from teachgrad.nn.modules.sparse import *
 from teachgrad.nn.modules.transformer import *
+from teachgrad.nn.modules.transformer_layers import *
 from teachgrad.nn.modules.upsampling import *

@@ -1,3 +1,255 @@
-"""Recurrent layers."""
+"""Recurrent layers, which run a cell over a whole sequence."""
 
-__all__: list[str] = []
+from __future__ import annotations
+
+from numbers import Real
+from typing import Any
+
+from teachgrad._errors import user_error, warn
+from teachgrad._tensor import Tensor
+from teachgrad.arrays import Shape, dtypes
+from teachgrad.arrays.devices import Device
+from teachgrad.nn import functional as F
+from teachgrad.nn.functional._recurrence import (
+    GATES,
+    STEPS,
+    State,
+    Weights,
+    unroll,
+    unroll_packed,
+    unroll_packed_backwards,
+)
+from teachgrad.nn.modules._recurrent import Recurrent
+from teachgrad.nn.modules.utils import _settings
+from teachgrad.nn.utils.rnn import PackedSequence
+from teachgrad.operators.splitting import cat, stack
+
+__all__ = ["GRU", "LSTM", "RNN", "RNNBase"]
+
+
+class RNNBase(Recurrent):
+    """`output, state = layer(input, state)`. The state is zero if it is left out.
+
+    input    (time, batch, input_size), or with `batch_first` (batch, time, input_size)
+    output   the same, with the last layer's hidden states as features: both directions' if two
+    state    (layers * directions, batch, hidden_size), whatever `batch_first` is
+    """
+
+    def __init__(
+        self,
+        mode: str,
+        input_size: int,
+        hidden_size: int,
+        num_layers: int = 1,
+        bias: bool = True,
+        batch_first: bool = False,
+        dropout: float = 0.0,
+        bidirectional: bool = False,
+        proj_size: int = 0,
+        device: Device = None,
+        dtype: dtypes.dtype | None = None,
+    ) -> None:
+        super().__init__()
+        self.mode, self.input_size, self.hidden_size = mode, input_size, hidden_size
+        self.num_layers, self.bias, self.batch_first = num_layers, bias, batch_first
+        self.dropout, self.bidirectional, self.proj_size = dropout, bidirectional, proj_size
+        self._check_settings()
+        self._all_weights: list[list[str]] = []  # the names for each layer and direction
+        for layer in range(num_layers):
+            for suffix in self._directions:
+                shapes = {f"{name}_l{layer}{suffix}": s for name, s in self._shapes(layer).items()}
+                self._add_weights(shapes, device, dtype)
+                self._all_weights.append(list(shapes))
+        self.reset_parameters()
+
+    def _check_settings(self) -> None:
+        kinds = {"input_size": int, "hidden_size": int, "bias": bool, "batch_first": bool}
+        for name, kind in kinds.items():
+            if not isinstance(value := getattr(self, name), kind):
+                raise user_error(
+                    TypeError, f"{name} should be of type {kind.__name__}, got: {value!r}."
+                )
+        for name in "input_size", "hidden_size", "num_layers":
+            if getattr(self, name) <= 0:
+                raise user_error(ValueError, f"{name} must be greater than zero.")
+        if self.mode not in GATES:
+            raise user_error(ValueError, f"Unrecognized RNN mode: {self.mode!r}.")
+        if self.proj_size and self.mode != "LSTM":
+            raise user_error(ValueError, "proj_size argument is only supported for LSTM.")
+        if not 0 <= self.proj_size < self.hidden_size:
+            raise user_error(ValueError, "proj_size has to be smaller than hidden_size, or zero.")
+        dropout: Any = self.dropout
+        if (
+            isinstance(dropout, bool)
+            or not isinstance(dropout, Real)
+            or not 0 <= float(dropout) <= 1
+        ):
+            raise user_error(ValueError, f"dropout should be in range [0, 1], not {dropout!r}.")
+        self.dropout = float(dropout)
+        if self.dropout and self.num_layers == 1:
+            warn(
+                "non-zero dropout expects num_layers greater than 1: it acts between layers, so "
+                f"dropout={dropout} does nothing here."
+            )
+
+    @property
+    def _directions(self) -> tuple[str, ...]:
+        return ("", "_reverse") if self.bidirectional else ("",)
+
+    def _shapes(self, layer: int) -> dict[str, Shape]:
+        rows, output_size = GATES[self.mode] * self.hidden_size, self.proj_size or self.hidden_size
+        input_size = output_size * len(self._directions) if layer else self.input_size
+        shapes: dict[str, Shape] = {
+            "weight_ih": (rows, input_size),
+            "weight_hh": (rows, output_size),
+        }
+        if self.bias:
+            shapes |= {"bias_ih": (rows,), "bias_hh": (rows,)}
+        if self.proj_size:
+            shapes["weight_hr"] = (self.proj_size, self.hidden_size)
+        return shapes
+
+    @property
+    def all_weights(self) -> list[list[Tensor]]:
+        return [[getattr(self, name) for name in names] for names in self._all_weights]
+
+    @property
+    def _flat_weights_names(self) -> list[str]:
+        return [name for names in self._all_weights for name in names]
+
+    @property
+    def _flat_weights(self) -> list[Tensor]:
+        return [getattr(self, name) for name in self._flat_weights_names]
+
+    def flatten_parameters(self) -> None:
+        """PyTorch moves the weights into one block here, for cuDNN. Nothing needs that of ours."""
+
+    def forward(self, input: Tensor | PackedSequence, hx: Any = None) -> tuple[Any, Any]:
+        output: Tensor | PackedSequence
+        if isinstance(input, PackedSequence):
+            output, state = self._forward_packed(input, hx)
+        else:
+            output, state = self._forward_padded(input, hx)
+        return output, state if self.mode == "LSTM" else state[0]
+
+    def _forward_padded(self, input: Tensor, hx: Any) -> tuple[Tensor, State]:
+        self._check_dims(input, batched=3)
+        is_batch, batch_dim = input.ndim == 3, 0 if self.batch_first else 1
+        state = self._first_state(input, hx, (input.shape[batch_dim],) if is_batch else ())
+        if not is_batch:
+            input, state = input.unsqueeze(batch_dim), tuple([h.unsqueeze(1) for h in state])
+        if not input.shape[1 - batch_dim]:
+            raise user_error(RuntimeError, "Expected sequence length to be larger than 0 in RNN.")
+        output, state = self._run(input.transpose(0, 1) if self.batch_first else input, state)
+        output = output.transpose(0, 1) if self.batch_first else output
+        if is_batch:
+            return output, state
+        return output.squeeze(batch_dim), tuple([h.squeeze(1) for h in state])
+
+    def _forward_packed(self, input: PackedSequence, hx: Any) -> tuple[PackedSequence, State]:
+        if input.data.ndim != 2:
+            raise user_error(RuntimeError, f"input must have 2 dimensions, got {input.data.ndim}.")
+        batch_sizes = input.batch_sizes.tolist()
+        state = self._first_state(input.data, hx, (batch_sizes[0],))
+        data, state = self._run(input.data, _reordered(state, input.sorted_indices), batch_sizes)
+        return input._replace(data=data), _reordered(state, input.unsorted_indices)
+
+    def _first_state(self, input: Tensor, hx: Any, batch: Shape) -> State:
+        if input.dtype is not (dtype := self._flat_weights[0].dtype):
+            raise user_error(
+                ValueError,
+                f"RNN input dtype ({input.dtype}) does not match weight dtype ({dtype}).",
+                fix=f"convert the input with `.to({dtype})`.",
+            )
+        self._check_features(input)
+        sizes = [self.proj_size or self.hidden_size] + [self.hidden_size] * (self.mode == "LSTM")
+        shapes = [(len(self._all_weights), *batch, size) for size in sizes]
+        if hx is None:
+            return tuple([input.new_zeros(shape) for shape in shapes])
+        state = self._as_state(hx, len(shapes))
+        for number, (part, shape) in enumerate(zip(state, shapes, strict=True)):
+            if part.shape != shape:
+                which = f"[{number}]" if len(shapes) == 2 else ""
+                raise user_error(
+                    RuntimeError,
+                    f"Expected hidden{which} size {shape}, got {list(part.shape)}.",
+                    fix="the state is (layers * directions, batch, size), even with batch_first; "
+                    "it has no batch if the input has none.",
+                )
+        return state
+
+    def _run(
+        self, input: Tensor, state: State, batch_sizes: list[int] | None = None
+    ) -> tuple[Tensor, State]:
+        """Each layer reads the outputs of the one below."""
+        firsts = list(zip(*[part.unbind() for part in state], strict=True))
+        lasts: list[State] = []
+        for layer in range(self.num_layers):
+            if layer:
+                input = F.dropout(input, self.dropout, self.training)
+            outputs = []
+            for suffix in self._directions:
+                weights = {n: getattr(self, f"{n}_l{layer}{suffix}") for n in self._shapes(layer)}
+                what = STEPS[self.mode], input, firsts[len(lasts)], Weights(**weights)
+                if batch_sizes is None:
+                    output, last = unroll(*what, reverse=bool(suffix))
+                else:
+                    loop = unroll_packed_backwards if suffix else unroll_packed
+                    output, last = loop(*what, batch_sizes)
+                outputs.append(output)
+                lasts.append(last)
+            input = cat(outputs, -1) if self.bidirectional else outputs[0]
+        by_part = list(zip(*lasts, strict=True))
+        return input, tuple([stack(parts) for parts in reversed(by_part)])[::-1]
+
+    def extra_repr(self) -> str:
+        changed = _settings(
+            self,
+            "",
+            proj_size=0,
+            num_layers=1,
+            bias=True,
+            batch_first=False,
+            dropout=0,
+            bidirectional=False,
+        )
+        return f"{self.input_size}, {self.hidden_size}, {changed}".rstrip(", ")
+
+
+def _reordered(state: State, order: Tensor | None) -> State:
+    return state if order is None else tuple([part.index_select(1, order) for part in state])
+
+
+class RNN(RNNBase):
+    """`hidden = tanh(linear(input) + linear(hidden))`, or with `nonlinearity="relu"`."""
+
+    def __init__(
+        self,
+        input_size: int,
+        hidden_size: int,
+        num_layers: int = 1,
+        nonlinearity: str = "tanh",
+        *args: Any,
+        **kwargs: Any,
+    ) -> None:
+        if nonlinearity not in ("tanh", "relu"):
+            raise user_error(
+                ValueError, f"Unknown nonlinearity {nonlinearity!r}: use 'tanh' or 'relu'."
+            )
+        mode = f"RNN_{nonlinearity.upper()}"
+        super().__init__(mode, input_size, hidden_size, num_layers, *args, **kwargs)
+        self.nonlinearity = nonlinearity
+
+
+class LSTM(RNNBase):
+    """Long short-term memory. Its state is a pair, `(hidden, cell)`."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__("LSTM", *args, **kwargs)
+
+
+class GRU(RNNBase):
+    """Gated recurrent units."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__("GRU", *args, **kwargs)
