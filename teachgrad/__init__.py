@@ -10,12 +10,14 @@ from math import nan as nan
 from math import pi as pi
 from typing import TYPE_CHECKING
 
-from teachgrad import _lazy, _version
+from teachgrad import _lazy
 from teachgrad import autograd as autograd
 from teachgrad import cuda as cuda
+from teachgrad import linalg as linalg
 from teachgrad import nn as nn
 from teachgrad import optim as optim
 from teachgrad import random as random
+from teachgrad import return_types as return_types
 from teachgrad import utils as utils
 from teachgrad._errors import is_warn_always_enabled as is_warn_always_enabled
 from teachgrad._errors import set_warn_always as set_warn_always
@@ -51,9 +53,7 @@ from teachgrad.random import initial_seed as initial_seed
 from teachgrad.random import manual_seed as manual_seed
 from teachgrad.random import seed as seed
 from teachgrad.random import set_rng_state as set_rng_state
-
-# Programs test `torch.__version__` to learn which features they may use.
-__version__ = f"{_version.PYTORCH_VERSION}+teachgrad.{_version.VERSION}"
+from teachgrad.torch_version import __version__ as __version__
 
 bool = _dtypes.bool_
 uint8 = _dtypes.uint8
@@ -70,8 +70,11 @@ newaxis = None
 if TYPE_CHECKING:
     from teachgrad import accelerator as accelerator
     from teachgrad import backends as backends
+    from teachgrad import mps as mps
     from teachgrad import serialization as serialization
     from teachgrad import testing as testing
+    from teachgrad import version as version
+    from teachgrad import xpu as xpu
     from teachgrad.serialization import load as load
     from teachgrad.serialization import save as save
 else:
@@ -81,8 +84,11 @@ else:
             "accelerator": "accelerator",
             "backends": "backends",
             "load": "serialization",
+            "mps": "mps",
             "save": "serialization",
             "serialization": "serialization",
             "testing": "testing",
+            "version": "version",
+            "xpu": "xpu",
         },
     )

@@ -7,10 +7,11 @@ Python's types from Tensor's annotations.
 from teachgrad._methods.arranging import ArrangingMethods
 from teachgrad._methods.computing import ComputingMethods
 from teachgrad._methods.holding import HoldingMethods
+from teachgrad._methods.reducing import ReducingMethods
 from teachgrad.operators import copying, creation, strided
 
 
-class TensorMethods(ComputingMethods, ArrangingMethods, HoldingMethods):
+class TensorMethods(ComputingMethods, ReducingMethods, ArrangingMethods, HoldingMethods):
     __slots__ = ()
 
     __hash__ = object.__hash__  # by identity, although `==` compares elements

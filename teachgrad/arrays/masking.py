@@ -10,3 +10,10 @@ def zero_unless(keep: Array, values: Array) -> Array:
     """
     bits = xp(values).asarray(values).view(f"i{values.itemsize}")
     return xp(values).asarray(bits * keep).view(values.dtype)
+
+
+def choose(condition: Array, first: Array, second: Array) -> Array:
+    """`where(condition, first, second)` for two arrays of one type, by the same trick."""
+    module, integers = xp(first), f"i{first.itemsize}"
+    a, b = module.asarray(first).view(integers), module.asarray(second).view(integers)
+    return module.asarray(b ^ ((a ^ b) * condition)).view(first.dtype)  # b ^ a ^ b is a

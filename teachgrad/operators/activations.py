@@ -6,6 +6,7 @@ as `TanhBackwardBackward0`: the way back through the way back through tanh.
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING
 
 from teachgrad.arrays import Array, Number, xp
@@ -14,11 +15,22 @@ from teachgrad.operators.arguments import NUMBERS, as_number
 from teachgrad.operators.arithmetic import add_scalar, mul_scalar
 from teachgrad.operators.creation import zeros_like
 from teachgrad.operators.kinds import Pointwise
+from teachgrad.operators.selection import where
 
 if TYPE_CHECKING:
     from teachgrad._tensor import Tensor
 
-__all__ = ["relu", "relu_", "sigmoid", "sigmoid_", "tanh", "tanh_", "threshold", "threshold_"]
+__all__ = [
+    "logit",
+    "relu",
+    "relu_",
+    "sigmoid",
+    "sigmoid_",
+    "tanh",
+    "tanh_",
+    "threshold",
+    "threshold_",
+]
 
 
 class TanhBackward0(Pointwise):
@@ -82,6 +94,24 @@ def sigmoid(input: Tensor) -> Tensor:
 
 def sigmoid_(input: Tensor) -> Tensor:
     return SigmoidBackward0.apply_(input)
+
+
+class LogitBackward0(Pointwise):
+    floating = True
+
+    @staticmethod
+    def forward(input: Array, eps: float | None) -> Array:
+        chance = input if eps is None else input.clip(eps, 1 - eps)
+        return xp(input).log(chance / (1 - chance))
+
+    def d_input(self, grad: Tensor, input: Tensor, eps: float | None) -> Tensor:
+        inside = (input >= (eps or 0)) & (input <= 1 - (eps or 0))
+        return where(inside, grad / (input * (1 - input)), math.nan if eps is None else 0)
+
+
+def logit(input: Tensor, eps: float | None = None) -> Tensor:
+    """The inverse of `sigmoid`. The input is first kept `eps` away from 0 and 1."""
+    return LogitBackward0.apply(input, None if eps is None else as_number(eps, "eps"))
 
 
 class ReluBackward0(Pointwise):

@@ -74,6 +74,30 @@ def ge(input: Tensor, other: Operand) -> Tensor:
     return Compare.apply(input, other, operator.ge)
 
 
+def eq_(input: Tensor, other: Operand) -> Tensor:
+    return Compare.apply_(input, other, operator.eq)
+
+
+def ne_(input: Tensor, other: Operand) -> Tensor:
+    return Compare.apply_(input, other, operator.ne)
+
+
+def lt_(input: Tensor, other: Operand) -> Tensor:
+    return Compare.apply_(input, other, operator.lt)
+
+
+def le_(input: Tensor, other: Operand) -> Tensor:
+    return Compare.apply_(input, other, operator.le)
+
+
+def gt_(input: Tensor, other: Operand) -> Tensor:
+    return Compare.apply_(input, other, operator.gt)
+
+
+def ge_(input: Tensor, other: Operand) -> Tensor:
+    return Compare.apply_(input, other, operator.ge)
+
+
 not_equal, less, less_equal, greater, greater_equal = ne, lt, le, gt, ge
 
 

@@ -121,3 +121,19 @@ def logical_xor(input: Tensor, other: Tensor) -> Tensor:
 def logical_not(input: Tensor) -> Tensor:
     check_tensors("logical_not", input=input)
     return input.eq(0)
+
+
+def logical_and_(input: Tensor, other: Tensor) -> Tensor:
+    return input.copy_(logical_and(input, other))
+
+
+def logical_or_(input: Tensor, other: Tensor) -> Tensor:
+    return input.copy_(logical_or(input, other))
+
+
+def logical_xor_(input: Tensor, other: Tensor) -> Tensor:
+    return input.copy_(logical_xor(input, other))
+
+
+def logical_not_(input: Tensor) -> Tensor:
+    return input.eq_(0)

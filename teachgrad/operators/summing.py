@@ -9,7 +9,7 @@ from teachgrad._errors import user_error
 from teachgrad.arrays import Array, Shape, dtypes, xp
 from teachgrad.arrays.dtypes import ArrayType, dtype_of
 from teachgrad.arrays.reducing import count_along, drop_dims, widened
-from teachgrad.arrays.shapes import Dims, as_ints, can_expand, wrap_dims
+from teachgrad.arrays.shapes import Dims, as_ints, can_expand, wrap_dim, wrap_dims
 from teachgrad.engine.op import Op
 from teachgrad.operators.arguments import along_dims
 from teachgrad.operators.arithmetic import div_scalar
@@ -54,6 +54,12 @@ def reduced_dims(input: Tensor, dim: Dims, keepdim: bool) -> Shape:
             fix="to reduce over several dimensions, give them as one tuple: `dim=(0, 1)`.",
         )
     return wrap_dims(None if dim is EVERYTHING else dim, input.ndim)
+
+
+def reduced_dim(input: Tensor, dim: Any, keepdim: bool) -> int:
+    """Likewise for a reduction that runs over exactly one."""
+    reduced_dims(input, None, keepdim)
+    return wrap_dim(dim, input.ndim)
 
 
 def restore_dims(reduced: Tensor, dims: Shape, keepdim: bool) -> Tensor:

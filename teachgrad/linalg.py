@@ -1,0 +1,32 @@
+"""`torch.linalg`: its norms."""
+
+from teachgrad._errors import user_error
+from teachgrad._tensor import Tensor
+from teachgrad.arrays import Number, dtypes
+from teachgrad.arrays.shapes import Dims, as_ints
+from teachgrad.operators.arguments import along_dims
+from teachgrad.operators.matmul import matmul
+from teachgrad.operators.norms import matrix_norm, vector_norm
+from teachgrad.operators.singular_values import svdvals
+
+__all__ = ["matmul", "matrix_norm", "norm", "svdvals", "vector_norm"]
+
+
+@along_dims
+def norm(
+    input: Tensor, ord: Number | str | None = None, dim: Dims = None, keepdim: bool = False, *,
+    dtype: dtypes.dtype | None = None,
+) -> Tensor:  # fmt: skip
+    """A vector norm over one dimension, and a matrix norm over two."""
+    if ord is None and dim is None:
+        return vector_norm(input, 2, None, keepdim, dtype=dtype)
+    dims = tuple(range(input.ndim)) if dim is None else as_ints([dim], "dim")
+    if len(dims) not in (1, 2):
+        raise user_error(
+            RuntimeError,
+            f"linalg.norm works over 1 or 2 dimensions, not {len(dims)}.",
+            fix="use `linalg.vector_norm`, which takes any number of them as one vector.",
+        )
+    if isinstance(ord, str) or (ord is not None and len(dims) == 2):
+        return matrix_norm(input, ord, dims, keepdim, dtype=dtype)
+    return vector_norm(input, 2 if ord is None else ord, dims, keepdim, dtype=dtype)
