@@ -26,6 +26,8 @@ class Interpolation(Resampling):
 
 class Nearest(Interpolation):
     def links(self, axis: int, position: int) -> Links:
+        if len(self.input_size) == 2 and self.input_size[axis] == self.output_size[axis]:
+            return [(position, 1)]  # for images alone, PyTorch then ignores the scale factor
         point = position + 0.5 * (self.mode == "nearest-exact")
         # In single precision, as PyTorch does it: rounding decides between two neighbours.
         nearest = int(np.float32(point) * np.float32(self.step(axis)))
@@ -51,6 +53,8 @@ class Antialiased(Interpolation):
     """When shrinking, the filter widens so that every old pixel is counted."""
 
     def links(self, axis: int, position: int) -> Links:
+        if self.input_size[axis] == self.output_size[axis]:
+            return [(position, 1)]
         step, is_cubic = self.step(axis), self.mode == "bicubic"
         centre, width = (position + 0.5) * step, max(step, 1)
         reach = width * (2 if is_cubic else 1)

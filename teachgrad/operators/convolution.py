@@ -40,6 +40,7 @@ class Convolution(Window):
 
 class ConvolutionBackward0(Planned):
     differentiable = ("input", "weight", "bias")
+    format_sources = 2
     pytorch_names = {}  # noqa: RUF012 (a ClassVar of Op)
     shown = ("dilation", "groups", "output_padding", "padding", "stride", "transposed")
 

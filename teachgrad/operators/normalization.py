@@ -154,6 +154,7 @@ class NormalizeGradients(Gradients):
 
 class LayerNormalize(Normalize):
     saves = ("bias",)
+    format_sources = 0
 
 
 NativeLayerNormBackward0 = LayerNormalize.named(

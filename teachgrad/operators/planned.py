@@ -7,6 +7,7 @@ from functools import reduce
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from teachgrad.arrays import Array
+from teachgrad.arrays.formats import apparent_format, contiguous_format, copy_in_format
 from teachgrad.engine.node import attach, spec_of
 from teachgrad.engine.op import Op
 
@@ -14,7 +15,23 @@ if TYPE_CHECKING:
     from teachgrad._tensor import Tensor
 
 
-class Planned(Op):
+class KeepsFormat(Op):
+    """Given an image with its channels last in memory, it lays out its first result likewise."""
+
+    format_sources: ClassVar[int] = 1  # how many of the first arguments can ask for that
+
+    @classmethod
+    def _kernel(cls, arrays: list[Any]) -> Any:
+        made = cls.forward(*arrays)
+        for source in arrays[: cls.format_sources]:
+            if (format := apparent_format(source)) is not contiguous_format:
+                if isinstance(made, tuple):
+                    return copy_in_format(made[0], format), *made[1:]
+                return copy_in_format(made, format) if made.ndim == source.ndim else made
+        return made
+
+
+class Planned(KeepsFormat):
     """Its many settings travel as one argument, `plan`."""
 
     shown: ClassVar[Sequence[str]] = ()  # the fields of the plan that become `_saved_NAME`
@@ -49,6 +66,7 @@ class Gradients(Planned):
     """Computes all the gradients of another operation, with None for those that are not wanted."""
 
     tracked_results = None
+    format_sources = 0
 
     @classmethod
     def _wrap(cls, array: Array | None, args: Sequence[Any]) -> Any:

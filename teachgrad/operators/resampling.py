@@ -11,15 +11,14 @@ from typing import TYPE_CHECKING
 from teachgrad.arrays import Array, Number, Shape
 from teachgrad.arrays.borders import pad_with_constant
 from teachgrad.arrays.resampling import Resampling, resample, resample_transposed
-from teachgrad.engine.op import Op
 from teachgrad.operators.creation import zeros_like
-from teachgrad.operators.planned import Planned
+from teachgrad.operators.planned import KeepsFormat, Planned
 
 if TYPE_CHECKING:
     from teachgrad._tensor import Tensor
 
 
-class ConstantPadNdBackward0(Op):
+class ConstantPadNdBackward0(KeepsFormat):
     @staticmethod
     def forward(input: Array, pad: Shape, value: Number) -> Array:
         return pad_with_constant(input, pad, value)
@@ -28,7 +27,7 @@ class ConstantPadNdBackward0(Op):
         return ConstantPadNdBackward0.apply(grad, tuple([-amount for amount in pad]), 0)
 
 
-class PixelShuffleBackward0(Op):
+class PixelShuffleBackward0(KeepsFormat):
     @staticmethod
     def forward(input: Array, upscale_factor: int) -> Array:
         (*batch, channels, height, width), r = input.shape, upscale_factor
@@ -40,7 +39,7 @@ class PixelShuffleBackward0(Op):
         return PixelUnshuffleBackward0.apply(grad, upscale_factor)
 
 
-class PixelUnshuffleBackward0(Op):
+class PixelUnshuffleBackward0(KeepsFormat):
     @staticmethod
     def forward(input: Array, downscale_factor: int) -> Array:
         (*batch, channels, height, width), r = input.shape, downscale_factor

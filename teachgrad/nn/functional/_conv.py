@@ -229,7 +229,7 @@ def unfold(
     input: Tensor, kernel_size: Sizes, dilation: Sizes = 1, padding: Sizes = 0, stride: Sizes = 1
 ) -> Tensor:
     """Each window of an image as a column: (batch, channels * kernel elements, windows)."""
-    check_spatial("unfold", input, 2)
+    check_spatial("unfold", input, 2, IndexError)
     check_not_empty("unfold", input, 2)
     window = _window(kernel_size, dilation, padding, stride)
     _check_window_fits(input.shape[-2:], window)

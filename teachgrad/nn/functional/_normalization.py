@@ -16,6 +16,7 @@ import numpy as np
 from teachgrad._errors import user_error
 from teachgrad._tensor import Tensor
 from teachgrad.arrays import Shape, dtypes
+from teachgrad.arrays.formats import apparent_format
 from teachgrad.arrays.shapes import as_int, as_ints
 from teachgrad.engine.modes import state
 from teachgrad.nn.functional._pooling import avg_pool2d, avg_pool3d
@@ -173,7 +174,11 @@ def group_norm(
     _check_parameters("group_norm", input, (channels,), weight=weight, bias=bias)
     shape = (batch, groups, channels // groups, math.prod(size))
     plan = Normalization(shape, (2, 3), (0, 3), eps, (channels,), (batch, groups))
-    return NativeGroupNormBackward0.apply_all(input.contiguous(), weight, bias, plan)[0]
+    return NativeGroupNormBackward0.apply_all(_dense(input), weight, bias, plan)[0]
+
+
+def _dense(tensor: Tensor) -> Tensor:
+    return tensor.contiguous(memory_format=apparent_format(tensor._array))
 
 
 def _last_dims(name: str, input: Tensor, normalized_shape: Sequence[int]) -> Shape:
@@ -221,7 +226,7 @@ def rms_norm(
     eps = float(np.finfo(wide.dtype.array_type).eps) if eps is None else eps
     mean_square = wide.pow(2).mean(tuple(range(-len(last), 0)), keepdim=True)
     output = wide * add_scalar(mean_square, eps).rsqrt()
-    return (output if weight is None else output * weight).to(input.dtype)
+    return _dense((output if weight is None else output * weight).to(input.dtype))
 
 
 def local_response_norm(

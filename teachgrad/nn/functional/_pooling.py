@@ -58,7 +58,7 @@ def _window(
 
 def _sliding_pools(name: str, input: Tensor, window: Window, ceil_mode: bool) -> SlidingPools:
     dims = len(window.stride)
-    check_spatial(name, input, dims)
+    check_spatial(name, input, dims, IndexError if name == "avg_pool2d" else RuntimeError)
     check_not_empty(name, input, dims)
     if any(p > k // 2 for p, k in zip(window.padding, window.kernel_size, strict=True)):
         raise user_error(
@@ -184,7 +184,9 @@ def _adaptive_avg_pool(dims: int) -> Callable[..., Tensor]:
     def adaptive_avg_pool(input: Tensor, output_size: OutputSize) -> Tensor:
         """Average pooling with whatever windows give `output_size`."""
         name = adaptive_avg_pool.__name__
-        check_spatial(name, input, dims)
+        check_tensor(name, "input", input)
+        if input.ndim != 2 or dims != 2 or output_size not in (1, (1, 1), [1, 1]):  # a plain mean
+            check_spatial(name, input, dims)
         check_floating(name, input)
         pools, input = _adaptive_pools(name, input, dims, output_size), _as_row(input, dims)
         if set(pools.output_size) == {1}:

@@ -43,12 +43,14 @@ def check_tensor(name: str, what: str, value: object) -> None:
         )
 
 
-def check_spatial(name: str, input: Tensor, dims: int) -> None:
-    """`input` must be ([batch,] channels, *size)."""
+def check_spatial(
+    name: str, input: Tensor, dims: int, kind: type[Exception] = RuntimeError
+) -> None:
+    """`input` must be ([batch,] channels, *size). `kind` is the error for too few dimensions."""
     check_tensor(name, "input", input)
     if input.ndim - dims not in (1, 2):
         raise user_error(
-            RuntimeError,
+            kind if input.ndim <= dims else RuntimeError,
             f"Expected {dims + 1}D (unbatched) or {dims + 2}D (batched) input to {name}, but got "
             f"input of size: {list(input.shape)}.",
             fix=f"shape it as (batch, channels, {SPATIAL_NAMES[dims]}).",

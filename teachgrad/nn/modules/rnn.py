@@ -141,7 +141,8 @@ class RNNBase(Recurrent):
         if not input.shape[1 - batch_dim]:
             raise user_error(RuntimeError, "Expected sequence length to be larger than 0 in RNN.")
         output, state = self._run(input.transpose(0, 1) if self.batch_first else input, state)
-        output = output.transpose(0, 1) if self.batch_first else output
+        if self.batch_first:  # the two differ in nothing but the name of their node
+            output = output.transpose(0, 1) if self.mode == "LSTM" else output.transpose_(0, 1)
         if is_batch:
             return output, state
         return output.squeeze(batch_dim), tuple([h.squeeze(1) for h in state])
