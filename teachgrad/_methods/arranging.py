@@ -14,10 +14,12 @@ from teachgrad.operators import (
     slices_by_index,
     slicing,
     splitting,
+    squeezing,
     stacking,
     strided,
     subscripts,
     tensor_products,
+    transposing,
     untied_views,
 )
 
@@ -32,15 +34,15 @@ class ArrangingMethods:
     flatten = reshaping.flatten
     expand = reshaping.expand
     expand_as = reshaping.expand_as
-    squeeze = reshaping.squeeze
-    squeeze_ = reshaping.squeeze_
-    unsqueeze = reshaping.unsqueeze
-    unsqueeze_ = reshaping.unsqueeze_
-    transpose = reshaping.transpose
-    transpose_ = reshaping.transpose_
-    t = reshaping.t
-    t_ = reshaping.t_
-    permute = reshaping.permute
+    squeeze = squeezing.squeeze
+    squeeze_ = squeezing.squeeze_
+    unsqueeze = squeezing.unsqueeze
+    unsqueeze_ = squeezing.unsqueeze_
+    transpose = transposing.transpose
+    transpose_ = transposing.transpose_
+    t = transposing.t
+    t_ = transposing.t_
+    permute = transposing.permute
     swapaxes = dimensions.swapaxes
     swapaxes_ = dimensions.swapaxes_
     swapdims = dimensions.swapdims

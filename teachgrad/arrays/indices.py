@@ -1,7 +1,6 @@
 """Reading and adding at arrays of positions."""
 
 import math
-from collections.abc import Sequence
 from typing import TypeAlias
 
 from teachgrad._errors import user_error
@@ -13,11 +12,15 @@ Key: TypeAlias = tuple[Array | slice, ...]  # for the first dimensions: position
 WHOLE = slice(None)
 
 
-def check_positions(index: Array, allowed: Sequence[str] = ("int32", "int64")) -> None:
-    if index.dtype.name not in allowed:
+def is_positions(index: Array) -> bool:
+    return bool(index.dtype.kind == "i" and index.itemsize >= 4)
+
+
+def check_positions(index: Array, kind: type[Exception] = RuntimeError) -> None:
+    if not is_positions(index):
         raise user_error(
-            RuntimeError,
-            f"Expected dtype {'/'.join(allowed)} for index, but got {index.dtype}.",
+            kind,
+            f"Expected dtype int32/int64 for index, but got {index.dtype}.",
             fix="convert the index with `.long()`.",
         )
 

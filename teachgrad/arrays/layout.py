@@ -103,6 +103,12 @@ def dense_copy(array: Array) -> Array:
     return lay_out_like(array.copy("K"), [array])
 
 
+def _stretched_strides(array: Array, shape: Shape) -> list[int]:
+    added = len(shape) - array.ndim
+    kept = zip(array.strides, array.shape, shape[added:], strict=True)
+    return [0] * added + [stride if old == new else 0 for stride, old, new in kept]
+
+
 def lay_out_like(result: Array, operands: Sequence[Array]) -> Array:
     """Give a pointwise `result` the memory order of the earliest operand that has an opinion.
 
@@ -112,12 +118,14 @@ def lay_out_like(result: Array, operands: Sequence[Array]) -> Array:
     first = operands[0]
     if result.ndim < 2 or (first.flags.c_contiguous and first.shape == result.shape):
         return result
-    steps = [xp(result).broadcast_to(operand, result.shape).strides for operand in operands]
+    steps = [_stretched_strides(operand, result.shape) for operand in operands]
 
     def is_inside(a: int, b: int) -> bool | None:
         for strides in steps:
             if strides[a] and strides[b] and strides[a] != strides[b]:
-                return bool(strides[a] < strides[b])
+                return strides[a] < strides[b]
+            if strides[a] and strides[b] and result.shape[a] < result.shape[b]:
+                return True  # of two with one stride, the shorter
         return None
 
     order = list(range(result.ndim))  # outermost first

@@ -32,8 +32,16 @@ class Size(tuple[int, ...]):
     def __add__(self, other: tuple[Any, ...]) -> Size:
         return Size(super().__add__(other))
 
+    def __radd__(self, other: tuple[Any, ...]) -> Size:
+        return Size((*other, *self)) if isinstance(other, tuple) else NotImplemented
+
+    def __mul__(self, count: SupportsIndex) -> Size:
+        return Size(super().__mul__(count))
+
+    __rmul__ = __mul__
+
     def __repr__(self) -> str:
-        return f"torch.Size({list(self)})"
+        return f"torch.Size({[operator.index(size) for size in self]})"
 
 
 def as_int(value: Any, what: str) -> int:
@@ -54,6 +62,8 @@ def as_ints(values: Sequence[Any], what: str = "size") -> Shape:
 
 def wrap_dim(dim: int, ndim: int) -> int:
     """Count `dim` from the front. A 0-d tensor accepts 0 and -1, as if it had one dimension."""
+    if type(dim) is int and 0 <= dim < ndim:
+        return dim
     dim, count = as_int(dim, "dim"), max(ndim, 1)
     if not -count <= dim < count:
         raise user_error(
@@ -74,6 +84,8 @@ def wrap_dims(dims: Dims, ndim: int) -> Shape:
 
 def infer_shape(shape: Shape, count: int) -> Shape:
     """`shape` with its -1 worked out, for a tensor of `count` elements."""
+    if min(shape, default=0) >= 0 and math.prod(shape) == count:
+        return shape
     if shape.count(-1) > 1:
         raise user_error(RuntimeError, f"only one dimension can be inferred in {list(shape)}.")
     known = math.prod(size for size in shape if size != -1)
@@ -91,6 +103,9 @@ def broadcast_shape(shapes: Iterable[Shape]) -> Shape:
     """The shape to which all of `shapes` stretch."""
     joined: Shape = ()
     for shape in shapes:
+        if not joined or shape == joined:
+            joined = tuple(shape)
+            continue
         ndim = max(len(joined), len(shape))
         a, b = ((1,) * (ndim - len(each)) + tuple(each) for each in (joined, shape))
         for dim in reversed(range(ndim)):

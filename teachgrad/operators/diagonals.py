@@ -8,6 +8,7 @@ from teachgrad._errors import user_error
 from teachgrad.arrays import Array, Shape, xp
 from teachgrad.arrays.shapes import as_int
 from teachgrad.engine.op import Op
+from teachgrad.operators.arguments import along_dims, check_tensors
 from teachgrad.operators.slicing import DiagonalBackwardBackward0, diagonal_arguments
 from teachgrad.operators.untied_views import diagonal_copy
 
@@ -35,6 +36,7 @@ class TrilBackward0(Op):
 
 
 def tril(input: Tensor, diagonal: int = 0) -> Tensor:
+    check_tensors("tril", input=input)
     return TrilBackward0.apply(input, diagonal)
 
 
@@ -52,6 +54,7 @@ class TriuBackward0(Op):
 
 
 def triu(input: Tensor, diagonal: int = 0) -> Tensor:
+    check_tensors("triu", input=input)
     return TriuBackward0.apply(input, diagonal)
 
 
@@ -71,18 +74,21 @@ class DiagEmbedBackward0(Op):
         return grad.diagonal(offset, dim1, dim2)
 
 
+@along_dims
 def diag_embed(input: Tensor, offset: int = 0, dim1: int = -2, dim2: int = -1) -> Tensor:
     return DiagEmbedBackward0.apply(input, *diagonal_arguments(input.ndim + 1, offset, dim1, dim2))
 
 
 def diag(input: Tensor, diagonal: int = 0) -> Tensor:
     """The matrix that has a vector as its diagonal, or the diagonal of a matrix."""
+    check_tensors("diag", input=input)
     if input.ndim not in (1, 2):
         raise user_error(RuntimeError, f"diag(): Supports 1D or 2D tensors. Got {input.ndim}D.")
     return diag_embed(input, diagonal) if input.ndim == 1 else diagonal_copy(input, diagonal)
 
 
 def diagflat(input: Tensor, offset: int = 0) -> Tensor:
+    check_tensors("diagflat", input=input)
     return diag_embed(input.ravel(), offset)
 
 
@@ -93,11 +99,12 @@ def fill_diagonal_(input: Tensor, fill_value: float, wrap: bool = False) -> Tens
             RuntimeError,
             f"fill_diagonal_ needs a matrix, or dimensions of equal length: {list(input.shape)}.",
         )
-    rows, columns = input.shape[:2]
-    for top in range(0, rows if wrap else 1, columns + 1):
-        offset = input.storage_offset() + top * input.stride(0)
-        length = min(rows - top, columns)
-        input.as_strided((length,), (sum(input.stride()),), offset).fill_(fill_value)
+    (rows, columns), step = input.shape[:2], (sum(input.stride()),)
+    input.as_strided((min(rows, columns),), step).fill_(fill_value)
+    if wrap and input.ndim == 2 and rows > columns + 1:
+        below = input.storage_offset() + input.stride(0) * (columns + 1)
+        count = -(-(rows - columns - 1) * columns // (columns + 1))
+        input.as_strided((count,), step, below).fill_(fill_value)
     return input
 
 
@@ -113,4 +120,5 @@ class TraceBackward0(Op):
 
 
 def trace(input: Tensor) -> Tensor:
+    check_tensors("trace", input=input)
     return TraceBackward0.apply(input)

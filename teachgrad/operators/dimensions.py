@@ -1,13 +1,15 @@
-"""Moving, adding and stretching dimensions. These have no nodes: they call reshaping.py."""
+"""Moving, adding and stretching dimensions. These have no nodes: they call other views."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from teachgrad._errors import user_error, warn
+from teachgrad._errors import user_error, warn_once
 from teachgrad.arrays.shapes import Size, as_ints, broadcast_shape, infer_shape, wrap_dim
-from teachgrad.operators.reshaping import AliasBackward0, transpose, transpose_
+from teachgrad.operators.arguments import along_dims, check_tensors
+from teachgrad.operators.reshaping import AliasBackward0
+from teachgrad.operators.transposing import transpose, transpose_
 
 if TYPE_CHECKING:
     from teachgrad._tensor import Tensor
@@ -42,8 +44,8 @@ def swapaxes_(input: Tensor, axis0: int, axis1: int) -> Tensor:
 
 def reverse_dims(input: Tensor) -> Tensor:
     """`Tensor.T`"""
-    if input.ndim > 2:
-        warn(
+    if input.ndim != 2:
+        warn_once(
             "The use of `x.T` on tensors of dimension other than 2 to reverse their shape is "
             "deprecated. To transpose each matrix of a batch, use `x.mT`."
         )
@@ -54,7 +56,10 @@ def adjoint(input: Tensor) -> Tensor:
     """`Tensor.mT`. With no complex numbers to conjugate, it is `Tensor.mH` too."""
     if input.ndim == 1:
         raise user_error(RuntimeError, "mT is only supported on matrices or batches of matrices.")
-    return transpose(input, -2, -1) if input.ndim else input
+    if input.ndim == 0:
+        warn_once("mT, mH and H are deprecated on 0-D tensors, which they leave as they are.")
+        return input
+    return transpose(input, -2, -1)
 
 
 def matrix_adjoint(input: Tensor) -> Tensor:
@@ -64,6 +69,7 @@ def matrix_adjoint(input: Tensor) -> Tensor:
     return adjoint(input)
 
 
+@along_dims
 def movedim(input: Tensor, source: int | Sequence[int], destination: int | Sequence[int]) -> Tensor:
     moved, places = (
         [wrap_dim(dim, input.ndim) for dim in as_ints([dims], "dim")]
@@ -87,18 +93,21 @@ moveaxis = movedim
 
 
 def ravel(input: Tensor) -> Tensor:
+    check_tensors("ravel", input=input)
     return input.contiguous().view(input.numel())
 
 
+@along_dims
 def unflatten(input: Tensor, dim: int, sizes: Sequence[int]) -> Tensor:
-    size, dim = input.size(dim), wrap_dim(dim, input.ndim)
-    if not sizes:
-        raise user_error(RuntimeError, "unflatten: sizes must be non-empty.")
-    parts = infer_shape(as_ints([sizes], "sizes"), size)
+    dim = wrap_dim(dim, input.ndim)
+    if not (sizes and input.ndim):
+        raise user_error(RuntimeError, "unflatten needs a dimension, and sizes must be non-empty.")
+    parts = infer_shape(as_ints([sizes], "sizes"), input.shape[dim])
     return input.view((*input.shape[:dim], *parts, *input.shape[dim + 1 :]))
 
 
 def broadcast_to(input: Tensor, *sizes: Any, size: Sequence[int] | None = None) -> Tensor:
+    check_tensors("broadcast_to", input=input)
     return input.expand(*sizes, size=size)
 
 
@@ -110,14 +119,17 @@ def broadcast_shapes(*shapes: int | Sequence[int]) -> Size:
 
 
 def broadcast_tensors(*tensors: Tensor) -> tuple[Tensor, ...]:
-    shape = broadcast_shape(each.shape for each in tensors)
+    shape = broadcast_shape(each.shape for each in unpacked("broadcast_tensors", [tensors]))
     return tuple([each if each.shape == shape else each.expand(shape) for each in tensors])
 
 
-def unpacked(arguments: Sequence[Any]) -> Sequence[Tensor]:
+def unpacked(operation: str, arguments: Sequence[Any]) -> Sequence[Tensor]:
     """The tensors of a call, whether written `f(a, b)` or `f([a, b])`."""
     is_one_list = len(arguments) == 1 and isinstance(arguments[0], tuple | list)
-    return arguments[0] if is_one_list else arguments
+    tensors: Sequence[Tensor] = arguments[0] if is_one_list else arguments
+    for each in tensors:
+        check_tensors(operation, tensors=each)
+    return tensors
 
 
 def with_dims(input: Tensor, count: int) -> Tensor:
@@ -130,7 +142,7 @@ def with_dims(input: Tensor, count: int) -> Tensor:
 
 
 def _at_least(count: int, arguments: Sequence[Any]) -> Any:
-    tensors = unpacked(arguments)
+    tensors = unpacked(f"atleast_{count}d", arguments)
     results = tuple([with_dims(each, count) for each in tensors])
     return results[0] if tensors is arguments and len(results) == 1 else results
 
@@ -149,9 +161,9 @@ def atleast_3d(*tensors: Any) -> Any:
 
 def meshgrid(*tensors: Any, indexing: str | None = None) -> tuple[Tensor, ...]:
     """Each vector, stretched over the grid of all. "xy" swaps the first two dimensions."""
-    vectors = list(unpacked(tensors))
+    vectors = list(unpacked("meshgrid", tensors))
     if indexing is None:
-        warn("torch.meshgrid: it will be required to pass the indexing argument. Using 'ij'.")
+        warn_once("torch.meshgrid: it will be required to pass the indexing argument. Using 'ij'.")
     elif indexing not in ("ij", "xy"):
         raise user_error(RuntimeError, f'indexing must be one of "xy" or "ij", not {indexing!r}.')
     if len({each.dtype for each in vectors}) != 1 or any(each.ndim > 1 for each in vectors):

@@ -13,7 +13,6 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from teachgrad import _tensor
 from teachgrad._errors import user_error
 from teachgrad.arrays.shapes import broadcast_shape
 from teachgrad.operators.dimensions import unpacked
@@ -33,9 +32,7 @@ def einsum(*args: Any) -> Tensor:
     if len(args) < 2:
         raise user_error(ValueError, "einsum(): must specify the equation and an operand.")
     equation, *given = args if isinstance(args[0], str) else _spelled_out(args)
-    operands = unpacked(given)
-    if not all(isinstance(each, _tensor.Tensor) for each in operands):
-        raise user_error(TypeError, "einsum(): every operand must be a Tensor.")
+    operands = unpacked("einsum", given)
     terms, output = _parse(equation.replace(" ", ""), [each.ndim for each in operands])
     order = output + sorted({label for term in terms for label in term} - set(output))
     aligned = [_aligned(each, term, order) for each, term in zip(operands, terms, strict=True)]

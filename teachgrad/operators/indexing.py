@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from teachgrad import _tensor
 from teachgrad._errors import user_error, warn
-from teachgrad.arrays import Array, Shape
-from teachgrad.arrays.indices import WHOLE, Key, add_at, check_bounds, read_at
+from teachgrad.arrays import Array, Shape, xp
+from teachgrad.arrays.indices import WHOLE, Key, add_at, check_bounds, is_positions, read_at
 from teachgrad.arrays.layout import dense_copy
 from teachgrad.engine.op import Op
 from teachgrad.engine.saved import SavedTensor
+from teachgrad.operators.arguments import check_tensors
 
 if TYPE_CHECKING:
     from teachgrad._tensor import Tensor
@@ -21,20 +22,21 @@ __all__ = ["index_put", "index_put_"]
 Indices: TypeAlias = "Sequence[Tensor | None]"  # None takes all of a dimension
 
 
-def _key_for(shape: Shape, indices: Indices) -> Key:
-    """`indices` as arrays of positions that are known to lie inside `shape`."""
+def _key_for(input: Array, indices: Indices) -> Key:
+    """`indices` as arrays of positions that are known to lie inside `input`, on its device."""
     key: list[Array | slice] = []
+    shape, on_device = input.shape, xp(input).asarray
     for index in indices:
         dim = len(key)
         if dim >= len(shape):
             raise user_error(IndexError, f"too many indices for tensor of dimension {len(shape)}.")
         if index is None:
             key.append(WHOLE)
-        elif index._array.dtype.name in ("int64", "int32"):
+        elif is_positions(index._array):
             check_bounds(index._array, shape[dim], dim, from_end=True)
-            key.append(index._array)
+            key.append(on_device(index._array))
         else:
-            key.extend(_where_true(index, shape, dim))
+            key.extend(map(on_device, _where_true(index, shape, dim)))
     return tuple(key)
 
 
@@ -77,7 +79,7 @@ class SavesIndices(Op):
 class IndexBackward0(SavesIndices):
     @staticmethod
     def forward(input: Array, indices: Indices) -> Array:
-        return read_at(input, _key_for(input.shape, indices))
+        return read_at(input, _key_for(input, indices))
 
     def d_input(self, grad: Tensor, input_shape: Shape, indices: Indices) -> Tensor:
         # An element that was read twice gets both gradients.
@@ -93,7 +95,7 @@ class IndexPutBackward0(SavesIndices):
     def forward(
         input: Array, indices: Indices, values: Array, accumulate: bool, reuse_input: bool
     ) -> Array:
-        key = _key_for(input.shape, indices)
+        key = _key_for(input, indices)
         result = input if reuse_input else dense_copy(input)
         try:
             if accumulate:
@@ -127,9 +129,10 @@ def _check_put(input: Tensor, indices: Indices, values: Tensor) -> None:
     listed = isinstance(indices, tuple | list)
     if not listed or not all(each is None or _tensor.is_tensor(each) for each in indices):
         raise user_error(TypeError, "index_put(): argument 'indices' must be tuple of Tensors.")
-    if not isinstance(values, _tensor.Tensor):
-        raise user_error(TypeError, "index_put(): argument 'values' must be Tensor.")
+    check_tensors("index_put", input=input, values=values)
     given = [each.dtype.name for each in indices if each is not None]
+    if not given:
+        raise user_error(RuntimeError, "index_put() needs at least one tensor of indices.")
     fills_a_mask = given in (["bool"], ["uint8"]) and values.numel() == 1
     if values.dtype is not input.dtype and not fills_a_mask:
         raise user_error(

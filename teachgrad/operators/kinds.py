@@ -14,6 +14,7 @@ from teachgrad.arrays.layout import lay_out_like
 from teachgrad.arrays.promotion import floating_type, result_type
 from teachgrad.arrays.shapes import broadcast_shape
 from teachgrad.engine.op import Op
+from teachgrad.engine.versions import check_not_inference, count_write
 from teachgrad.engine.views import Restriction, make_view
 from teachgrad.operators.arguments import ANY_TYPE, check_kind
 
@@ -103,5 +104,14 @@ class View(Op):
         return make_view(args[0], array, cls.restriction)
 
     @classmethod
-    def _overwrite(cls, target: Tensor, array: Array) -> None:
-        target._array = array  # `t_()` and the like change the geometry, and no element
+    def apply_(cls, target: Tensor, *args: Any) -> Tensor:
+        """`t_()` and the like change no element, so the history of a base stays as it is."""
+        check_not_inference(target)
+        node = cls._node_for((target, *args), in_place=True)
+        target._array = cls._compute((target, *args))
+        count_write(target, cls.operation())
+        if node is not None:
+            node._adopt((target,))
+            if target._view is not None:  # its node is up to date, and must not be rebuilt
+                target._view.version = target._version
+        return target

@@ -10,6 +10,7 @@ from teachgrad._errors import user_error
 from teachgrad.arrays import Array, Shape, xp
 from teachgrad.arrays.shapes import broadcast_shape
 from teachgrad.engine.op import Op
+from teachgrad.operators.arguments import check_tensors
 from teachgrad.operators.scatter import check_same_type
 from teachgrad.operators.splitting import cat
 
@@ -21,6 +22,7 @@ __all__ = ["argwhere", "masked_scatter", "masked_select", "nonzero"]
 
 def argwhere(input: Tensor) -> Tensor:
     """One row of coordinates for each element that is not zero."""
+    check_tensors("nonzero", input=input)
     return _tensor.wrap(xp(input._array).argwhere(input._array))
 
 
@@ -56,6 +58,7 @@ class MaskedSelectBackward0(Op):
 
 
 def masked_select(input: Tensor, mask: Tensor) -> Tensor:
+    check_tensors("masked_select", input=input, mask=mask)
     return MaskedSelectBackward0.apply(input, mask)
 
 
@@ -84,8 +87,10 @@ class MaskedScatterBackward0(Op):
 
 def masked_scatter(input: Tensor, mask: Tensor, source: Tensor) -> Tensor:
     """Fill the true places, in order, with the first elements of `source`."""
+    check_tensors("masked_scatter", input=input, mask=mask, source=source)
     return MaskedScatterBackward0.apply(input, mask, source)
 
 
 def masked_scatter_(input: Tensor, mask: Tensor, source: Tensor) -> Tensor:
+    check_tensors("masked_scatter_", mask=mask, source=source)
     return MaskedScatterBackward0.apply_(input, mask, source)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from teachgrad import _tensor
 from teachgrad._errors import user_error
 from teachgrad.arrays.shapes import broadcast_shape
+from teachgrad.operators.arguments import check_tensors
 from teachgrad.operators.products import bmm, dot, mm, mv
 from teachgrad.operators.reshaping import UnsafeViewBackward0
 
@@ -18,9 +19,7 @@ __all__ = ["matmul"]
 
 
 def matmul(input: Tensor, other: Tensor) -> Tensor:
-    if not (isinstance(input, _tensor.Tensor) and isinstance(other, _tensor.Tensor)):
-        kinds = f"{type(input).__name__} and {type(other).__name__}"
-        raise user_error(TypeError, f"matmul(): both arguments must be Tensor, not {kinds}.")
+    check_tensors("matmul", input=input, other=other)
     match input.ndim, other.ndim:
         case 2, 2:
             return mm(input, other)
@@ -52,7 +51,7 @@ def matmul(input: Tensor, other: Tensor) -> Tensor:
 
 
 def _folds_for_free(batch: Tensor) -> bool:
-    shape, strides = batch.shape, batch.stride()
+    shape, strides = batch._array.shape, batch.stride()
     steps = range(batch.ndim - 2)
     return 0 in shape or all(strides[dim] == strides[dim + 1] * shape[dim + 1] for dim in steps)
 
@@ -67,23 +66,26 @@ def _folded(batch: Tensor, other: Tensor) -> Tensor:
 
 def _batched(input: Tensor, other: Tensor) -> Tensor:
     """Broadcast the leading dimensions, and merge them into the one that `bmm` takes."""
-    batch = broadcast_shape([input.shape[:-2], other.shape[:-2]])
+    input_shape, other_shape = input._array.shape, other._array.shape
+    batch = broadcast_shape([input_shape[:-2], other_shape[:-2]])
 
     def merged(tensor: Tensor, last: tuple[int, ...]) -> Tensor:
         return tensor.expand(batch + last).reshape(math.prod(batch), *last)
 
-    left = merged(input, (1, *input.shape)[-2:])
-    right = merged(other, other.shape[-2:])
+    left = merged(input, (1, *input_shape)[-2:])
+    right = merged(other, other_shape[-2:])
     if other.ndim == 1:
-        product, columns = bmm(left, right.unsqueeze(2)).squeeze(-1), other.shape[1:]
+        product, columns = bmm(left, right.unsqueeze(2)).squeeze(-1), other_shape[1:]
     else:
-        product, columns = bmm(left, right), other.shape[-1:]
-    return UnsafeViewBackward0.apply(product, (*batch, *input.shape[-2:-1], *columns))
+        product, columns = bmm(left, right), other_shape[-1:]
+    return UnsafeViewBackward0.apply(product, (*batch, *input_shape[-2:-1], *columns))
 
 
 def matmul_operator(input: Tensor, other: Any) -> Tensor:
     """`input @ other`, which lets an operand of another type have its turn."""
-    return matmul(input, other) if isinstance(other, _tensor.Tensor) else NotImplemented  # type: ignore[no-any-return]
+    if not isinstance(other, _tensor.Tensor):
+        return NotImplemented  # type: ignore[no-any-return]
+    return matmul(input, other)
 
 
 def reflected_matmul(input: Tensor, other: Any) -> Tensor:

@@ -10,6 +10,7 @@ from teachgrad.arrays import Array, Number, Shape, xp
 from teachgrad.arrays.layout import strides_of
 from teachgrad.arrays.shapes import can_expand
 from teachgrad.engine.op import Op
+from teachgrad.operators.arguments import NUMBERS, check_kind, check_tensors
 from teachgrad.operators.arithmetic import scaled
 
 if TYPE_CHECKING:
@@ -35,13 +36,15 @@ def _product(name: str, a: Array, b: Array, ranks: tuple[int, int]) -> Array:
             fix="the first needs as many columns as the second has rows"
             + (", in batches of one size." if a.ndim > 2 else "."),
         )
-    if a.dtype != b.dtype or a.dtype.kind == "b":
+    if a.dtype != b.dtype:
         raise user_error(
             RuntimeError,
-            f"mat1 and mat2 must have the same dtype, and not bool, but got {a.dtype} and "
-            f"{b.dtype}.",
+            f"mat1 and mat2 must have the same dtype, but got {a.dtype} and {b.dtype}.",
             fix="convert with `.float()`. Data that comes from NumPy is often float64.",
         )
+    check_kind(name, a.dtype, NUMBERS)
+    if a.dtype.char == "e":  # BLAS has no float16, and NumPy's own loop is many times slower
+        return _product(name, a.astype("float32"), b.astype("float32"), ranks).astype(a.dtype)
     return xp(a).ascontiguousarray(a @ b) if a.ndim > 2 else a @ b
 
 
@@ -112,6 +115,7 @@ class MmBackward0(MatrixProduct):
 
 
 def mm(input: Tensor, mat2: Tensor) -> Tensor:
+    check_tensors("mm", input=input, mat2=mat2)
     return MmBackward0.apply(input, mat2)
 
 
@@ -143,12 +147,14 @@ class AddmmBackward0(AddsProduct, MatrixProduct):
 def addmm(
     input: Tensor, mat1: Tensor, mat2: Tensor, *, beta: Number = 1, alpha: Number = 1
 ) -> Tensor:
+    check_tensors("addmm", input=input, mat1=mat1, mat2=mat2)
     return AddmmBackward0.apply(input, mat1, mat2, beta, alpha)
 
 
 def addmm_(
     input: Tensor, mat1: Tensor, mat2: Tensor, *, beta: Number = 1, alpha: Number = 1
 ) -> Tensor:
+    check_tensors("addmm_", mat1=mat1, mat2=mat2)
     return AddmmBackward0.apply_(input, mat1, mat2, beta, alpha)
 
 
@@ -165,6 +171,7 @@ class BmmBackward0(Op):
 
 
 def bmm(input: Tensor, mat2: Tensor) -> Tensor:
+    check_tensors("bmm", input=input, mat2=mat2)
     return BmmBackward0.apply(input, mat2)
 
 
@@ -183,12 +190,14 @@ class BaddbmmBackward0(AddsProduct):
 def baddbmm(
     input: Tensor, batch1: Tensor, batch2: Tensor, *, beta: Number = 1, alpha: Number = 1
 ) -> Tensor:
+    check_tensors("baddbmm", input=input, batch1=batch1, batch2=batch2)
     return BaddbmmBackward0.apply(input, batch1, batch2, beta, alpha)
 
 
 def baddbmm_(
     input: Tensor, batch1: Tensor, batch2: Tensor, *, beta: Number = 1, alpha: Number = 1
 ) -> Tensor:
+    check_tensors("baddbmm_", batch1=batch1, batch2=batch2)
     return BaddbmmBackward0.apply_(input, batch1, batch2, beta, alpha)
 
 
@@ -205,6 +214,7 @@ class MvBackward0(Op):
 
 
 def mv(input: Tensor, vec: Tensor) -> Tensor:
+    check_tensors("mv", input=input, vec=vec)
     return MvBackward0.apply(input, vec)
 
 
@@ -223,12 +233,14 @@ class AddmvBackward0(AddsProduct):
 def addmv(
     input: Tensor, mat: Tensor, vec: Tensor, *, beta: Number = 1, alpha: Number = 1
 ) -> Tensor:
+    check_tensors("addmv", input=input, mat=mat, vec=vec)
     return AddmvBackward0.apply(input, mat, vec, beta, alpha)
 
 
 def addmv_(
     input: Tensor, mat: Tensor, vec: Tensor, *, beta: Number = 1, alpha: Number = 1
 ) -> Tensor:
+    check_tensors("addmv_", mat=mat, vec=vec)
     return AddmvBackward0.apply_(input, mat, vec, beta, alpha)
 
 
@@ -245,6 +257,7 @@ class DotBackward0(Op):
 
 
 def dot(input: Tensor, tensor: Tensor) -> Tensor:
+    check_tensors("dot", input=input, tensor=tensor)
     return DotBackward0.apply(input, tensor)
 
 
@@ -255,10 +268,12 @@ class VdotBackward0(DotBackward0):
 
 
 def vdot(input: Tensor, other: Tensor) -> Tensor:
+    check_tensors("vdot", input=input, other=other)
     return VdotBackward0.apply(input, other)
 
 
 def outer(input: Tensor, vec2: Tensor) -> Tensor:
+    check_tensors("outer", input=input, vec2=vec2)
     if (input.ndim, vec2.ndim) != (1, 1):
         raise user_error(
             RuntimeError,

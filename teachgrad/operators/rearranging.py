@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from teachgrad import _tensor
@@ -13,6 +12,7 @@ from teachgrad.arrays.indices import check_positions
 from teachgrad.arrays.layout import lay_out_like
 from teachgrad.arrays.shapes import as_int, as_ints, wrap_dim, wrap_dims
 from teachgrad.engine.op import Op
+from teachgrad.operators.arguments import along_dims, check_tensors
 from teachgrad.operators.reshaping import sizes_given
 from teachgrad.operators.slices_by_index import index_select
 
@@ -32,23 +32,25 @@ class FlipBackward0(Op):
         return flip(grad, dims)
 
 
+@along_dims
 def flip(input: Tensor, *which: Any, dims: Sequence[int] | None = None) -> Tensor:
     dims = sizes_given(which, dims, "dims")
     return FlipBackward0.apply(input, wrap_dims(dims, input.ndim) if dims else ())
 
 
-def _check_has_dims(input: Tensor, count: int) -> None:
+def _check_has_dims(operation: str, input: Tensor, count: int) -> None:
+    check_tensors(operation, input=input)
     if input.ndim < count:
         raise user_error(RuntimeError, f"Input must be >= {count}-d, but is {input.ndim}-d.")
 
 
 def flipud(input: Tensor) -> Tensor:
-    _check_has_dims(input, 1)
+    _check_has_dims("flipud", input, 1)
     return flip(input, 0)
 
 
 def fliplr(input: Tensor) -> Tensor:
-    _check_has_dims(input, 2)
+    _check_has_dims("fliplr", input, 2)
     return flip(input, 1)
 
 
@@ -61,6 +63,8 @@ class Rot90Backward0(Op):
     @staticmethod
     def forward(input: Array, k: int, dims: Shape) -> Array:
         turned = xp(input).rot90(input, k, dims)
+        if k % 4 == 0:
+            return turned.copy("C")
         return lay_out_like(turned.copy("C"), [input.swapaxes(*dims) if k % 2 else input])
 
     def d_input(self, grad: Tensor, k: int, dims: Shape) -> Tensor:
@@ -68,8 +72,11 @@ class Rot90Backward0(Op):
 
 
 def rot90(input: Tensor, k: int = 1, dims: Sequence[int] = (0, 1)) -> Tensor:
-    _check_has_dims(input, 2)
-    return Rot90Backward0.apply(input, as_int(k, "k"), as_ints([dims], "dims"))
+    _check_has_dims("rot90", input, 2)
+    dims = tuple([wrap_dim(dim, input.ndim) for dim in as_ints([dims], "dims")])
+    if len(dims) != 2 or dims[0] == dims[1]:
+        raise user_error(RuntimeError, f"expected two rotation dims that differ, not {list(dims)}.")
+    return Rot90Backward0.apply(input, as_int(k, "k"), dims)
 
 
 class RollBackward0(Op):
@@ -83,6 +90,7 @@ class RollBackward0(Op):
         return roll(grad, [-shift for shift in shifts], dims)
 
 
+@along_dims
 def roll(
     input: Tensor, shifts: int | Sequence[int], dims: int | Sequence[int] | None = None
 ) -> Tensor:
@@ -100,10 +108,18 @@ class RepeatBackward0(Op):
         return xp(input).asarray(xp(input).tile(input, repeats), order="C")
 
     def d_input(self, grad: Tensor, input_shape: Shape, repeats: Shape) -> Tensor:
-        # Split each dimension in two, "which copy" and "where in it", and sum over the copies.
-        shape = (1,) * (len(repeats) - len(input_shape)) + input_shape
-        copies = grad.reshape(tuple(chain.from_iterable(zip(repeats, shape, strict=True))))
-        return copies.sum(tuple(range(0, copies.ndim, 2))).reshape(input_shape)
+        added = len(repeats) - len(input_shape)
+        for _ in range(added):
+            grad = grad.sum(0)
+        # Split a repeated dimension in two, "which copy" and "where in it", and sum the copies.
+        shape: list[int] = []
+        copies = []
+        for count, size in zip(repeats[added:], input_shape, strict=True):
+            if count != 1:
+                copies.append(len(shape))
+                shape.append(count)
+            shape.append(size)
+        return grad.reshape(shape).sum(copies) if copies else grad
 
 
 def repeat(input: Tensor, *counts: Any, repeats: Sequence[int] | None = None) -> Tensor:
@@ -119,10 +135,12 @@ def repeat(input: Tensor, *counts: Any, repeats: Sequence[int] | None = None) ->
 
 
 def tile(input: Tensor, *counts: Any, dims: Sequence[int] | None = None) -> Tensor:
+    check_tensors("tile", input=input)
     repeats = sizes_given(counts, dims, "dims")
     return repeat(input, (1,) * (input.ndim - len(repeats)) + repeats)
 
 
+@along_dims
 def repeat_interleave(
     input: Tensor,
     repeats: Tensor | int | None = None,
@@ -155,7 +173,7 @@ def _repeated_evenly(input: Tensor, count: int, dim: int) -> Tensor:
 
 def _repeated_positions(repeats: Tensor, size: int) -> Tensor:
     counts, module = repeats._array, xp(repeats._array)
-    check_positions(counts)
+    check_positions(counts, NotImplementedError)
     if counts.ndim > 1 or counts.size not in (1, size) or (counts < 0).any():
         raise user_error(
             RuntimeError,

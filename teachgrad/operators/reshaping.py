@@ -1,4 +1,4 @@
-"""Views that show the same elements in another shape or order."""
+"""Views that show the same elements in another shape, or repeated."""
 
 from __future__ import annotations
 
@@ -10,14 +10,15 @@ from teachgrad import _tensor
 from teachgrad._errors import user_error
 from teachgrad.arrays import Array, Shape, dtypes
 from teachgrad.arrays.layout import can_view, restride, strides_of
-from teachgrad.arrays.shapes import Dims, as_ints, can_expand, infer_shape, wrap_dim, wrap_dims
+from teachgrad.arrays.shapes import as_ints, can_expand, infer_shape, wrap_dim
 from teachgrad.engine.op import Op
+from teachgrad.operators.arguments import along_dims, check_tensors
 from teachgrad.operators.kinds import View
 
 if TYPE_CHECKING:
     from teachgrad._tensor import Tensor
 
-__all__ = ["flatten", "permute", "reshape", "squeeze", "t", "transpose", "unsqueeze"]
+__all__ = ["flatten", "reshape"]
 
 
 def sizes_given(positional: Sequence[Any], keyword: Sequence[int] | None, what: str) -> Shape:
@@ -85,6 +86,7 @@ def _reinterpret(input: Tensor, dtype: dtypes.dtype) -> Tensor:
 
 
 def reshape(input: Tensor, *sizes: Any, shape: Sequence[int] | None = None) -> Tensor:
+    check_tensors("reshape", input=input)
     shape = infer_shape(sizes_given(sizes, shape, "shape"), input._array.size)
     if input._array.flags.c_contiguous:
         return ViewBackward0.apply(input, shape)
@@ -94,13 +96,16 @@ def reshape(input: Tensor, *sizes: Any, shape: Sequence[int] | None = None) -> T
 
 
 def view_as(input: Tensor, other: Tensor) -> Tensor:
+    check_tensors("view_as", other=other)
     return view(input, other.shape)
 
 
 def reshape_as(input: Tensor, other: Tensor) -> Tensor:
+    check_tensors("reshape_as", other=other)
     return reshape(input, other.shape)
 
 
+@along_dims
 def flatten(input: Tensor, start_dim: int = 0, end_dim: int = -1) -> Tensor:
     shape = input._array.shape
     start, end = wrap_dim(start_dim, len(shape)), wrap_dim(end_dim, len(shape))
@@ -114,11 +119,15 @@ def flatten(input: Tensor, start_dim: int = 0, end_dim: int = -1) -> Tensor:
 class ExpandBackward0(View):
     @staticmethod
     def forward(input: Array, shape: Shape) -> Array:
+        if shape == input.shape:
+            return input.view()
         # A stride of 0 repeats an element without copying it.
         added = len(shape) - input.ndim
         kept = zip(strides_of(input), input.shape, shape[added:], strict=True)
         strides = [stride if old == new else 0 for stride, old, new in kept]
-        return restride(input, shape, [0] * added + strides)
+        for dim in reversed(range(added)):
+            strides.insert(0, shape[dim + 1] * strides[0] if shape[dim] == 1 and strides else 0)
+        return restride(input, shape, strides)
 
     def d_input(self, grad: Tensor, input_shape: Shape) -> Tensor:
         return grad.sum_to_size(input_shape)
@@ -126,6 +135,8 @@ class ExpandBackward0(View):
 
 def expand(input: Tensor, *sizes: Any, size: Sequence[int] | None = None) -> Tensor:
     asked, own = sizes_given(sizes, size, "size"), input._array.shape
+    if asked == own:
+        return ExpandBackward0.apply(input, own)
     added = len(asked) - len(own)
     shape = tuple([own[at - added] if n == -1 and at >= added else n for at, n in enumerate(asked)])
     if min(shape, default=0) < 0 or not can_expand(own, shape):
@@ -138,130 +149,5 @@ def expand(input: Tensor, *sizes: Any, size: Sequence[int] | None = None) -> Ten
 
 
 def expand_as(input: Tensor, other: Tensor) -> Tensor:
+    check_tensors("expand_as", other=other)
     return expand(input, other.shape)
-
-
-class UnsqueezeBackward0(View):
-    @staticmethod
-    def forward(input: Array, dim: int) -> Array:
-        return input.reshape((*input.shape[:dim], 1, *input.shape[dim:]))
-
-    def d_input(self, grad: Tensor, dim: int) -> Tensor:
-        return grad.squeeze(dim)
-
-
-class UnsqueezeBackward1(UnsqueezeBackward0):
-    """In place."""
-
-
-def unsqueeze(input: Tensor, dim: int) -> Tensor:
-    return UnsqueezeBackward0.apply(input, wrap_dim(dim, input.ndim + 1))
-
-
-def unsqueeze_(input: Tensor, dim: int) -> Tensor:
-    return UnsqueezeBackward1.apply_(input, wrap_dim(dim, input.ndim + 1))
-
-
-class SqueezeBackward0(View):
-    saves = ("input_shape",)
-
-    @staticmethod
-    def forward(input: Array, dim: Shape) -> Array:
-        return input.squeeze(dim) if dim else input.view()
-
-    def d_input(self, grad: Tensor, dim: Shape) -> Tensor:
-        for each in dim:
-            grad = grad.unsqueeze(each)
-        return grad
-
-
-# PyTorch numbers the ways to call it: with no dim, one, or several; then the same three in place.
-_SQUEEZES = [
-    SqueezeBackward0,
-    *(type(f"SqueezeBackward{n}", (SqueezeBackward0,), {}) for n in range(1, 6)),
-]
-
-
-def _squeezing(input: Tensor, dims: tuple[Any, ...], dim: Dims) -> tuple[int, Shape]:
-    if dims:
-        dim = dims[0] if len(dims) == 1 else dims
-    way = 0 if dim is None else 2 if isinstance(dim, tuple | list) else 1
-    candidates = () if way == 2 and not dim else wrap_dims(dim, input.ndim)
-    return way, tuple([each for each in candidates if input._array.shape[each] == 1])
-
-
-def squeeze(input: Tensor, *dims: Any, dim: Dims = None) -> Tensor:
-    way, dropped = _squeezing(input, dims, dim)
-    return _SQUEEZES[way].apply(input, dropped)
-
-
-def squeeze_(input: Tensor, *dims: Any, dim: Dims = None) -> Tensor:
-    way, dropped = _squeezing(input, dims, dim)
-    return _SQUEEZES[way + 3].apply_(input, dropped)
-
-
-class TransposeBackward0(View):
-    @staticmethod
-    def forward(input: Array, dim0: int, dim1: int) -> Array:
-        return input.swapaxes(dim0, dim1) if input.ndim else input.view()
-
-    def d_input(self, grad: Tensor, dim0: int, dim1: int) -> Tensor:
-        return grad.transpose(dim0, dim1)
-
-
-class TransposeBackward1(TransposeBackward0):
-    """In place."""
-
-
-def transpose(input: Tensor, dim0: int, dim1: int) -> Tensor:
-    return TransposeBackward0.apply(input, wrap_dim(dim0, input.ndim), wrap_dim(dim1, input.ndim))
-
-
-def transpose_(input: Tensor, dim0: int, dim1: int) -> Tensor:
-    return TransposeBackward1.apply_(input, wrap_dim(dim0, input.ndim), wrap_dim(dim1, input.ndim))
-
-
-class TBackward0(View):
-    @staticmethod
-    def forward(input: Array) -> Array:
-        if input.ndim > 2:
-            raise user_error(
-                RuntimeError,
-                f"t() expects a tensor with <= 2 dimensions, and this one has {input.ndim}.",
-                fix="name the two dimensions with `transpose(dim0, dim1)`.",
-            )
-        return input.T
-
-    def d_input(self, grad: Tensor) -> Tensor:
-        return grad.t()
-
-
-class TBackward1(TBackward0):
-    """In place."""
-
-
-def t(input: Tensor) -> Tensor:
-    return TBackward0.apply(input)
-
-
-def t_(input: Tensor) -> Tensor:
-    return TBackward1.apply_(input)
-
-
-class PermuteBackward0(View):
-    @staticmethod
-    def forward(input: Array, dims: Shape) -> Array:
-        return input.transpose(dims)
-
-    def d_input(self, grad: Tensor, dims: Shape) -> Tensor:
-        return grad.permute([dims.index(dim) for dim in range(len(dims))])
-
-
-def permute(input: Tensor, *order: Any, dims: Sequence[int] | None = None) -> Tensor:
-    dims = tuple([wrap_dim(dim, input.ndim) for dim in sizes_given(order, dims, "dims")])
-    if sorted(dims) != list(range(input.ndim)):
-        raise user_error(
-            RuntimeError,
-            f"permute(): {list(dims)} must name each of the {input.ndim} dimensions exactly once.",
-        )
-    return PermuteBackward0.apply(input, dims)

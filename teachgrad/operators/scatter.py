@@ -19,9 +19,9 @@ from teachgrad.arrays.indices import (
     elementwise_key,
     multiply_at,
 )
-from teachgrad.arrays.layout import dense_copy
 from teachgrad.arrays.shapes import broadcast_shape, wrap_dim
 from teachgrad.engine.op import Op
+from teachgrad.operators.arguments import along_dims, check_tensors
 from teachgrad.operators.indexing import index_put
 from teachgrad.operators.kinds import Operand
 from teachgrad.operators.subscripts import number_like
@@ -80,12 +80,14 @@ def check_same_type(input: Array, src: Array) -> None:
 
 def combined(input: Array, dim: int, index: Array, src: Array, how: Callable[..., None]) -> Array:
     """A copy of `input`, with `src` worked in by a kernel such as `add_at`."""
-    result = dense_copy(input)
+    result = input.copy("C")
     how(*locate(result, dim, index), values_for(input, index, src))
     return result
 
 
 class GatherBackward0(Op):
+    _saved_sparse_grad = False
+
     @staticmethod
     def forward(input: Array, dim: int, index: Array) -> Array:
         source, key = locate(input, dim, index)
@@ -95,9 +97,11 @@ class GatherBackward0(Op):
         return scatter_add(grad.new_zeros(input.shape), dim, index, grad)
 
 
+@along_dims
 def gather(input: Tensor, dim: int, index: Tensor, *, sparse_grad: bool = False) -> Tensor:
     if sparse_grad:
         raise unsupported("sparse gradients")
+    check_tensors("gather", index=index)
     return GatherBackward0.apply(input, wrap_dim(dim, input.ndim), index)
 
 
@@ -113,11 +117,15 @@ class ScatterAddBackward0(Op):
         return gather(grad, dim, index)
 
 
+@along_dims
 def scatter_add(input: Tensor, dim: int, index: Tensor, src: Tensor) -> Tensor:
+    check_tensors("scatter_add", index=index, src=src)
     return ScatterAddBackward0.apply(input, wrap_dim(dim, input.ndim), index, src)
 
 
+@along_dims
 def scatter_add_(input: Tensor, dim: int, index: Tensor, src: Tensor) -> Tensor:
+    check_tensors("scatter_add_", index=index, src=src)
     return ScatterAddBackward0.apply_(input, wrap_dim(dim, input.ndim), index, src)
 
 
@@ -126,7 +134,7 @@ class ScatterBackward1(Op):
 
     @staticmethod
     def forward(input: Array, dim: int, index: Array, src: Array) -> Array:
-        result = dense_copy(input)
+        result = input.copy("C")
         target, key = locate(result, dim, index)
         target[key] = src
         return result
@@ -162,6 +170,7 @@ def _scattering(
     input: Tensor, dim: int, index: Tensor, src: Operand | None, reduce: str | None
 ) -> tuple[type[Op], tuple[Any, ...]]:
     """The operation that a call of `scatter` means, and its arguments."""
+    check_tensors("scatter", index=index)
     dim = wrap_dim(dim, input.ndim)
     values = src if isinstance(src, _tensor.Tensor) else number_like(input, src)
     if reduce is None:
@@ -172,6 +181,7 @@ def _scattering(
     return ScatterCombining, (dim, index, values, add_at if reduce == "add" else multiply_at)
 
 
+@along_dims
 def scatter(
     input: Tensor, dim: int, index: Tensor, src: Operand | None = None, *,
     value: Number | None = None, reduce: str | None = None,
@@ -180,6 +190,7 @@ def scatter(
     return op.apply(input, *args)
 
 
+@along_dims
 def scatter_(
     input: Tensor, dim: int, index: Tensor, src: Operand | None = None, *,
     value: Number | None = None, reduce: str | None = None,
@@ -191,7 +202,8 @@ def scatter_(
 class TakeBackward0(Op):
     @staticmethod
     def forward(input: Array, index: Array) -> Array:
-        check_positions(index, ("int64",))
+        if index.dtype != "int64":
+            raise user_error(RuntimeError, f"Expected a long tensor for index, not {index.dtype}.")
         check_bounds(index, input.size, 0, from_end=True)
         return input.reshape(-1)[index.reshape(-1)].reshape(index.shape)
 
@@ -202,11 +214,14 @@ class TakeBackward0(Op):
 
 def take(input: Tensor, index: Tensor) -> Tensor:
     """Index `input` as if it were flat."""
+    check_tensors("take", input=input, index=index)
     return TakeBackward0.apply(input, index)
 
 
+@along_dims
 def take_along_dim(input: Tensor, indices: Tensor, dim: int | None = None) -> Tensor:
     """`gather`, with the other dimensions broadcast."""
+    check_tensors("take_along_dim", indices=indices)
     if dim is None:
         return gather(input.reshape(-1), 0, indices.reshape(-1))
     if input.ndim != indices.ndim:

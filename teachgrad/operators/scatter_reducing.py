@@ -9,6 +9,7 @@ from teachgrad.arrays import Array, xp
 from teachgrad.arrays.indices import add_at, multiply_at
 from teachgrad.arrays.shapes import wrap_dim
 from teachgrad.engine.op import Op
+from teachgrad.operators.arguments import along_dims
 from teachgrad.operators.scatter import (
     ScatterBackward0,
     ScatterBackward1,
@@ -124,6 +125,7 @@ def _known(reduce: str, choices: tuple[str, ...]) -> str:
     return reduce
 
 
+@along_dims
 def scatter_reduce(
     input: Tensor, dim: int, index: Tensor, src: Tensor, reduce: str, *, include_self: bool = True
 ) -> Tensor:
@@ -131,6 +133,7 @@ def scatter_reduce(
     return ScatterReduceBackward0.apply(input, dim, index, src, reduce, include_self)
 
 
+@along_dims
 def scatter_reduce_(
     input: Tensor, dim: int, index: Tensor, src: Tensor, reduce: str, *, include_self: bool = True
 ) -> Tensor:
@@ -138,6 +141,7 @@ def scatter_reduce_(
     return ScatterReduceBackward0.apply_(input, dim, index, src, reduce, include_self)
 
 
+@along_dims
 def index_reduce(
     input: Tensor,
     dim: int,
@@ -151,6 +155,7 @@ def index_reduce(
     return IndexReduceBackward0.apply(input, dim, index, source, reduce, include_self)
 
 
+@along_dims
 def index_reduce_(
     input: Tensor,
     dim: int,

@@ -11,6 +11,7 @@ from teachgrad.arrays.indices import WHOLE, Key, add_at, check_bounds, check_pos
 from teachgrad.arrays.layout import dense_copy
 from teachgrad.arrays.shapes import wrap_dim
 from teachgrad.engine.op import Op
+from teachgrad.operators.arguments import along_dims, check_tensors
 from teachgrad.operators.arithmetic import scaled
 from teachgrad.operators.kinds import Operand
 from teachgrad.operators.scatter import check_same_type
@@ -62,14 +63,22 @@ class IndexSelectBackward0(Op):
         return index_add(grad.new_zeros(input_shape), dim, index, grad)
 
 
+@along_dims
 def index_select(input: Tensor, dim: int, index: Tensor) -> Tensor:
+    check_tensors("index_select", index=index)
     return IndexSelectBackward0.apply(input, wrap_dim(dim, input.ndim), index)
+
+
+def _slices_like(source: Tensor, grad: Tensor, dim: int, index: Tensor) -> Tensor:
+    """The gradient of the slices that were written."""
+    slices = index_select(grad, dim, index)
+    return slices.expand_as(source) if source.ndim else slices.reshape(())
 
 
 class IndexAddBackward0(Op):
     @staticmethod
     def forward(input: Array, dim: int, index: Array, source: Array, alpha: Number) -> Array:
-        result = dense_copy(input)
+        result = input.copy("C")
         target, key = locate_slices(result, dim, index)
         source = slices_for(input, dim, index, source)
         add_at(target, key, source if alpha == 1 else source * source.dtype.type(alpha))
@@ -81,18 +90,22 @@ class IndexAddBackward0(Op):
     def d_source(
         self, grad: Tensor, dim: int, index: Tensor, source: Tensor, alpha: Number
     ) -> Tensor:
-        return scaled(index_select(grad, dim, index).reshape_as(source), alpha)
+        return scaled(_slices_like(source, grad, dim, index), alpha)
 
 
+@along_dims
 def index_add(
     input: Tensor, dim: int, index: Tensor, source: Tensor, *, alpha: Number = 1
 ) -> Tensor:
+    check_tensors("index_add", index=index, source=source)
     return IndexAddBackward0.apply(input, wrap_dim(dim, input.ndim), index, source, alpha)
 
 
+@along_dims
 def index_add_(
     input: Tensor, dim: int, index: Tensor, source: Tensor, *, alpha: Number = 1
 ) -> Tensor:
+    check_tensors("index_add_", index=index, source=source)
     return IndexAddBackward0.apply_(input, wrap_dim(dim, input.ndim), index, source, alpha)
 
 
@@ -104,26 +117,37 @@ class ReplacesSlices(Op):
 class IndexCopyBackward0(ReplacesSlices):
     @staticmethod
     def forward(input: Array, dim: int, index: Array, source: Array) -> Array:
-        result = dense_copy(input)
+        result = input.copy("C")
         target, key = locate_slices(result, dim, index)
+        if source.ndim == input.ndim > 0 and source.shape[dim] != index.size:
+            raise user_error(
+                IndexError,
+                f"Number of indices ({index.size}) should be equal to source.size(dim) "
+                f"({source.shape[dim]}).",
+            )
         target[key] = slices_for(input, dim, index, source)
         return result
 
     def d_source(self, grad: Tensor, dim: int, index: Tensor, source: Tensor) -> Tensor:
-        return index_select(grad, dim, index).reshape_as(source)
+        return _slices_like(source, grad, dim, index)
 
 
+@along_dims
 def index_copy(input: Tensor, dim: int, index: Tensor, source: Tensor) -> Tensor:
+    check_tensors("index_copy", index=index, source=source)
     return IndexCopyBackward0.apply(input, wrap_dim(dim, input.ndim), index, source)
 
 
+@along_dims
 def index_copy_(input: Tensor, dim: int, index: Tensor, source: Tensor) -> Tensor:
+    check_tensors("index_copy_", index=index, source=source)
     return IndexCopyBackward0.apply_(input, wrap_dim(dim, input.ndim), index, source)
 
 
 class IndexFillBackward0(ReplacesSlices):
     @staticmethod
     def forward(input: Array, dim: int, index: Array, value: Array) -> Array:
+        check_positions(index, IndexError)
         result = dense_copy(input)
         target, key = locate_slices(result, dim, index, from_end=True)
         target[key] = value
@@ -138,7 +162,8 @@ class IndexFillBackward1(IndexFillBackward0):
         return grad.masked_fill(filled == 0, 0).sum()
 
 
-def _filling(input: Tensor, value: Operand) -> tuple[type[Op], Tensor]:
+def _filling(input: Tensor, index: Tensor, value: Operand) -> tuple[type[Op], Tensor]:
+    check_tensors("index_fill", index=index)
     if not isinstance(value, _tensor.Tensor):
         return IndexFillBackward0, number_like(input, value)
     if value.ndim:
@@ -150,11 +175,13 @@ def _filling(input: Tensor, value: Operand) -> tuple[type[Op], Tensor]:
     return IndexFillBackward1, value
 
 
+@along_dims
 def index_fill(input: Tensor, dim: int, index: Tensor, value: Operand) -> Tensor:
-    op, value = _filling(input, value)
+    op, value = _filling(input, index, value)
     return op.apply(input, wrap_dim(dim, input.ndim), index, value)
 
 
+@along_dims
 def index_fill_(input: Tensor, dim: int, index: Tensor, value: Operand) -> Tensor:
-    op, value = _filling(input, value)
+    op, value = _filling(input, index, value)
     return op.apply_(input, wrap_dim(dim, input.ndim), index, value)

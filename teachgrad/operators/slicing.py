@@ -9,6 +9,7 @@ from teachgrad.arrays import Array, Shape, xp
 from teachgrad.arrays.layout import restride, strides_of
 from teachgrad.arrays.shapes import as_int, wrap_dim
 from teachgrad.engine.op import Op
+from teachgrad.operators.arguments import along_dims
 from teachgrad.operators.kinds import View
 
 if TYPE_CHECKING:
@@ -78,6 +79,7 @@ class SliceBackwardBackward0(Op):
         return SliceBackward0.apply(grad, dim, start, end, step)
 
 
+@along_dims
 def narrow(input: Tensor, dim: int, start: int, length: int) -> Tensor:
     if not input.ndim:
         raise user_error(RuntimeError, "narrow() cannot be applied to a 0-dim tensor.")
@@ -124,6 +126,7 @@ def diagonal_arguments(ndim: int, offset: int, dim1: int, dim2: int) -> tuple[in
     return as_int(offset, "offset"), dim1, dim2
 
 
+@along_dims
 def diagonal(input: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Tensor:
     return DiagonalBackward0.apply(input, *diagonal_arguments(input.ndim, offset, dim1, dim2))
 

@@ -10,11 +10,13 @@ from typing import TYPE_CHECKING
 from teachgrad import _tensor
 from teachgrad._errors import user_error
 from teachgrad.arrays import Array, Shape, xp
+from teachgrad.arrays.formats import apparent_format, contiguous_format, copy_in_format, has_format
 from teachgrad.arrays.promotion import promote_types
 from teachgrad.arrays.shapes import as_int, as_ints, wrap_dim
 from teachgrad.engine.node import Grads, filled
 from teachgrad.engine.op import Op
 from teachgrad.engine.views import Restriction
+from teachgrad.operators.arguments import along_dims, check_tensors
 from teachgrad.operators.kinds import View
 from teachgrad.operators.slicing import along
 
@@ -44,6 +46,7 @@ class UnbindBackward0(Splitting):
         return stack(self._or_zeros(grads), dim)
 
 
+@along_dims
 def unbind(input: Tensor, dim: int = 0) -> tuple[Tensor, ...]:
     if not input.ndim:
         raise user_error(IndexError, f"Dimension specified as {dim} but tensor has no dimensions.")
@@ -71,6 +74,7 @@ class SplitBackward0(SplitWithSizesBackward0):
 
 
 def size_to_split(tensor: Tensor, dim: int) -> int:
+    check_tensors("split", tensor=tensor)
     if not tensor.ndim:
         raise user_error(RuntimeError, "split and chunk expect at least a 1-dimensional tensor.")
     return tensor.shape[wrap_dim(dim, tensor.ndim)]
@@ -94,6 +98,7 @@ def equal_pieces(input: Tensor, split_size: int, dim: int) -> tuple[Shape, int]:
     return sizes or (0,), wrap_dim(dim, input.ndim)
 
 
+@along_dims
 def split_with_sizes(input: Tensor, split_sizes: Sequence[int], dim: int = 0) -> tuple[Tensor, ...]:
     return SplitWithSizesBackward0.apply_all(input, *given_pieces(input, split_sizes, dim))
 
@@ -120,12 +125,13 @@ def chunk_size(input: Tensor, chunks: int, dim: int) -> int:
     return -(-total // chunks)
 
 
+@along_dims
 def chunk(input: Tensor, chunks: int, dim: int = 0) -> tuple[Tensor, ...]:
     return split(input, chunk_size(input, chunks, dim) or [0] * chunks, dim)
 
 
 def _common_type(arrays: Sequence[Array]) -> list[Array]:
-    common = reduce(promote_types, (array.dtype for array in arrays))
+    common = reduce(promote_types, {array.dtype for array in arrays})
     return [array.astype(common, copy=False) for array in arrays]
 
 
@@ -137,7 +143,10 @@ class CatBackward0(Op):
         arrays = _common_type(tensors)
         # An empty 1-D tensor joins with anything.
         arrays = [array for array in arrays if array.shape != (0,)] or arrays
-        return xp(arrays[0]).ascontiguousarray(xp(arrays[0]).concatenate(arrays, dim))
+        joined = xp(arrays[0]).concatenate(arrays, dim)
+        format, *others = {apparent_format(array) for array in arrays}
+        format = contiguous_format if others else format  # channels last only if all are
+        return joined if has_format(joined, format) else copy_in_format(joined, format)
 
     def d_all(self, grad: Tensor, dim: int, tensors_shape: list[Shape]) -> list[Tensor]:
         parts, start = [], 0
@@ -171,13 +180,13 @@ def shapes_to_join(name: str, tensors: Sequence[Tensor]) -> list[Shape]:
     return [each._array.shape for each in tensors]
 
 
-def cat(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
+def cat(tensors: Sequence[Tensor], dim: int = 0, *, axis: int | None = None) -> Tensor:
     shapes = [shape for shape in shapes_to_join("cat", tensors) if shape != (0,)]
     if () in shapes:
         raise user_error(
             RuntimeError, "zero-dimensional tensor cannot be concatenated.", fix="use `stack`."
         )
-    dim = wrap_dim(dim, len(shapes[0])) if shapes else 0
+    dim = wrap_dim(dim if axis is None else axis, len(shapes[0])) if shapes else 0
     if len({(len(shape), shape[:dim], shape[dim + 1 :]) for shape in shapes}) > 1:
         raise user_error(
             RuntimeError,
@@ -190,7 +199,7 @@ def cat(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
 concat = concatenate = cat
 
 
-def stack(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
+def stack(tensors: Sequence[Tensor], dim: int = 0, *, axis: int | None = None) -> Tensor:
     first, *others = dict.fromkeys(shapes_to_join("stack", tensors))
     if others:
         raise user_error(
@@ -198,4 +207,4 @@ def stack(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
             f"stack expects each tensor to be equal size, but got {list(first)} and "
             f"{list(others[0])}.",
         )
-    return StackBackward0.apply(wrap_dim(dim, len(first) + 1), *tensors)
+    return StackBackward0.apply(wrap_dim(dim if axis is None else axis, len(first) + 1), *tensors)

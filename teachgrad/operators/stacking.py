@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from teachgrad import _tensor
 from teachgrad._errors import user_error
 from teachgrad.arrays.shapes import as_int, as_ints, wrap_dim
+from teachgrad.operators.arguments import along_dims
 from teachgrad.operators.dimensions import meshgrid, with_dims
 from teachgrad.operators.slicing import SliceBackward0
 from teachgrad.operators.splitting import cat, shapes_to_join, size_to_split, stack
@@ -64,11 +65,18 @@ def cartesian_prod(*tensors: Tensor) -> Tensor:
     return stack([grid.flatten() for grid in meshgrid(*tensors, indexing="ij")], 1)
 
 
+@along_dims
 def tensor_split(
-    input: Tensor, indices_or_sections: int | Sequence[int] | Tensor, dim: int = 0
+    input: Tensor,
+    indices_or_sections: int | Sequence[int] | Tensor | None = None,
+    dim: int = 0,
+    *,
+    indices: Sequence[int] | None = None,
+    sections: int | None = None,
 ) -> tuple[Tensor, ...]:
     """Cut before each of the given positions, or into so many pieces of nearly one size."""
-    total, dim, cuts = size_to_split(input, dim), wrap_dim(dim, input.ndim), indices_or_sections
+    total, dim = size_to_split(input, dim), wrap_dim(dim, input.ndim)
+    cuts = next((each for each in (indices_or_sections, indices) if each is not None), sections)
     if isinstance(cuts, _tensor.Tensor):
         cuts = cuts.tolist()
     if isinstance(cuts, Sequence):

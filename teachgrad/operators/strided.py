@@ -45,7 +45,7 @@ class AsStridedBackward0(View):
         written, read = _essential(shown, start), _essential(source, start)
         memory = grad.new_zeros(max(written.end, read.end))
         if written.may_overlap:
-            memory.index_put_((_positions(memory, written),), grad, accumulate=True)
+            memory.index_add_(0, _positions(memory, written).flatten(), grad.reshape(-1))
         else:
             memory.as_strided(*written).copy_(grad)
         whole = source._replace(offset=read.offset)

@@ -10,8 +10,9 @@ from __future__ import annotations
 import sys
 from collections.abc import Sequence
 from itertools import dropwhile
-from numbers import Real
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from teachgrad import _tensor
 from teachgrad._errors import user_error, warn
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
 
 
 def get_item(input: Tensor, key: Any) -> Tensor:
+    if type(key) is int and input.ndim:
+        return select(input, 0, key)
     if type(key) is slice and input.ndim:  # alone, even `:` leaves a node
         return SliceBackward0.apply(input, 0, *_bounds(key))
     view, indices = _apply_views(input, key)
@@ -60,7 +63,7 @@ def delete_item(input: Tensor, key: Any) -> None:
 
 def number_like(input: Tensor, number: Any) -> Tensor:
     """`number` as a 0-d tensor that can be written into `input`."""
-    if isinstance(number, Real) or type(number).__name__ == "bool":  # NumPy's numbers too
+    if isinstance(number, int | float | np.integer):
         array = xp(input._array).asarray(number)
         if array.dtype.kind in "biuf" and _fits(number, input._array):
             return _tensor.wrap(quietly(array.astype, input._array.dtype))
@@ -77,7 +80,7 @@ def number_like(input: Tensor, number: Any) -> Tensor:
 def _fits(number: float, array: Array) -> bool:
     if array.dtype.kind not in "iu":
         return True
-    limits = xp(array).iinfo(array.dtype)
+    limits = np.iinfo(array.dtype)
     return bool((limits.min or -limits.max) <= number <= limits.max)  # unsigned types wrap around
 
 
@@ -103,7 +106,7 @@ def _apply_views(input: Tensor, key: Any) -> tuple[Tensor, list[Tensor | None]]:
         raise user_error(
             IndexError,
             f"too many indices for tensor of dimension {input.ndim}.",
-            fix="" if input.ndim else "read a 0-dim tensor with `.item()`.",
+            fix="" if input.ndim else "this is an invalid index of a 0-dim tensor: use `.item()`.",
         )
     indices: list[Tensor | None] = []
     dim = covered = 0  # the dimension that comes next, and the first that `indices` leaves out
@@ -132,12 +135,16 @@ def _as_tuple(key: Any) -> tuple[Any, ...]:
     if isinstance(key, tuple):
         return key
     # Like PyTorch, and unlike today's NumPy, read x[[rows, columns]] as x[rows, columns].
-    nested = Sequence | slice | _tensor.Tensor | type(...) | type(None)
-    if isinstance(key, list) and len(key) < 32:
-        if any(isinstance(part, nested) or getattr(part, "ndim", 0) for part in key):
-            warn("Using a non-tuple sequence for multidimensional indexing is deprecated.")
-            return tuple(key)
+    if isinstance(key, list) and len(key) < 32 and any(map(_is_nested, key)):
+        warn("Using a non-tuple sequence for multidimensional indexing is deprecated.")
+        return tuple(key)
     return (key,)
+
+
+def _is_nested(part: Any) -> bool:
+    if part is None or part is ... or isinstance(part, Sequence | slice | _tensor.Tensor):
+        return True
+    return bool(getattr(part, "ndim", 0))
 
 
 def _parse(part: Any, input: Tensor) -> Any:
@@ -146,7 +153,7 @@ def _parse(part: Any, input: Tensor) -> Any:
         return part
     if not isinstance(part, _tensor.Tensor):
         part = _as_index_tensor(part, input)
-    if part.ndim or part.dtype.is_floating_point:
+    if part.ndim or part._array.dtype.kind == "f":
         return part
     return bool(part) if _is_mask(part) else int(part)
 
@@ -155,7 +162,7 @@ def _as_index_tensor(part: Any, input: Tensor) -> Tensor:
     if isinstance(part, list | tuple | range):
         made = tensor(part, device=input.device)
         return made if _is_mask(made) else made.to(int)
-    if hasattr(part, "dtype") and part.dtype.kind in "biu":  # NumPy's arrays and integers
+    if isinstance(part, np.ndarray | np.integer | np.bool_):
         return tensor(part, dtype=bool if part.dtype.kind == "b" else int, device=input.device)
     raise user_error(
         IndexError,

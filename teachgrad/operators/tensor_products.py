@@ -7,11 +7,13 @@ from collections.abc import Sequence
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
-from teachgrad._errors import user_error
+from teachgrad import _tensor
+from teachgrad._errors import user_error, warn_once
 from teachgrad.arrays import Array, xp
 from teachgrad.arrays.shapes import as_int, as_ints, wrap_dim
 from teachgrad.engine.op import Op
-from teachgrad.operators.products import mm
+from teachgrad.operators.arguments import along_dims, check_tensors
+from teachgrad.operators.products import dot, mm
 from teachgrad.operators.reshaping import UnsafeViewBackward0
 
 if TYPE_CHECKING:
@@ -22,6 +24,9 @@ __all__ = ["cross", "inner", "kron", "tensordot"]
 
 def tensordot(a: Tensor, b: Tensor, dims: Any = 2) -> Tensor:
     """Sum over the last `dims` dimensions of `a` and the first of `b`, or over two given lists."""
+    check_tensors("tensordot", a=a, b=b)
+    if isinstance(dims, _tensor.Tensor) and dims.numel() > 1:
+        dims = dims.tolist()
     if not isinstance(dims, Sequence):
         count = as_int(dims, "dims")
         if not 0 <= count <= min(a.ndim, b.ndim):
@@ -45,12 +50,19 @@ def tensordot(a: Tensor, b: Tensor, dims: Any = 2) -> Tensor:
     rows = {dim: size for dim, size in enumerate(a.shape) if dim not in of_a}
     columns = {dim: size for dim, size in enumerate(b.shape) if dim not in of_b}
     shared = math.prod(a.shape[dim] for dim in of_a)
-    left = a.permute([*rows, *of_a]).reshape(math.prod(rows.values()), shared)
-    right = b.permute([*of_b, *columns]).reshape(shared, math.prod(columns.values()))
-    return mm(left, right).reshape([*rows.values(), *columns.values()])
+    height, width = math.prod(rows.values()), math.prod(columns.values())
+    left, right = a.permute([*rows, *of_a]), b.permute([*of_b, *columns])
+    if (height, width) != (1, 1) or a.dtype is not b.dtype:
+        product = mm(left.reshape(height, shared), right.reshape(shared, width))
+    elif left.is_contiguous() and right.is_contiguous():
+        product = dot(left.flatten(), right.flatten())
+    else:  # flattening would copy
+        product = (left.squeeze() * right.squeeze()).sum(dtype=a.dtype)
+    return product.reshape([*rows.values(), *columns.values()])
 
 
 def inner(input: Tensor, other: Tensor) -> Tensor:
+    check_tensors("inner", input=input, other=other)
     if not input.ndim or not other.ndim:
         return input * other
     if input.shape[-1] != other.shape[-1]:
@@ -63,6 +75,7 @@ def inner(input: Tensor, other: Tensor) -> Tensor:
 
 def kron(input: Tensor, other: Tensor) -> Tensor:
     """One copy of `other` for each element of `input`, scaled by that element."""
+    check_tensors("kron", input=input, other=other)
     ndim = max(input.ndim, other.ndim)
     blocks, block = ((1,) * (ndim - each.ndim) + tuple(each.shape) for each in (input, other))
     left = UnsafeViewBackward0.apply(input, tuple(chain(*[(size, 1) for size in blocks])))
@@ -83,9 +96,12 @@ class LinalgCrossBackward0(Op):
         return cross(grad, input, dim)
 
 
+@along_dims
 def cross(input: Tensor, other: Tensor, dim: int | None = None) -> Tensor:
     """With no `dim`, the vectors lie along the first dimension of size 3."""
+    check_tensors("cross", other=other)
     if dim is None:
+        warn_once("Using torch.cross without specifying the dim arg is deprecated.")
         dim = input.shape.index(3) if 3 in input.shape else 0
     same_kind = (input.ndim, input.dtype) == (other.ndim, other.dtype)
     if not same_kind or (input.size(dim), other.size(dim)) != (3, 3):

@@ -1,4 +1,4 @@
-"""Views that autograd does not tie to a base: either they are copied, or the user takes the risk."""
+"""Views that autograd does not tie to a base: they are copied, or the user takes the risk."""
 
 from __future__ import annotations
 
