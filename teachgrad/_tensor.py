@@ -44,9 +44,9 @@ class Tensor(TensorMethods):
     _backward_hooks: HookTable | None
     _post_accumulate_grad_hooks: HookTable | None
 
-    def __new__(cls, *data_or_sizes: Any) -> Self:
+    def __new__(cls, *data_or_sizes: Any, device: devices.Device = None, size: Any = None) -> Self:
         """PyTorch's old constructor: `Tensor([1, 2])` holds floats, `Tensor(2, 3)` is empty."""
-        made = creation.legacy_tensor(data_or_sizes)
+        made = creation.legacy_tensor(data_or_sizes, None, device, size)
         made.__class__ = cls
         return made  # type: ignore[return-value]
 

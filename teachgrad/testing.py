@@ -93,7 +93,8 @@ def _as_tensors(actual: Any, expected: Any, *, allow_subclasses: bool) -> list[T
         return [tensor(each, dtype=type(each)) for each in pair]
     raise user_error(
         TypeError,
-        f"No comparison pair was able to handle inputs of type {type(actual)} and {type(expected)}.",
+        f"No comparison pair was able to handle inputs of type {type(actual)} and "
+        f"{type(expected)}.",
         fix="make both tensors, or both numbers.",
     )
 

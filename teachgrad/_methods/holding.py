@@ -1,12 +1,13 @@
 """Making, copying, casting and reading tensors."""
 
-from teachgrad.arrays import dtypes
+from teachgrad.arrays import dtypes, formats
 from teachgrad.operators import (
     casting,
     copying,
     creation,
     distributions,
     inspection,
+    interchange,
     printing,
     sampling,
     storage,
@@ -24,6 +25,9 @@ class HoldingMethods:
     zero_ = copying.zero_
     detach = copying.detach
     detach_ = copying.detach_
+    pin_memory = copying.pin_memory
+    conj = resolve_conj = resolve_neg = to_dense = share_memory_ = copying.itself
+    real = property(copying.itself)
 
     type = casting.type_
     type_as = casting.type_as
@@ -51,6 +55,8 @@ class HoldingMethods:
     log_normal_ = distributions.log_normal_
     exponential_ = distributions.exponential_
     bernoulli_ = distributions.bernoulli_
+    cauchy_ = distributions.cauchy_
+    geometric_ = distributions.geometric_
     random_ = distributions.random_
     bernoulli = sampling.bernoulli
     multinomial = sampling.multinomial
@@ -62,14 +68,29 @@ class HoldingMethods:
     storage = storage.storage
 
     size = inspection.size
-    dim = inspection.dim
-    numel = inspection.numel
+    dim = ndimension = inspection.dim
+    numel = nelement = inspection.numel
+    element_size = inspection.element_size
+    itemsize = property(inspection.element_size)
+    nbytes = property(inspection.nbytes)
+    get_device = inspection.get_device
+    layout = formats.strided
+    volatile = property(inspection.volatile)
     stride = inspection.stride
     storage_offset = inspection.storage_offset
     data_ptr = inspection.data_ptr
     is_contiguous = inspection.is_contiguous
     is_floating_point = inspection.is_floating_point
     is_inference = inspection.is_inference
+    is_signed = inspection.is_signed
+    is_complex = inspection.is_complex
+    is_nonzero = inspection.is_nonzero
+    is_same_size = inspection.is_same_size
+    is_set_to = inspection.is_set_to
+    is_cpu = property(inspection.is_cpu)
+    is_pinned = is_shared = is_conj = is_neg = inspection.never
+    is_meta = is_mkldnn = is_mps = is_xla = is_xpu = property(inspection.never)
+    is_nested = is_quantized = is_sparse = is_sparse_csr = property(inspection.never)
     _is_view = inspection.is_view
     item = inspection.item
     tolist = inspection.tolist
@@ -81,5 +102,14 @@ class HoldingMethods:
     __index__ = inspection.as_index
     __len__ = inspection.length
     __iter__ = inspection.iterate
+    __contains__ = inspection.contains
     __repr__ = printing.describe
     __format__ = printing.format_
+
+    apply_ = interchange.apply_
+    as_subclass = interchange.as_subclass
+    _make_subclass = staticmethod(interchange.make_subclass)
+    __dlpack__ = interchange.to_dlpack
+    __dlpack_device__ = interchange.dlpack_device
+    __array_wrap__ = interchange.array_wrap
+    __array_priority__ = 1000  # so that NumPy leaves `np.float32(2) * x` to the tensor

@@ -46,4 +46,4 @@ class iinfo:
         return isinstance(other, iinfo) and self.dtype == other.dtype
 
     def __repr__(self) -> str:
-        return f"iinfo(min={self.min}, max={self.max}, dtype={self.dtype})"
+        return f"iinfo(min={self.min:g}, max={self.max:g}, dtype={self.dtype})"

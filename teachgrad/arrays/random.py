@@ -94,6 +94,30 @@ class Stream:
     def exponential(self, count: int) -> Array:
         return -np.log1p(-self.uniform(count))
 
+    def poisson(self, rate: float) -> int:
+        """One count. How many words it uses up depends on the draws themselves."""
+        if rate >= 10:
+            return self._poisson_by_rejection(rate)
+        count, product = 0, 1.0  # multiply uniform numbers until less than exp(-rate) is left
+        while rate and (product := product * self.uniform(1).item()) > math.exp(-rate):
+            count += 1
+        return count
+
+    def _poisson_by_rejection(self, rate: float) -> int:
+        """Hörmann's transformed rejection (PTRS, 1993), with the constants of his paper."""
+        b = 0.931 + 2.53 * math.sqrt(rate)
+        a = -0.059 + 0.02483 * b
+        while True:
+            u, v = self.uniform(2).tolist()
+            margin = 0.5 - abs(u - 0.5)
+            count = math.floor((2 * a / margin + b) * (u - 0.5) + rate + 0.43)
+            if margin >= 0.07 and v <= 0.9277 - 3.6224 / (b - 2):
+                return count
+            if count >= 0 and (margin >= 0.013 or v <= margin):
+                height = v * (1.1239 + 1.1328 / (b - 3.4)) / (a / margin**2 + b)
+                if math.log(height) <= count * math.log(rate) - rate - math.lgamma(count + 1):
+                    return count
+
     def normal_in_pairs(self, count: int) -> Array:
         """For small or scattered tensors. An odd count leaves one number for the next call."""
         kept = []

@@ -52,7 +52,8 @@ def cast_number(number: Number, array_type: ArrayType) -> Array:
 def read_data(data: Any, array_type: ArrayType | None) -> Array:
     """A new host array. Without `array_type`, the elements decide: floats get the default type."""
     if isinstance(data, np.ndarray):
-        dtype_of(data.dtype)
+        if array_type is None or data.dtype.kind != "u":  # a wide unsigned type may be converted
+            dtype_of(data.dtype)
         return quietly(np.array, data, array_type)
     seen: set[ArrayType] = set()
     nested = _unwrap(data, seen, _MAX_DEPTH)

@@ -1,5 +1,6 @@
 """`torch.autograd`"""
 
+from teachgrad._tuning import is_multithreading_enabled, set_multithreading_enabled
 from teachgrad.autograd import function, functional, graph
 from teachgrad.autograd.function import Function
 from teachgrad.autograd.gradcheck import gradcheck, gradgradcheck
@@ -24,7 +25,9 @@ __all__ = [
     "graph",
     "inference_mode",
     "is_anomaly_enabled",
+    "is_multithreading_enabled",
     "no_grad",
     "set_detect_anomaly",
     "set_grad_enabled",
+    "set_multithreading_enabled",
 ]

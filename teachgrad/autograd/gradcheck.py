@@ -196,8 +196,8 @@ def _compare(
         row, column = np.argwhere(wrong)[0]
         raise user_error(
             GradcheckError,
-            f"Jacobian mismatch for output {which[0]} with respect to input {which[1]}. For element "
-            f"{column} of the output and element {row} of the input, nudging gives "
+            f"Jacobian mismatch for output {which[0]} with respect to input {which[1]}. For "
+            f"element {column} of the output and element {row} of the input, nudging gives "
             f"{measured[row, column]:.6g} and backward gives {claimed[row, column]:.6g}.\n"
             f"numerical:{tensor(measured)}\nanalytical:{tensor(claimed)}",
         )

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from teachgrad import _tensor
-from teachgrad._errors import user_error
+from teachgrad._errors import unsupported, user_error, warn_once
 from teachgrad.arrays import dtypes, formats, promotion
 from teachgrad.arrays.devices import Device
 from teachgrad.arrays.dtypes import as_dtype, dtype_of
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 __all__ = [
     "BoolTensor", "ByteTensor", "CharTensor", "DoubleTensor", "FloatTensor", "HalfTensor",
     "IntTensor", "LongTensor", "ShortTensor", "can_cast", "promote_types", "result_type",
+    "set_default_tensor_type", "typename",
 ]  # fmt: skip
 
 
@@ -63,8 +65,9 @@ class TensorType(type):
     is_cuda: bool
     layout = formats.strided
 
-    def __call__(cls, *data_or_sizes: Any, device: Device = None) -> Tensor:
-        return legacy_tensor(data_or_sizes, cls.dtype, device or ("cuda" if cls.is_cuda else "cpu"))
+    def __call__(cls, *data_or_sizes: Any, device: Device = None, size: Any = None) -> Tensor:
+        device = device or ("cuda" if cls.is_cuda else "cpu")
+        return legacy_tensor(data_or_sizes, cls.dtype, device, size)
 
     def __instancecheck__(cls, instance: object) -> bool:
         return isinstance(instance, _tensor.Tensor) and type_(instance) == _name_of(cls)
@@ -108,6 +111,25 @@ def type_(input: Tensor, dtype: Any = None, non_blocking: bool = False) -> Any:
     if isinstance(dtype, TensorType):
         return to(input, "cuda" if dtype.is_cuda else "cpu", dtype.dtype)
     return to(input, as_dtype(dtype))
+
+
+def typename(obj: Any, /) -> str:
+    """For a tensor, its `type()`. For anything else, the full name of its class."""
+    if isinstance(obj, _tensor.Tensor):
+        return _name_of(obj)
+    named = obj if hasattr(obj, "__qualname__") else type(obj)
+    module = re.sub(r"^teachgrad\b", "torch", named.__module__ or "builtins")
+    return f"{module}.{named.__qualname__}".removeprefix("builtins.")
+
+
+def set_default_tensor_type(t: TensorType | str, /) -> None:
+    kind = TENSOR_TYPES.get(t) if isinstance(t, str) else t
+    if not isinstance(kind, TensorType):
+        raise user_error(TypeError, f"invalid type object: {t!r}.", fix="use `set_default_dtype`.")
+    if kind.is_cuda:
+        raise unsupported("a default tensor type on the GPU: pass `device=` instead")
+    warn_once("set_default_tensor_type() is deprecated. Use `torch.set_default_dtype()`.")
+    dtypes.set_default_dtype(kind.dtype)
 
 
 def result_type(tensor: Operand, other: Operand) -> dtypes.dtype:

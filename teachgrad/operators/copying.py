@@ -13,13 +13,13 @@ from teachgrad.arrays.formats import contiguous_format, copy_in_format, has_form
 from teachgrad.arrays.reading import as_number, check_fits
 from teachgrad.arrays.shapes import broadcast_shape, can_expand
 from teachgrad.engine.op import Op
-from teachgrad.operators.creation import zeros_like
+from teachgrad.operators.creation import check_can_pin, zeros_like
 from teachgrad.operators.kinds import Operand
 
 if TYPE_CHECKING:
     from teachgrad._tensor import Tensor
 
-__all__ = ["clone", "detach", "detach_"]
+__all__ = ["clone", "detach", "detach_", "fill_", "zero_"]
 
 
 class CloneBackward0(Op):
@@ -179,4 +179,14 @@ def detach_(input: Tensor) -> Tensor:
     if _watch.probe:
         _watch.probe.cut("detach", input, input)
     input._grad_fn, input._output_nr, input._requires_grad = None, 0, False
+    return input
+
+
+def itself(input: Tensor) -> Tensor:
+    """For a conversion with nothing to do: every tensor here is already real and dense."""
+    return input
+
+
+def pin_memory(input: Tensor) -> Tensor:
+    check_can_pin()
     return input

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 import numpy as np
 
 from teachgrad import _tensor, _watch
-from teachgrad._errors import unsupported, user_error, warn
+from teachgrad._errors import user_error, warn
 from teachgrad.arrays import Array, Number, Shape, dtypes, formats, layout, quietly, reading, xp
 from teachgrad.arrays.devices import Device, module_for
-from teachgrad.arrays.dtypes import dtype_of, get_default_dtype
+from teachgrad.arrays.dtypes import as_dtype, dtype_of, get_default_dtype
 from teachgrad.arrays.promotion import type_of_number
 from teachgrad.arrays.reading import as_number, cast_number
 from teachgrad.arrays.shapes import Size, as_int, as_ints
@@ -38,9 +38,14 @@ class Options(TypedDict, total=False):
     pin_memory: bool
 
 
-def leaf(array: Array, requires_grad: bool) -> Tensor:
+def check_can_pin() -> None:
+    """Pinning only makes a later copy to the GPU faster. It needs a GPU, and is then skipped."""
+    module_for("cuda")
+
+
+def leaf(array: Array, requires_grad: bool | None) -> Tensor:
     made = _tensor.wrap(array)
-    if requires_grad is not False:
+    if requires_grad is not False and requires_grad is not None:
         made.requires_grad = requires_grad
     return made
 
@@ -60,12 +65,12 @@ def blank(
     """A leaf full of zeros, for its maker to fill in."""
     formats.check_layout(layout)
     if pin_memory:
-        raise unsupported("pinned memory")
+        check_can_pin()
     if min(shape, default=0) < 0:
         raise user_error(
             RuntimeError, f"Trying to create tensor with negative dimension: {list(shape)}."
         )
-    dtype = (usual_dtype or get_default_dtype()) if dtype is None else dtypes.as_dtype(dtype)
+    dtype = (usual_dtype or get_default_dtype()) if dtype is None else as_dtype(dtype)
     module, format = module_for(device), memory_format or formats.contiguous_format
     try:
         array = formats.zeros_in_format(module, shape, dtype.array_type, format)
@@ -129,7 +134,7 @@ def tensor(
 ) -> Tensor:
     """A copy of `data`: a number, nested lists of numbers, or a NumPy array."""
     if pin_memory:
-        raise unsupported("pinned memory")
+        check_can_pin()
     if isinstance(data, _tensor.Tensor):
         warn(
             "To copy construct from a tensor, write `source.detach().clone()`: that shows, as "
@@ -139,7 +144,7 @@ def tensor(
         if _watch.probe:
             _watch.probe.cut("tensor", data, copy)
         return copy.requires_grad_(requires_grad)
-    array = reading.read_data(data, None if dtype is None else dtypes.as_dtype(dtype).array_type)
+    array = reading.read_data(data, None if dtype is None else as_dtype(dtype).array_type)
     return leaf(module_for(device).asarray(array), requires_grad)
 
 
@@ -150,7 +155,7 @@ def from_numpy(ndarray: Array, /) -> Tensor:
 
 def as_tensor(data: Any, dtype: dtypes.dtype | None = None, device: Device = None) -> Tensor:
     """Like `tensor`, but copies only if it must, and a tensor keeps its history."""
-    if isinstance(data, np.ndarray):
+    if isinstance(data, np.ndarray) and (dtype is None or as_dtype(dtype).array_type == data.dtype):
         data = from_numpy(data)
     if isinstance(data, _tensor.Tensor):
         return data.to(device=device, dtype=dtype)
@@ -158,9 +163,14 @@ def as_tensor(data: Any, dtype: dtypes.dtype | None = None, device: Device = Non
 
 
 def legacy_tensor(
-    data_or_sizes: Sequence[Any], dtype: dtypes.dtype | None = None, device: Device = None
+    data_or_sizes: Sequence[Any],
+    dtype: dtypes.dtype | None = None,
+    device: Device = None,
+    size: Sequence[int] | None = None,
 ) -> Tensor:
     """What `Tensor(...)`, `FloatTensor(...)` and `x.new(...)` make. Integers there are sizes."""
+    if size is not None:
+        return empty(*data_or_sizes, size=size, dtype=dtype, device=device)
     first = data_or_sizes[0] if data_or_sizes else 0
     if len(data_or_sizes) > 1 or isinstance(first, int | np.integer | Size):
         return empty(*data_or_sizes or [0], dtype=dtype, device=device)
@@ -287,14 +297,17 @@ def eye(n: int, m: int | None = None, **options: Unpack[Options]) -> Tensor:
 
 
 def arange(
-    start: Number | Tensor = 0,
+    start: Number | Tensor | None = None,
     end: Number | Tensor | None = None,
     step: Number | Tensor = 1,
     **options: Unpack[Options],
 ) -> Tensor:
     """Like Python's `range`, and for floats too."""
-    bounds = (0, start, step) if end is None else (start, end, step)
-    first, stop, stride = numbers = [as_number(each, "start, end or step") for each in bounds]
+    bounds = (0, start, step) if end is None else (0 if start is None else start, end, step)
+    numbers = [as_number(each, "start, end or step") for each in bounds]
+    if options.get("dtype") is dtypes.int64 and all(map(math.isfinite, numbers)):
+        numbers = [int(number) for number in numbers]  # only for this dtype, as in PyTorch
+    first, stop, stride = numbers
     if not (stride and math.isfinite(stop - first) and (stop - first) * stride >= 0):
         raise user_error(
             RuntimeError,
@@ -311,18 +324,29 @@ def arange(
     return _holding(made, first + stride * np.arange(count))
 
 
-def _evenly_spaced(start: Number | Tensor, end: Number | Tensor, steps: int) -> Array:
+def _blank_steps(steps: int, options: Options) -> Tensor:
     if as_int(steps, "steps") < 0:
         raise user_error(RuntimeError, f"number of steps must be non-negative, not {steps}.")
-    return quietly(np.linspace, as_number(start, "start"), as_number(end, "end"), int(steps))
+    return blank((int(steps),), **options)
+
+
+def _evenly_spaced(start: Number | Tensor, end: Number | Tensor, made: Tensor) -> Array:
+    """Rounded as PyTorch rounds, because programs cut these numbers down to indices."""
+    ends = np.array([as_number(start, "start"), as_number(end, "end")]).astype(made._array.dtype)
+    first, last = ends if made.is_floating_point() else ends.astype(np.float64)
+    count = len(made)
+    step, places = np.float64((last - first) / max(count - 1, 1)), np.arange(count)
+    # Each half is counted from its own end, so that both ends are exact.
+    from_start = places < max(count // 2, 1)
+    return np.where(from_start, first + step * places, last - step * places[::-1])
 
 
 def linspace(
     start: Number | Tensor, end: Number | Tensor, steps: int, **options: Unpack[Options]
 ) -> Tensor:
     """`steps` numbers, of which the first is `start` and the last `end`."""
-    values = _evenly_spaced(start, end, steps)
-    return _holding(blank(values.shape, **options), values)
+    made = _blank_steps(steps, options)
+    return _holding(made, quietly(_evenly_spaced, start, end, made))
 
 
 def logspace(
@@ -332,5 +356,6 @@ def logspace(
     base: float = 10.0,
     **options: Unpack[Options],
 ) -> Tensor:
-    values = quietly(np.power, as_number(base, "base"), _evenly_spaced(start, end, steps))
-    return _holding(blank(values.shape, **options), values)
+    made = _blank_steps(steps, options)
+    powers = quietly(np.linspace, as_number(start, "start"), as_number(end, "end"), len(made))
+    return _holding(made, quietly(np.power, as_number(base, "base"), powers))

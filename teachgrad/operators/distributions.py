@@ -203,3 +203,32 @@ def log_normal_(
 ) -> Tensor:
     mean, std = as_number(mean, "mean"), as_number(std, "std")
     return LogNormalBackward0.apply_(input, mean, std, generator)
+
+
+class CauchyBackward0(Overwrite):
+    @staticmethod
+    def forward(input: Array, median: float, sigma: float, generator: Generator | None) -> Array:
+        require(input.dtype.kind == "f", "cauchy_ needs a tensor of floating point dtype")
+        require(sigma > 0, f"cauchy_ expects sigma > 0.0, and got sigma={sigma}")
+        angles = math.pi * (stream_of(generator).uniform(input.size) - 0.5)
+        return in_place_of(input, median + sigma * np.tan(angles))
+
+
+def cauchy_(
+    input: Tensor, median: float = 0.0, sigma: float = 1.0, *, generator: Generator | None = None
+) -> Tensor:
+    median, sigma = as_number(median, "median"), as_number(sigma, "sigma")
+    return CauchyBackward0.apply_(input, median, sigma, generator)
+
+
+class GeometricBackward0(Overwrite):
+    @staticmethod
+    def forward(input: Array, p: float, generator: Generator | None) -> Array:
+        require(0 < p < 1, f"geometric_ expects p to be in (0, 1), and got p={p}")
+        fractions = stream_of(generator).uniform(input.size)
+        return in_place_of(input, np.ceil(np.log(fractions) / math.log1p(-p)))
+
+
+def geometric_(input: Tensor, p: float, *, generator: Generator | None = None) -> Tensor:
+    """The number of tries up to the first success, if each succeeds with probability `p`."""
+    return GeometricBackward0.apply_(input, as_number(p, "p"), generator)

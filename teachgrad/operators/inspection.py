@@ -3,19 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any, cast, overload
 
-from teachgrad._errors import user_error
+import numpy as np
+
+from teachgrad import _tensor
+from teachgrad._errors import user_error, warn, warn_once
 from teachgrad.arrays import Array, Shape, formats
 from teachgrad.arrays.layout import address_of, geometry_of, strides_of
 from teachgrad.arrays.shapes import Size, wrap_dim
 from teachgrad.engine.modes import state
 from teachgrad.engine.versions import UNVERSIONED
+from teachgrad.operators.arguments import check_tensors
 
 if TYPE_CHECKING:
     from teachgrad._tensor import Tensor
 
-__all__ = ["is_floating_point", "is_inference", "numel"]
+__all__ = [
+    "get_device", "is_complex", "is_floating_point", "is_inference", "is_nonzero", "is_same_size",
+    "is_signed", "numel",
+]  # fmt: skip
 
 
 def _at_dim(values: Shape, dim: int) -> int:
@@ -46,7 +53,35 @@ def dim(input: Tensor) -> int:
 
 
 def numel(input: Tensor) -> int:
+    check_tensors("numel", input=input)
     return int(input._array.size)
+
+
+def element_size(input: Tensor) -> int:
+    return input.dtype.itemsize
+
+
+def nbytes(input: Tensor) -> int:
+    return numel(input) * element_size(input)
+
+
+def get_device(input: Tensor) -> int:
+    """The number of its GPU, or -1."""
+    return -1 if input.device.index is None else input.device.index
+
+
+def is_cpu(input: Tensor) -> bool:
+    return not input.is_cuda
+
+
+def is_same_size(input: Tensor, other: Tensor) -> bool:
+    return input.shape == other.shape
+
+
+def is_set_to(input: Tensor, tensor: Tensor) -> bool:
+    """Whether the two show the same elements of the same memory."""
+    first, second = [(data_ptr(each), each.shape, stride(each)) for each in (input, tensor)]
+    return first == second
 
 
 def storage_offset(input: Tensor) -> int:
@@ -54,7 +89,7 @@ def storage_offset(input: Tensor) -> int:
 
 
 def data_ptr(input: Tensor) -> int:
-    return address_of(input._array)
+    return address_of(input._array) if input._array.size else 0
 
 
 def is_contiguous(
@@ -64,7 +99,26 @@ def is_contiguous(
 
 
 def is_floating_point(input: Tensor) -> bool:
+    check_tensors("is_floating_point", input=input)
     return input.dtype.is_floating_point
+
+
+def is_signed(input: Tensor) -> bool:
+    return input.dtype.is_signed
+
+
+def is_complex(input: Tensor) -> bool:
+    return input.dtype.is_complex
+
+
+def never(input: Tensor) -> bool:
+    """The answer to a question about a kind of tensor that teachgrad does not have."""
+    return False
+
+
+def volatile(input: Tensor) -> bool:
+    warn("volatile was removed, and is always False. Use `with torch.no_grad():`.")
+    return False
 
 
 def is_inference(input: Tensor) -> bool:
@@ -116,6 +170,9 @@ def as_bool(input: Tensor) -> bool:
     return bool(input._array.item())
 
 
+is_nonzero = as_bool
+
+
 def _only_number(input: Tensor) -> Any:
     if input._array.size != 1:
         raise user_error(ValueError, "only one element tensors can be converted to Python scalars.")
@@ -127,6 +184,11 @@ def as_int(input: Tensor) -> int:
 
 
 def as_float(input: Tensor) -> float:
+    if input.requires_grad and state.grad_enabled:
+        warn_once(
+            "Converting a tensor with requires_grad=True to a scalar leaves its graph behind. If "
+            "that is what you mean, write `.item()`."
+        )
     return float(_only_number(input))
 
 
@@ -147,3 +209,12 @@ def iterate(input: Tensor) -> Iterator[Tensor]:
     if not input.ndim:
         raise user_error(TypeError, "iteration over a 0-d tensor.", fix="read it with `.item()`.")
     return iter(input.unbind(0))
+
+
+def contains(input: Tensor, element: object) -> bool:
+    if not isinstance(element, _tensor.Tensor | int | float | np.number):
+        raise user_error(
+            RuntimeError,
+            f"Tensor.__contains__ only supports Tensor or scalar, not {type(element).__name__}.",
+        )
+    return bool(input.eq(cast("Tensor", element))._array.any())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -13,6 +14,7 @@ from teachgrad.arrays import Array, Shape, dtypes, quietly, xp
 from teachgrad.arrays.reading import as_number
 from teachgrad.arrays.shapes import as_int, broadcast_shape
 from teachgrad.engine.op import Op
+from teachgrad.operators.arguments import check_tensors
 from teachgrad.operators.copying import Overwrite
 from teachgrad.operators.creation import Options, as_shape, blank, write, zeros, zeros_like
 from teachgrad.operators.distributions import (
@@ -22,6 +24,7 @@ from teachgrad.operators.distributions import (
     UniformBackward0,
     bernoulli_,
     require,
+    require_floats,
 )
 from teachgrad.operators.generator import Generator, stream_of
 
@@ -29,8 +32,8 @@ if TYPE_CHECKING:
     from teachgrad._tensor import Tensor
 
 __all__ = [
-    "bernoulli", "multinomial", "normal", "rand", "rand_like", "randint", "randint_like", "randn",
-    "randn_like", "randperm",
+    "bernoulli", "multinomial", "normal", "poisson", "rand", "rand_like", "randint",
+    "randint_like", "randn", "randn_like", "randperm",
 ]  # fmt: skip
 
 
@@ -178,6 +181,23 @@ def normal(
     return (NormalBackward1 if many_means else NormalBackward2).apply(mean, std, generator)
 
 
+class PoissonBackward0(Overwrite):
+    @staticmethod
+    def forward(input: Array, generator: Generator | None) -> Array:
+        require_floats(input)
+        rates, stream = input.ravel().tolist(), stream_of(generator)
+        require(
+            all(0 <= rate < math.inf for rate in rates), "invalid Poisson rate: it must be >= 0"
+        )
+        counts = [stream.poisson(rate) for rate in rates]
+        return xp(input).asarray(counts, input.dtype).reshape(input.shape)
+
+
+def poisson(input: Tensor, generator: Generator | None = None) -> Tensor:
+    """Counts of events, whose expected values are the elements of `input`."""
+    return PoissonBackward0.apply(input, generator)
+
+
 def multinomial(
     input: Tensor,
     num_samples: int,
@@ -186,6 +206,7 @@ def multinomial(
     generator: Generator | None = None,
 ) -> Tensor:
     """For each row of weights, indices that are drawn in proportion to them."""
+    check_tensors("multinomial", input=input)
     count, stream = as_int(num_samples, "num_samples"), stream_of(generator)
     require(input.ndim in (1, 2), "prob_dist must be 1 or 2 dim")
     require(input.is_floating_point(), "multinomial only supports floating-point dtypes for input")

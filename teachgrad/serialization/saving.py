@@ -10,7 +10,7 @@ import sys
 import zipfile
 from collections import OrderedDict
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import IO, Any
 
@@ -32,8 +32,9 @@ class Writer(pickle._Pickler):  # the one written in Python, whose `save` can be
 
     write: Any
 
-    def __init__(self, file: IO[bytes], protocol: int) -> None:
+    def __init__(self, file: IO[bytes], protocol: int, zipped: bool) -> None:
         super().__init__(file, protocol)
+        self._padding = () if zipped else (None,)  # the old format has a field that is never used
         self.blocks: list[Tensor] = []
         self._numbers: dict[tuple[Any, ...], int] = {}
 
@@ -46,7 +47,7 @@ class Writer(pickle._Pickler):  # the one written in Python, whose `save` can be
         if number == len(self.blocks):
             self.blocks.append(row)
         kind = vocabulary.STORAGE_KINDS[row.dtype]
-        return "storage", kind, str(number), str(row.device), len(row)
+        return "storage", kind, str(number), str(row.device), len(row), *self._padding
 
     def save(self, obj: Any, save_persistent_id: bool = True) -> None:
         if name := vocabulary.pytorch_name(obj):
@@ -93,8 +94,8 @@ def save(
     _use_new_zipfile_serialization: bool = True,
 ) -> None:
     """Write `obj` to a path or an open binary file. If this fails, the path keeps its old file."""
-    if pickle_module is not pickle or not _use_new_zipfile_serialization:
-        raise unsupported("another `pickle_module`, or the format from before PyTorch 1.6")
+    if pickle_module is not pickle:
+        raise unsupported("another `pickle_module`")
     if not (isinstance(f, str | os.PathLike) or hasattr(f, "write")):
         raise user_error(
             AttributeError,
@@ -102,13 +103,23 @@ def save(
             fix="the object comes first: `torch.save(obj, path)`.",
         )
     pickled = io.BytesIO()
-    writer = Writer(pickled, pickle_protocol)
+    writer = Writer(pickled, pickle_protocol, _use_new_zipfile_serialization)
     writer.dump(obj)
-    if isinstance(f, str | os.PathLike):
-        with _replacing(Path(f)) as file:
-            _write_archive(file, pickled.getvalue(), writer.blocks)
-    else:
-        _write_archive(f, pickled.getvalue(), writer.blocks)
+    write = _write_archive if _use_new_zipfile_serialization else _write_in_a_row
+    with _replacing(Path(f)) if isinstance(f, str | os.PathLike) else nullcontext(f) as file:
+        write(file, pickled.getvalue(), writer.blocks)
+
+
+def _write_in_a_row(file: IO[bytes], pickled: bytes, blocks: list[Tensor]) -> None:
+    machine = {"protocol_version": vocabulary.OLD_VERSION, "little_endian": True}
+    for header in vocabulary.OLD_MAGIC, vocabulary.OLD_VERSION, machine:
+        pickle.dump(header, file, protocol=2)
+    file.write(pickled)
+    pickle.dump([str(number) for number in range(len(blocks))], file, protocol=2)
+    for block in blocks:
+        array = block.numpy(force=True)
+        file.write(struct.pack("<q", len(array)))
+        file.write(array.astype(array.dtype.newbyteorder("<")).tobytes())
 
 
 def _write_archive(file: IO[bytes], pickled: bytes, blocks: list[Tensor]) -> None:

@@ -4,6 +4,7 @@ import importlib
 from collections import Counter, OrderedDict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from types import FunctionType
 from typing import Any
 
 from teachgrad._errors import unsupported, user_error
@@ -14,6 +15,11 @@ from teachgrad.arrays.layout import Geometry
 from teachgrad.arrays.shapes import Size, as_int, as_ints
 from teachgrad.nn.parameter import Parameter
 from teachgrad.operators.storage import TypedStorage, window
+from teachgrad.torch_version import TorchVersion
+
+
+# The format from before PyTorch 1.6 begins with these two numbers, pickled.
+OLD_MAGIC, OLD_VERSION = 0x1950A86A20F9469CFC6C, 1001
 
 
 @dataclass(frozen=True)
@@ -34,6 +40,8 @@ def rebuild_tensor(
 ) -> Tensor:
     if flags and any(flags.values()):
         raise unsupported(f"a saved tensor with the flags {flags}")
+    if not isinstance(storage, TypedStorage):  # or its size could not be believed
+        raise TypeError(f"a tensor is rebuilt from a storage, not from {type(storage).__name__}")
     shown = Geometry(as_ints([size]), as_ints([stride]), as_int(offset, "offset"))
     return wrap(window(storage._row._array, shown)).requires_grad_(requires_grad)
 
@@ -82,6 +90,7 @@ PYTORCH_NAMES: dict[str, Any] = {
     "torch.nn.parameter.Parameter": Parameter,
     "torch.Size": Size,
     "torch.device": device,
+    "torch.torch_version.TorchVersion": TorchVersion,
     **{repr(dtype): dtype for dtype in dtypes.ALL},
     **{f"torch.{dtype.legacy_name}Storage": kind for dtype, kind in STORAGE_KINDS.items()},
 }
@@ -110,11 +119,10 @@ def pytorch_name(value: Any) -> str | None:
     """What PyTorch calls `value`, if it is a part of teachgrad that PyTorch has too."""
     if id(value) in _NAMES_BY_ID:
         return _NAMES_BY_ID[id(value)]
-    name, home = getattr(value, "__qualname__", None), getattr(value, "__module__", None)
-    if isinstance(name, str) and str(home).startswith("teachgrad."):
+    if isinstance(value, type | FunctionType) and str(value.__module__).startswith("teachgrad."):
         for namespace in _NAMESPACES:
-            if _member(namespace, name) is value:
-                return ".".join(filter(None, ["torch", namespace, name]))
+            if _member(namespace, value.__name__) is value:
+                return ".".join(filter(None, ["torch", namespace, value.__name__]))
     return None
 
 

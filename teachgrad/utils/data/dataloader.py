@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from itertools import cycle
+from itertools import chain, cycle, islice
 from typing import Any, Generic, Self, TypeVar
 
 from teachgrad import cuda
@@ -36,8 +36,8 @@ def _refuse_if(wrong: object, message: str) -> None:
 class DataLoader(Generic[T_co]):
     """Iterate over it for one epoch of batches. `batch_size=None` gives single examples.
 
-    `timeout`, `multiprocessing_context`, `prefetch_factor`, `pin_memory` and `in_order` tune how
-    PyTorch's processes hand batches over. Here there is one process, and batches come in order.
+    `timeout`, `multiprocessing_context`, `pin_memory` and `in_order` tune how PyTorch's
+    processes hand batches over. Here there is one process, and batches come in order.
     """
 
     def __init__(
@@ -75,7 +75,7 @@ class DataLoader(Generic[T_co]):
         if batch_sampler is not None:
             _refuse_if(
                 batch_size != 1 or shuffle or sampler is not None or drop_last,
-                "batch_sampler is mutually exclusive with batch_size, shuffle, sampler and drop_last",
+                "batch_sampler is mutually exclusive with batch_size, shuffle, sampler, drop_last",
             )
             batch_size = None
         _refuse_if(batch_size is None and drop_last, "batch_size=None leaves nothing to drop_last")
@@ -128,14 +128,16 @@ class DataLoader(Generic[T_co]):
             )
         if not self._workers:
             return Epoch(self, (self._fetch(self.dataset, request) for request in requests))
-        turns = zip(cycle(self._workers), requests)
+        # Workers are given their first requests at once, so a shuffle draws its seed now.
+        ahead = list(islice(requests, self.num_workers * (self.prefetch_factor or 2)))
+        turns = zip(cycle(self._workers), chain(ahead, requests))
         return Epoch(
             self, (each.run(self._fetch, each.dataset, request) for each, request in turns)
         )
 
     def _start_workers(self, seed: int) -> None:
         count = self.num_workers
-        self._workers = [WorkerInfo(id, count, seed + id, self.dataset) for id in range(count)]
+        self._workers = [WorkerInfo(id, count, seed, self.dataset) for id in range(count)]
         if self.worker_init_fn is not None:
             for worker in self._workers:
                 worker.run(self.worker_init_fn, worker.id)

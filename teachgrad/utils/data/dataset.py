@@ -22,7 +22,7 @@ class Dataset(Generic[T_co]):
     def __getitem__(self, index: Any) -> T_co:
         raise user_error(
             NotImplementedError,
-            f"Subclasses of Dataset should implement __getitem__, and {type(self).__name__} does not.",
+            f"Subclasses of Dataset should implement __getitem__: {type(self).__name__} does not.",
         )
 
     def __add__(self, other: Any) -> Dataset[T_co]:

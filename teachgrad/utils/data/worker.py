@@ -18,13 +18,14 @@ T = TypeVar("T")
 
 
 class WorkerInfo:
-    def __init__(self, id: int, num_workers: int, seed: int, dataset: Any) -> None:
-        self.id, self.num_workers, self.seed = id, num_workers, seed
+    def __init__(self, id: int, num_workers: int, epoch_seed: int, dataset: Any) -> None:
+        self.id, self.num_workers, self.seed = id, num_workers, epoch_seed + id
+        mixed = np.random.SeedSequence([id, epoch_seed % 2**32, epoch_seed >> 32, 0])
         self.dataset = copy.copy(dataset)
         self._states: tuple[Any, Any, Any] = (
-            Stream(seed).to_bytes(),
-            random.Random(seed).getstate(),
-            np.random.RandomState(seed % 2**32).get_state(),
+            Stream(self.seed).to_bytes(),
+            random.Random(self.seed).getstate(),
+            np.random.RandomState(mixed.generate_state(4)).get_state(),
         )
 
     def run(self, work: Callable[..., T], *args: Any) -> T:
