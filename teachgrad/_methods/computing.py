@@ -238,6 +238,8 @@ class ComputingMethods:
     masked_fill_ = selection.masked_fill_
     maximum = selection.maximum
     minimum = selection.minimum
+    fmax = selection.fmax
+    fmin = selection.fmin
     nan_to_num = selection.nan_to_num
     nan_to_num_ = selection.nan_to_num_
     where = selection.where_method

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 __all__ = ["hardshrink"]
 
+_SIXTH = 0.1666666716337204  # PyTorch rounds it to float32, whatever the type of the gradient
+
 
 class HardtanhBackward0(Pointwise):
     accepts = NUMBERS
@@ -51,7 +53,7 @@ class HardsigmoidBackward0(Pointwise):
         return (input + 3).clip(0, 6) / 6
 
     def d_input(self, grad: Tensor, input: Tensor) -> Tensor:
-        return where(input.abs() < 3, grad / 6, 0)
+        return where(input.abs() < 3, grad * _SIXTH, 0)
 
 
 class HardswishBackward0(Pointwise):

@@ -6,7 +6,8 @@ work from the result.
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, ClassVar
 
 from teachgrad._errors import user_error
 from teachgrad.arrays import Array, Number, xp
@@ -99,12 +100,44 @@ def prelu(input: Tensor, weight: Tensor) -> Tensor:
     if weight.ndim > 1 or weight.numel() not in (1, channels) or weight.dtype is not input.dtype:
         raise user_error(
             RuntimeError,
-            "Mismatch of parameter numbers and input channel size, or of their types: prelu needs "
-            f"1 or {channels} weights of {input.dtype}, not {list(weight.shape)} of {weight.dtype}.",
+            f"Mismatch of parameter numbers and input channel size: prelu needs 1 or {channels} "
+            f"weights of {input.dtype}, not {list(weight.shape)} of {weight.dtype}.",
         )
     if weight.ndim != input.ndim:
         weight = weight.reshape([weight.numel() if dim == 1 else 1 for dim in range(input.ndim)])
     return PreluKernelBackward0.apply(input, weight)
+
+
+class RreluWithNoiseBackward0(Pointwise):
+    """A leaky ReLU with a slope of its own for each element."""
+
+    accepts = FLOATS
+    saves: ClassVar[Sequence[str]] = ("input",)
+
+    @staticmethod
+    def forward(input: Array, noise: Array) -> Array:
+        return input * noise
+
+    def d_input(self, grad: Tensor, noise: Tensor) -> Tensor:
+        return grad * noise
+
+
+class RreluWithNoiseBackward1(RreluWithNoiseBackward0):
+    saves = ("result",)
+
+
+def random_slopes(input: Tensor, lower: float, upper: float, training: bool) -> Tensor:
+    """1 where `input` is positive. Elsewhere a draw between the bounds, or else their mean."""
+    check_tensors("rrelu", input=input)
+    if lower > upper:
+        raise user_error(
+            RuntimeError, f"Lower bound ({lower}) should be less than or equal to upper ({upper})."
+        )
+    slopes, leaks = input.new_ones(input.shape), input <= 0
+    if not training:
+        return slopes.masked_fill_(leaks, (lower + upper) / 2)
+    draws = input.new_zeros(int(leaks.sum())).double().uniform_(lower, upper)
+    return slopes.masked_scatter_(leaks, draws.to(input.dtype))
 
 
 class EluBackward0(Pointwise):

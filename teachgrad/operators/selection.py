@@ -16,7 +16,7 @@ from teachgrad.operators.kinds import Operand, Pointwise
 if TYPE_CHECKING:
     from teachgrad._tensor import Tensor
 
-__all__ = ["masked_fill", "maximum", "minimum", "nan_to_num", "nan_to_num_", "where"]
+__all__ = ["fmax", "fmin", "masked_fill", "maximum", "minimum", "nan_to_num", "nan_to_num_", "where"]
 
 
 class WhereBackward0(Pointwise):
@@ -140,6 +140,41 @@ class MinimumBackward0(Pointwise):
 def minimum(input: Tensor, other: Tensor) -> Tensor:
     check_tensors("minimum", input=input, other=other)
     return MinimumBackward0.apply(input, other)
+
+
+class FmaxBackward0(Pointwise):
+    differentiable = ("input", "other")
+
+    @staticmethod
+    def forward(input: Array, other: Array) -> Array:
+        return xp(input).fmax(input, other)
+
+    def d_all(self, grad: Tensor, input: Tensor, other: Tensor) -> tuple[Tensor, Tensor]:
+        won = self.beats(input, other) | other.isnan()
+        return where(won, grad, 0), where(won, 0, grad)
+
+    def beats(self, input: Tensor, other: Tensor) -> Tensor:
+        return input >= other
+
+
+def fmax(input: Tensor, other: Tensor) -> Tensor:
+    """Like `maximum`, but any number beats NaN, and a tie goes to `input`."""
+    check_tensors("fmax", input=input, other=other)
+    return FmaxBackward0.apply(input, other)
+
+
+class FminBackward0(FmaxBackward0):
+    @staticmethod
+    def forward(input: Array, other: Array) -> Array:
+        return xp(input).fmin(input, other)
+
+    def beats(self, input: Tensor, other: Tensor) -> Tensor:
+        return input <= other
+
+
+def fmin(input: Tensor, other: Tensor) -> Tensor:
+    check_tensors("fmin", input=input, other=other)
+    return FminBackward0.apply(input, other)
 
 
 class NanToNumBackward0(Pointwise):

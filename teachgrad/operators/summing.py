@@ -1,4 +1,4 @@
-"""Sums and means. Summing and broadcasting are each other's derivative, so the engine needs them."""
+"""Sums and means. Summing and broadcasting are each other's derivative."""
 
 from __future__ import annotations
 

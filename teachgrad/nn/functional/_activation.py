@@ -37,6 +37,7 @@ __all__ = [
     "relu",
     "relu6",
     "relu_",
+    "rrelu",
     "selu",
     "selu_",
     "sigmoid",
@@ -67,6 +68,17 @@ def threshold(input: Tensor, threshold: float, value: float, inplace: bool = Fal
 
 def leaky_relu(input: Tensor, negative_slope: float = 0.01, inplace: bool = False) -> Tensor:
     return (leaky_relu_ if inplace else rectifiers.leaky_relu)(input, negative_slope)
+
+
+def rrelu(
+    input: Tensor,
+    lower: float = 1 / 8,
+    upper: float = 1 / 3,
+    training: bool = False,
+    inplace: bool = False,
+) -> Tensor:
+    op = rectifiers.RreluWithNoiseBackward1 if inplace else rectifiers.RreluWithNoiseBackward0
+    return _run(op, inplace, input, rectifiers.random_slopes(input, lower, upper, training))
 
 
 def elu(input: Tensor, alpha: float = 1.0, inplace: bool = False) -> Tensor:
@@ -159,5 +171,5 @@ def gumbel_softmax(logits: Tensor, tau: float = 1, hard: bool = False, *, dim: i
     soft = ((logits + noise) / tau).softmax(dim)
     if not hard:
         return soft
-    one_hot = zeros_like(soft).scatter_(dim, soft.argmax(dim, keepdim=True), 1.0)
+    one_hot = zeros_like(soft).scatter_(dim, soft.max(dim, keepdim=True).indices, 1.0)
     return one_hot - soft.detach() + soft  # the value of the one, and the gradient of the other
