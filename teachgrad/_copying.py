@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from teachgrad.arrays import Array
 
 
-def deep_copy(tensor: Tensor, memo: dict[int, Any]) -> Tensor:
+def deep_copy(tensor: Tensor, memo: dict[Any, Any]) -> Tensor:
     if not tensor.is_leaf:
         raise user_error(
             RuntimeError,
@@ -24,9 +24,10 @@ def deep_copy(tensor: Tensor, memo: dict[int, Any]) -> Tensor:
         )
     # All the memory is copied, and only once, so that tensors which shared it still do.
     owner = owner_of(tensor._array)
-    if id(owner) not in memo:
-        memo[id(owner)] = copy.deepcopy(owner, memo)
-    memory = memory_of(memo[id(owner)]).view(tensor._array.dtype)
+    key = "memory", id(owner)
+    if key not in memo:
+        memo[key] = owner, memory_of(owner).copy()  # the owner is kept so that its id stays its own
+    memory = memo[key][1].view(tensor._array.dtype)
     clone = _rebuild(type(tensor), memory, geometry_of(tensor._array), tensor.requires_grad)
     memo[id(tensor)] = clone
     clone._grad = copy.deepcopy(tensor._grad, memo)

@@ -27,7 +27,7 @@ class Style:
         values = values[np.isfinite(values) & (values != 0)].astype(np.float64)
         whole = bool((values == np.ceil(values)).all())
         scientific = _spans_too_much(values) if options.sci_mode is None else options.sci_mode
-        if scientific:
+        if scientific and values.size:
             self._spec, self._point = f".{options.precision}e", ""
         else:
             self._spec, self._point = (".0f", ".") if whole else (f".{options.precision}f", "")

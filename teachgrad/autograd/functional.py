@@ -62,11 +62,8 @@ class _Call:
             found = grad(roots, inputs, seeds, True, tracking, allow_unused=True)
         self._check(all(each is not None for each in found), "is independent of an input")
         products = [zeros_like(x) if g is None else g for g, x in zip(found, inputs, strict=True)]
-        for each in products:
-            if tracking and not each.requires_grad:
-                self._check(False, "has a derivative that is independent of the inputs")
         if tracking:
-            return tuple(x if x.requires_grad else x.detach().requires_grad_() for x in products)
+            self._check(all(each.requires_grad for each in products), "has a constant derivative")
         return tuple(products)
 
     def _check(self, holds: bool, problem: str) -> None:

@@ -60,7 +60,7 @@ def _remarks(input: Tensor) -> list[str]:
     evident = [dtypes.get_default_dtype()]
     if input._array.size:
         evident += [dtypes.int64, dtypes.bool_]
-    elif input.ndim != 1:
+    if not _options.edgeitems or (input._array.size == 0 and input.ndim != 1):
         remarks.append(f"size={tuple(input.shape)}")
     if input.dtype not in evident:
         remarks.append(f"dtype={input.dtype}")
