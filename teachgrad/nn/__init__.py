@@ -2,6 +2,7 @@
 
 from teachgrad.nn import attention as attention
 from teachgrad.nn import functional as functional
+from teachgrad.nn import grad as grad
 from teachgrad.nn import init as init
 from teachgrad.nn import modules as modules
 from teachgrad.nn import parallel as parallel

@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from teachgrad._errors import user_error, warn
-from teachgrad._tensor import Tensor
+from teachgrad._tensor import Tensor, wrap
+from teachgrad.arrays import xp
 from teachgrad.engine.modes import no_grad
+from teachgrad.operators.creation import empty_like
+from teachgrad.operators.sampling import randperm
 
 if TYPE_CHECKING:
     from teachgrad import Generator
@@ -41,13 +45,85 @@ def zeros_(tensor: Tensor) -> Tensor:
 
 
 def eye_(tensor: Tensor) -> Tensor:
-    if tensor.ndim != 2:
-        raise user_error(
-            ValueError, f"Only tensors with 2 dimensions are supported, not {list(tensor.shape)}."
-        )
+    _require_dims(tensor, "2", tensor.ndim == 2)
     with no_grad():
         tensor.zero_().diagonal().fill_(1)
     return tensor
+
+
+def _require_dims(tensor: Tensor, wanted: str, has_them: bool) -> None:
+    if not has_them:
+        raise user_error(
+            ValueError,
+            f"Only tensors with {wanted} dimensions are supported, not {list(tensor.shape)}.",
+        )
+
+
+def dirac_(tensor: Tensor, groups: int = 1) -> Tensor:
+    """Filters that copy their input: the identity, for a convolution."""
+    _require_dims(tensor, "3, 4, or 5", 3 <= tensor.ndim <= 5)
+    if len(tensor) % groups:
+        raise user_error(ValueError, f"dim 0 must be divisible by groups ({groups}).")
+    middle = [size // 2 for size in tensor.shape[2:]]
+    for filters in zeros_(tensor.detach()).chunk(groups):
+        eye_(filters[:, :, *middle])
+    return tensor
+
+
+def orthogonal_(tensor: Tensor, gain: float = 1, generator: Generator | None = None) -> Tensor:
+    """A random rotation, which keeps lengths. Dimensions after the first count as one."""
+    _require_dims(tensor, "2 or more", tensor.ndim >= 2)
+    if tensor.numel() == 0:
+        return tensor
+    drawn = tensor.new_empty(tensor.shape).normal_(generator=generator).flatten(1)._array
+    module, is_wide = xp(drawn), drawn.shape[0] < drawn.shape[1]
+    q, r = module.linalg.qr(drawn.T if is_wide else drawn)
+    q = q * module.sign(r.diagonal())  # QR's own choice of signs would favour some rotations
+    with no_grad():
+        return tensor.copy_(wrap(q.T if is_wide else q).reshape(tensor.shape)).mul_(gain)
+
+
+def sparse_(
+    tensor: Tensor, sparsity: float, std: float = 0.01, generator: Generator | None = None
+) -> Tensor:
+    """Normal draws, with the share `sparsity` of each column set to zero."""
+    _require_dims(tensor, "2", tensor.ndim == 2)
+    for column in normal_(tensor.detach(), 0, std, generator).unbind(1):
+        column[randperm(len(column))[: math.ceil(sparsity * len(column))]] = 0
+    return tensor
+
+
+def trunc_normal_(
+    tensor: Tensor, mean: float = 0.0, std: float = 1.0, a: float = -2.0, b: float = 2.0,
+    generator: Generator | None = None,
+) -> Tensor:  # fmt: skip
+    """Normal draws, of which those outside [a, b] are drawn again."""
+    if not a - 2 * std <= mean <= b + 2 * std:
+        warn("mean is more than 2 std from [a, b] in nn.init.trunc_normal_.")
+
+    def draw_normal() -> tuple[Tensor, Tensor]:
+        values = empty_like(tensor).normal_(mean, std, generator=generator)
+        return values, (values < a) | (values > b)
+
+    def draw_uniform() -> tuple[Tensor, Tensor]:
+        """Stay inside, and keep each value with a chance in proportion to the bell's height."""
+        values = empty_like(tensor).uniform_(a, b, generator=generator)
+        highest = min(max(mean, a), b)
+        log_chance = 0.5 * ((highest - mean) / std) ** 2 - 0.5 * ((values - mean) / std) ** 2
+        return values, empty_like(tensor).uniform_(generator=generator).log() > log_chance
+
+    low, high = (math.erf((end - mean) / std / math.sqrt(2)) for end in (a, b))
+    share_inside = (high - low) / 2
+    with no_grad():
+        return tensor.copy_(_until_accepted(draw_normal if share_inside > 0.3 else draw_uniform))
+
+
+def _until_accepted(draw: Callable[[], tuple[Tensor, Tensor]]) -> Tensor:
+    values, rejected = draw()
+    while rejected.any():
+        fresh, rejected_again = draw()
+        values, rejected = fresh.where(rejected, values), rejected & rejected_again
+    return values
 
 
 # Scaled draws. The spread is chosen so that a signal keeps its variance from layer to layer:

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from teachgrad._errors import user_error
 from teachgrad._tensor import Tensor, wrap
+from teachgrad.arrays import Shape, dtypes
+from teachgrad.arrays.devices import Device
+from teachgrad.operators.creation import empty
 
-__all__ = ["Buffer", "Parameter"]
+__all__ = ["Buffer", "Parameter", "UninitializedBuffer", "UninitializedParameter"]
 
 
 def _new_leaf(data: Tensor | None) -> Tensor:
@@ -52,3 +55,82 @@ class BufferType(type):
 
 class Buffer(metaclass=BufferType):
     """`Buffer(x)` is a plain tensor with a mark: assigning it calls `register_buffer`."""
+
+
+# What can be asked of a tensor that has no shape yet: enough to register, move and optimize it.
+_KNOWN_EARLY = {
+    "cpu", "cuda", "data", "device", "double", "dtype", "float", "grad", "grad_fn", "half",
+    "is_cuda", "is_floating_point", "is_leaf", "materialize", "requires_grad", "requires_grad_",
+    "retains_grad", "to",
+}  # fmt: skip
+
+
+class _Uninitialized(Tensor):
+    """Holds a place until a lazy layer has seen its first input, and so knows the shape."""
+
+    __slots__ = ()
+    _becomes: ClassVar[type[Tensor]]
+
+    def __new__(
+        cls, requires_grad: bool = False, device: Device = None, dtype: dtypes.dtype | None = None
+    ) -> Self:
+        placeholder = empty(0, device=device, dtype=dtype, requires_grad=requires_grad)
+        placeholder.__class__ = cls
+        return placeholder  # type: ignore[return-value]
+
+    def materialize(
+        self, shape: Shape, device: Device = None, dtype: dtypes.dtype | None = None
+    ) -> None:
+        """Get memory and become an ordinary tensor. It stays the same object."""
+        self.__class__ = self._becomes  # type: ignore[assignment]
+        self.data = empty(shape, device=device or self.device, dtype=dtype or self.dtype)
+
+    def __getattribute__(self, name: str) -> Any:
+        if not name.startswith("_") and name not in _KNOWN_EARLY and hasattr(Tensor, name):
+            raise user_error(
+                RuntimeError if name == "shape" else ValueError,
+                f"Attempted to use `{name}` of an uninitialized parameter or buffer.",
+                fix="call the model on one batch first, so that its lazy layers learn their sizes.",
+            )
+        return super().__getattribute__(name)
+
+    def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:  # type: ignore[override]
+        return type(self), (self.requires_grad, self.device, self.dtype)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:  # type: ignore[override]
+        return type(self)(self.requires_grad, self.device, self.dtype)
+
+    def __repr__(self) -> str:  # type: ignore[override]
+        return f"<{type(self).__name__}>"
+
+    # Converting needs a shape, so it is left to an ordinary tensor of no elements.
+
+    def to(self, *args: Any, **kwargs: Any) -> Tensor:  # type: ignore[override]
+        return self.data.to(*args, **kwargs)
+
+    @property
+    def data(self) -> Tensor:
+        return wrap(self._array)
+
+    @data.setter
+    def data(self, new: Tensor) -> None:
+        self._array = new._array
+
+
+class UninitializedParameter(_Uninitialized, Parameter):
+    __slots__ = ()
+    _becomes = Parameter
+
+    def __new__(
+        cls, requires_grad: bool = True, device: Device = None, dtype: dtypes.dtype | None = None
+    ) -> Self:
+        return super().__new__(cls, requires_grad, device, dtype)
+
+
+class UninitializedBuffer(_Uninitialized):
+    __slots__ = ()
+    _becomes = Tensor
+
+
+def is_lazy(param: object) -> bool:
+    return isinstance(param, _Uninitialized)

@@ -20,7 +20,8 @@ def class_dim(input: Array | Tensor) -> int:
 
 def _classes_at(input: Array, target: Array, counted: Array) -> Array:
     """`target` as an index along the classes of `input`. Ignored samples point at class 0."""
-    return xp(input).expand_dims(xp(input).where(counted, target, 0), class_dim(input))
+    classes = xp(input).where(counted, target, 0)
+    return classes[:, None] if input.ndim > 1 else classes.reshape(1)
 
 
 def _sample_weights(input: Array, classes: Array, counted: Array, weight: Array | None) -> Array:
@@ -82,7 +83,7 @@ class NllLossBackward0(Op):
         weights = _sample_weights(input, classes, counted, weight)
         scores = module.take_along_axis(input, classes, dim).reshape(target.shape)
         losses, total_weight = module.where(counted, -scores * weights, 0), weights.sum()
-        if reduction is not Reduction.NONE:
+        if reduction is not Reduction.NONE or input.ndim == 1:
             losses = losses.sum() / total_weight if reduction is Reduction.MEAN else losses.sum()
         return losses, total_weight
 

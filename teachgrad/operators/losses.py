@@ -14,6 +14,7 @@ from teachgrad.arrays import Array, xp
 from teachgrad.arrays.dtypes import ArrayType, dtype_of
 from teachgrad.operators.arithmetic import div_scalar
 from teachgrad.operators.kinds import Pointwise
+from teachgrad.operators.soft_activations import logsigmoid
 
 if TYPE_CHECKING:
     from teachgrad._tensor import Tensor
@@ -263,5 +264,5 @@ class BinaryCrossEntropyWithLogitsBackward0(Loss):
     ) -> Tensor:  # fmt: skip
         slope = -input
         if pos_weight is not None:
-            slope = slope + (1 - pos_weight) * input.sigmoid().log()
+            slope = slope + (1 - pos_weight) * logsigmoid(input)
         return _averaged(_weighted(slope * grad, weight), input, reduction)

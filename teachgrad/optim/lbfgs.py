@@ -86,11 +86,11 @@ class LBFGS(Optimizer):
         group = self.param_groups[0]
         state["n_iter"] += 1
         if state["n_iter"] == 1:  # nothing is known of the curvature yet, so tread carefully
-            state.update(d=-grad, t=min(1.0, 1 / grad.abs().sum()) * float(group["lr"]))
+            state.update(d=-grad, t=min(1.0, 1 / grad.abs().sum()) * group["lr"])
             state.update(old_dirs=[], old_stps=[], ro=[], H_diag=1)
         else:
             _remember(state, grad - state["prev_flat_grad"], group["history_size"])
-            state.update(d=_newton_direction(state, grad), t=float(group["lr"]))
+            state.update(d=_newton_direction(state, grad), t=group["lr"])
         state.update(prev_flat_grad=grad, prev_loss=loss)
 
     def _search(self, closure: Callable[[], Any], state: State, start: Trial, budget: int) -> Trial:

@@ -92,7 +92,7 @@ def test_line_search_on_awkward_losses(shape, lr):
     losses = {
         "valley": lambda x: (100 * (x[1:] - x[:-1] ** 2) ** 2 + (1 - x[:-1]) ** 2).sum(),
         "wavy": lambda x: ((5 * x).sin() + 0.1 * x**2).sum(),
-        "kinked": lambda x: x.abs().sum() + x[0] * 0.5,
+        "kinked": lambda x: (x.abs() + 0.2 * x.exp()).sum(),
     }
 
     def program(torch):

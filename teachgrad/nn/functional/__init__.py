@@ -4,6 +4,7 @@ from teachgrad.nn.functional._activation import *
 from teachgrad.nn.functional._attention import *
 from teachgrad.nn.functional._class_loss import *
 from teachgrad.nn.functional._conv import *
+from teachgrad.nn.functional._distance import *
 from teachgrad.nn.functional._dropout import *
 from teachgrad.nn.functional._embedding import *
 from teachgrad.nn.functional._linear import *

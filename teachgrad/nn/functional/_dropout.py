@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from teachgrad._errors import user_error, warn
 from teachgrad._tensor import Tensor
+from teachgrad.operators.arguments import check_tensors
 from teachgrad.operators.creation import empty_like
 
 __all__ = ["dropout", "dropout1d", "dropout2d", "dropout3d"]
@@ -16,6 +17,7 @@ def check_probability(p: float) -> None:
 
 def _drop(input: Tensor, p: float, training: bool, inplace: bool, channels: bool) -> Tensor:
     check_probability(p)
+    check_tensors("dropout", input=input)
     if p == 0 or not training or input.numel() == 0:
         return input
     if p == 1:

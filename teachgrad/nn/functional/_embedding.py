@@ -14,7 +14,8 @@ __all__ = ["embedding", "one_hot"]
 def padding_row(padding_idx: int, rows: int) -> int:
     if not -rows <= padding_idx < rows:
         raise user_error(
-            AssertionError, f"Padding_idx must be within num_embeddings ({rows}), not {padding_idx}."
+            AssertionError,
+            f"Padding_idx must be within num_embeddings ({rows}), not {padding_idx}.",
         )
     return padding_idx % rows
 
@@ -28,7 +29,8 @@ def embedding(
         raise unsupported("sparse gradients")
     if not isinstance(input, Tensor):
         raise user_error(
-            TypeError, f"embedding(): argument 'indices' must be Tensor, not {type(input).__name__}."
+            TypeError,
+            f"embedding(): argument 'indices' must be Tensor, not {type(input).__name__}.",
         )
     if input.dtype not in (dtypes.int64, dtypes.int32):
         raise user_error(

@@ -1,4 +1,4 @@
-"""Modules that only hold other modules or parameters, so that those are registered."""
+"""Modules that only hold other modules, so that those are registered."""
 
 from __future__ import annotations
 
@@ -9,41 +9,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Self, cast, overload
 
 from teachgrad._errors import user_error
-from teachgrad._tensor import Tensor
+from teachgrad.nn.modules._entries import items_of, pairs_of, position_of
+from teachgrad.nn.modules._parameter_containers import ParameterDict, ParameterList
 from teachgrad.nn.modules.module import Module
-from teachgrad.nn.parameter import Buffer, Parameter
 
 __all__ = ["ModuleDict", "ModuleList", "ParameterDict", "ParameterList", "Sequential"]
-
-
-def _position(index: int, length: int) -> int:
-    """`index` counted from the front."""
-    if not -length <= operator.index(index) < length:
-        raise user_error(IndexError, f"index {index} is out of range: there are {length} entries.")
-    return operator.index(index) % length
-
-
-def _items_of(entries: object, method: str) -> Iterable[Any]:
-    if not isinstance(entries, Iterable) or isinstance(entries, Tensor):
-        raise user_error(
-            TypeError,
-            f"{method} should be called with an iterable, but got {type(entries).__name__}.",
-            fix="put the entries in a list, as in `[a, b]`.",
-        )
-    return entries
-
-
-def _pairs_of(entries: object, method: str) -> Iterator[tuple[str, Any]]:
-    """The (key, value) pairs of a mapping, or of a list of pairs."""
-    if isinstance(entries, Mapping | ModuleDict | ParameterDict):
-        entries = entries.items()
-    for pair in _items_of(entries, method):
-        key_and_value = tuple(_items_of(pair, method))
-        if len(key_and_value) != 2:
-            raise user_error(
-                ValueError, f"{method} needs (key, value) pairs, and one has length {len(pair)}."
-            )
-        yield key_and_value
 
 
 class _ModuleSequence(Module):
@@ -56,7 +26,7 @@ class _ModuleSequence(Module):
         return iter(cast("Iterable[Module]", self._modules.values()))
 
     def _name_at(self, index: int) -> str:
-        return list(self._modules)[_position(index, len(self))]
+        return list(self._modules)[position_of(index, len(self))]
 
     @overload
     def __getitem__(self, index: int) -> Module: ...
@@ -88,7 +58,7 @@ class _ModuleSequence(Module):
         return self
 
     def extend(self, modules: Iterable[Module]) -> Self:
-        for module in list(_items_of(modules, f"{type(self).__name__}.extend")):
+        for module in list(items_of(modules, f"{type(self).__name__}.extend")):
             self.append(module)
         return self
 
@@ -231,153 +201,5 @@ class ModuleDict(Module):
             self.pop(key)
 
     def update(self, modules: Mapping[str, Module] | Iterable[tuple[str, Module]]) -> None:
-        for key, module in _pairs_of(modules, "ModuleDict.update"):
+        for key, module in pairs_of(modules, "ModuleDict.update"):
             self[key] = module
-
-
-def _as_parameter(value: Any) -> Any:
-    is_plain = isinstance(value, Tensor) and not isinstance(value, Parameter | Buffer)
-    return Parameter(value) if is_plain else value
-
-
-def _describe(key: object, value: object, kind: str) -> str:
-    if not isinstance(value, Tensor):
-        return f"  ({key}): Object of type: {type(value).__name__}"
-    size = "x".join(map(str, value.shape))
-    place = f" ({value.device})" if value.is_cuda else ""
-    return f"  ({key}): {type(value).__name__} containing: [{kind} of size {size}{place}]"
-
-
-class ParameterList(Module):
-    """A list whose tensors become registered parameters. It may hold other values too."""
-
-    def __init__(self, values: Iterable[Any] | None = None) -> None:
-        super().__init__()
-        self._size = 0
-        if values is not None:
-            self.extend(values)
-
-    def __len__(self) -> int:
-        return self._size
-
-    def __iter__(self) -> Iterator[Any]:
-        return (self[index] for index in range(len(self)))
-
-    def __getitem__(self, index: int | slice) -> Any:
-        if isinstance(index, slice):
-            return type(self)(list(self)[index])
-        return getattr(self, str(_position(index, len(self))))
-
-    def __setitem__(self, index: int, value: Any) -> None:
-        setattr(self, str(_position(index, len(self))), _as_parameter(value))
-
-    def append(self, value: Any) -> Self:
-        self._size += 1
-        self[-1] = value
-        return self
-
-    def extend(self, values: Iterable[Any]) -> Self:
-        for value in list(_items_of(values, "ParameterList.extend")):
-            self.append(value)
-        return self
-
-    def __iadd__(self, values: Iterable[Any]) -> Self:
-        return self.extend(values)
-
-    def extra_repr(self) -> str:
-        kinds = [str(getattr(value, "dtype", "")) for value in self]
-        return "\n".join(map(_describe, itertools.count(), self, kinds))
-
-    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        raise user_error(RuntimeError, "ParameterList should not be called: it only holds values.")
-
-
-class ParameterDict(Module):
-    """A dict whose tensors become registered parameters. It may hold other values too."""
-
-    def __init__(self, parameters: Any = None) -> None:
-        super().__init__()
-        self._keys: dict[str, None] = {}
-        if parameters is not None:
-            self.update(parameters)
-
-    def __getitem__(self, key: str) -> Any:
-        return getattr(self, key)
-
-    def __setitem__(self, key: str, value: Any) -> None:
-        if not isinstance(key, str):
-            raise user_error(TypeError, f"A ParameterDict's key must be a string, not {key!r}.")
-        setattr(self, key, _as_parameter(value))
-        self._keys[key] = None
-
-    def __delitem__(self, key: str) -> None:
-        del self._keys[key]
-        delattr(self, key)
-
-    def __len__(self) -> int:
-        return len(self._keys)
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._keys)
-
-    def __reversed__(self) -> Iterator[str]:
-        return reversed(self._keys)
-
-    def __contains__(self, key: str) -> bool:
-        return key in self._keys
-
-    def keys(self) -> Iterable[str]:
-        return self._keys.keys()
-
-    def values(self) -> Iterable[Any]:
-        return (self[key] for key in self)
-
-    def items(self) -> Iterable[tuple[str, Any]]:
-        return ((key, self[key]) for key in self)
-
-    def get(self, key: str, default: Any = None) -> Any:
-        return self[key] if key in self else default
-
-    def setdefault(self, key: str, default: Any = None) -> Any:
-        if key not in self:
-            self[key] = default
-        return self[key]
-
-    def pop(self, key: str) -> Any:
-        found = self[key]
-        del self[key]
-        return found
-
-    def popitem(self) -> tuple[str, Any]:
-        if not self._keys:
-            raise user_error(KeyError, "popitem(): this ParameterDict is empty.")
-        key = next(reversed(self))
-        return key, self.pop(key)
-
-    def clear(self) -> None:
-        for key in list(self):
-            del self[key]
-
-    def copy(self) -> ParameterDict:
-        return ParameterDict(self)
-
-    def update(self, parameters: Any) -> None:
-        pairs = list(_pairs_of(parameters, "ParameterDict.update"))
-        if isinstance(parameters, Mapping) and not isinstance(parameters, OrderedDict):
-            pairs.sort(key=operator.itemgetter(0))  # PyTorch's rule, from before dicts kept order
-        for key, value in pairs:
-            self[key] = value
-
-    def __or__(self, other: Any) -> ParameterDict:
-        return self.copy().__ior__(other)
-
-    def __ior__(self, other: Any) -> Self:
-        self.update(other)
-        return self
-
-    def extra_repr(self) -> str:
-        kinds = [value.type() if isinstance(value, Tensor) else "" for value in self.values()]
-        return "\n".join(map(_describe, self, self.values(), kinds))
-
-    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        raise user_error(RuntimeError, "ParameterDict should not be called: it only holds values.")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any
 
+from teachgrad._errors import user_error
 from teachgrad._tensor import Tensor
 from teachgrad.arrays import dtypes
 from teachgrad.arrays.devices import Device
@@ -14,7 +15,7 @@ from teachgrad.nn.modules.module import Module
 from teachgrad.nn.parameter import Parameter
 from teachgrad.operators.creation import empty
 
-__all__ = ["Identity", "Linear"]
+__all__ = ["Bilinear", "Identity", "Linear"]
 
 
 class Identity(Module):
@@ -44,9 +45,7 @@ class Linear(Module):
         self.in_features = in_features
         self.out_features = out_features
         self.weight = Parameter(empty(out_features, in_features, device=device, dtype=dtype))
-        self.register_parameter(
-            "bias", Parameter(empty(out_features, device=device, dtype=dtype)) if bias else None
-        )
+        self.register_parameter("bias", _bias_for(self.weight) if bias else None)
         self.reset_parameters()
 
     def reset_parameters(self) -> None:
@@ -63,3 +62,39 @@ class Linear(Module):
     def extra_repr(self) -> str:
         sizes = f"in_features={self.in_features}, out_features={self.out_features}"
         return f"{sizes}, bias={self.bias is not None}"
+
+
+class Bilinear(Module):
+    """Each output weighs the products of every feature of one input with every one of the other."""
+
+    bias: Parameter | None
+
+    def __init__(
+        self, in1_features: int, in2_features: int, out_features: int, bias: bool = True,
+        device: Device = None, dtype: dtypes.dtype | None = None,
+    ) -> None:  # fmt: skip
+        super().__init__()
+        if in1_features <= 0:
+            raise user_error(ValueError, f"in1_features must be > 0, not {in1_features}.")
+        shape = out_features, in1_features, in2_features
+        self.out_features, self.in1_features, self.in2_features = shape
+        self.weight = Parameter(empty(shape, device=device, dtype=dtype))
+        self.register_parameter("bias", _bias_for(self.weight) if bias else None)
+        self.reset_parameters()
+
+    def reset_parameters(self) -> None:
+        bound = 1 / math.sqrt(self.weight.shape[1])
+        init.uniform_(self.weight, -bound, bound)
+        if self.bias is not None:
+            init.uniform_(self.bias, -bound, bound)
+
+    def forward(self, input1: Tensor, input2: Tensor) -> Tensor:
+        return F.bilinear(input1, input2, self.weight, self.bias)
+
+    def extra_repr(self) -> str:
+        sizes = f"in1_features={self.in1_features}, in2_features={self.in2_features}"
+        return f"{sizes}, out_features={self.out_features}, bias={self.bias is not None}"
+
+
+def _bias_for(weight: Tensor) -> Parameter:
+    return Parameter(weight.new_empty(len(weight)))

@@ -81,5 +81,7 @@ class Embedding(Module):
 
     def extra_repr(self) -> str:
         own = vars(self)
-        changed = [f"{name}={own[name]}" for name, usual in _UNPRINTED.items() if own[name] != usual]
+        changed = [
+            f"{name}={own[name]}" for name, usual in _UNPRINTED.items() if own[name] != usual
+        ]
         return ", ".join([str(self.num_embeddings), str(self.embedding_dim), *changed])
