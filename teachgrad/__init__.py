@@ -22,6 +22,8 @@ from teachgrad import utils as utils
 from teachgrad._errors import is_warn_always_enabled as is_warn_always_enabled
 from teachgrad._errors import set_warn_always as set_warn_always
 from teachgrad._functions import *
+from teachgrad._layer_functions import *
+from teachgrad._layer_functions import *
 from teachgrad._tuning import *
 from teachgrad.arrays import dtypes as _dtypes
 from teachgrad.arrays.devices import device as device
@@ -77,14 +79,18 @@ if TYPE_CHECKING:
     from teachgrad import xpu as xpu
     from teachgrad.serialization import load as load
     from teachgrad.serialization import save as save
+    from teachgrad.tracing import Trace as Trace
+    from teachgrad.tracing import record as record
 else:
     __getattr__, __dir__ = _lazy.on_first_use(
         __name__,
         {
+            "Trace": "tracing",
             "accelerator": "accelerator",
             "backends": "backends",
             "load": "serialization",
             "mps": "mps",
+            "record": "tracing",
             "save": "serialization",
             "serialization": "serialization",
             "testing": "testing",

@@ -5,6 +5,8 @@ import sys
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from teachgrad._errors import missing_name
+
 
 def on_first_use(
     package: str, homes: Mapping[str, str]
@@ -17,7 +19,8 @@ def on_first_use(
 
     def find(name: str) -> Any:
         if name not in homes:
-            raise AttributeError(f"module {package!r} has no attribute {name!r}")
+            advice = missing_name(f"torch{package.removeprefix('teachgrad')}.{name}")
+            raise AttributeError(f"module {package!r} has no attribute {name!r}. {advice}")
         home = importlib.import_module(f"{package}.{homes[name]}")
         members[name] = home if homes[name] == name else getattr(home, name)
         return members[name]

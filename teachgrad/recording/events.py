@@ -41,7 +41,6 @@ class Event(Struct, tag_field="event", kw_only=True, omit_defaults=True, gc=Fals
     carried: bool = False  # a repeat of an earlier event, with which a segment opens
 
 
-
 # The file's own structure
 
 

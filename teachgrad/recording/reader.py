@@ -10,6 +10,7 @@ import threading
 import weakref
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import IO, NamedTuple, cast
 
@@ -166,12 +167,25 @@ class TraceFile:
         if self._error and self.extents[-1].steps < step:
             raise self._error
 
+    def wait_for_segment(self, index: int) -> None:
+        """Until the index has passed the end of that segment."""
+        with self._progress:
+            self._progress.wait_for(lambda: self.indexed or len(self.extents) > index + 1)
+        if self._error and len(self.extents) <= index + 1:
+            raise self._error
+
     # Segments
 
     def text_of(self, index: int) -> bytes:
         start = self.extents[index].offset
         end = self.extents[index + 1].offset if index + 1 < len(self.extents) else self._end
         return self._read(start, max(0, end - start))
+
+    def blocks(self) -> Iterator[bytes]:
+        """The whole text, unpacked."""
+        self.wait_for(float("inf"))
+        for offset in range(0, self._end, 2**20):
+            yield self._read(offset, min(2**20, self._end - offset))
 
     def events_of(self, index: int) -> list[Event]:
         _, first_line, step, _ = self.extents[index]
@@ -186,6 +200,17 @@ class TraceFile:
         if index + 1 < len(self.extents) and self.extents[index + 1].steps != step:
             raise self._damage(self.extents[index + 1].line, f"{step} steps came before it")
         return found
+
+    def events_with(self, index: int, word: bytes) -> Iterator[Event]:
+        """Only those whose line holds `word`, which is far quicker than reading them all."""
+        text = self.text_of(index)
+        at = text.find(word)
+        while at >= 0:
+            start, end = text.rfind(b"\n", 0, at) + 1, text.find(b"\n", at)
+            end = len(text) if end < 0 else end
+            with suppress(TraceError):  # `events_of` will report it, with its line
+                yield self._parse(text[start:end], 0)
+            at = text.find(word, end)
 
     def _parse(self, line: bytes, number: int) -> Event:
         try:

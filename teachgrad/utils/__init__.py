@@ -6,6 +6,7 @@ from teachgrad import _lazy
 from teachgrad.utils import hooks as hooks
 
 if TYPE_CHECKING:
+    from teachgrad.utils import checkpoint as checkpoint
     from teachgrad.utils import data as data
 else:
-    __getattr__, __dir__ = _lazy.on_first_use(__name__, {"data": "data"})
+    __getattr__, __dir__ = _lazy.on_first_use(__name__, {"checkpoint": "checkpoint", "data": "data"})

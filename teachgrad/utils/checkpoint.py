@@ -48,7 +48,9 @@ def checkpoint(
 ) -> Any:
     """Return `function(*args, **kwargs)`, but trade the memory of its saved tensors for a rerun."""
     if use_reentrant is None:
-        warn("checkpoint: the use_reentrant parameter should be passed explicitly. It is True here.")
+        warn(
+            "checkpoint: the use_reentrant parameter should be passed explicitly. It is True here."
+        )
     if use_reentrant is None or use_reentrant:
         if kwargs or debug or context_fn is not noop_context_fn:
             given = ", ".join(kwargs) or ("debug" if debug else "context_fn")

@@ -1,0 +1,39 @@
+"""Run a script and write its trace. Its output and its exit status pass through unchanged.
+
+example: teachgrad record train.py -o train.jsonl.gz --passes 1:3 -- --epochs 1
+"""
+
+import argparse
+import os
+from pathlib import Path
+
+from teachgrad.cli.problem import Problem
+from teachgrad.cli.running import check_compiles, run_script
+from teachgrad.cli.sources import add_recording_options, job_for, locate
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("script", metavar="SCRIPT", help="a Python script or an example's name")
+    help = "the trace to write, compressed if the name ends in .gz"
+    parser.add_argument("-o", "--output", metavar="FILE", type=Path, required=True, help=help)
+    add_recording_options(parser)
+
+
+def run(options: argparse.Namespace) -> int:
+    script, job = locate(options.script), job_for(options, quiet=False)
+    if script.suffix in (".jsonl", ".gz"):
+        raise Problem(f"{script} is not a script. To read a trace, use `teachgrad show`.")
+    check_compiles(script)
+    _check_writable(options.output, script)
+    return run_script(script, options.arguments, options.output, job)
+
+
+def _check_writable(output: Path, script: Path) -> None:
+    """Before the script starts, and without emptying a file that is there."""
+    try:
+        if output.exists() and (output.samefile(script) or output.suffix == ".py"):
+            raise Problem(f"the trace would overwrite the script {output}. Choose another name.")
+        if not output.is_fifo():
+            os.close(os.open(output, os.O_WRONLY | os.O_CREAT, 0o666))
+    except OSError as error:
+        raise Problem(f"cannot write {output}: {error.strerror}") from None

@@ -1,0 +1,48 @@
+"""Step through a run in the terminal. With no SOURCE, choose from a gallery of examples.
+
+example: teachgrad tui train.py -- --epochs 1
+"""
+
+import argparse
+import sys
+
+from teachgrad.cli.problem import Problem
+from teachgrad.cli.sources import (
+    SOURCE_HELP,
+    add_recording_options,
+    is_script,
+    locate,
+    open_source,
+)
+from teachgrad.debugger.replay import Replay
+from teachgrad.recording.reader import TraceError
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("source", metavar="SOURCE", nargs="?", help=SOURCE_HELP)
+    add_recording_options(parser)
+
+
+def run(options: argparse.Namespace) -> int:
+    path = None if options.source is None else locate(options.source)
+    if not (sys.stdout.isatty() and sys.stdin.isatty()):
+        instead = f"teachgrad show {options.source or 'retains_grad_last'}"
+        raise Problem(f"`tui` needs a terminal. For the timeline as text, run `{instead}`.")
+
+    def load(source: str) -> Replay:
+        try:
+            return open_source(source, options)
+        except Problem as problem:
+            raise TraceError(str(problem)) from None
+
+    replay = None if path is None else load(options.source)
+    if replay is not None:
+        replay.at(1)  # a damaged start is refused here, while there is a plain terminal to say so
+
+    from teachgrad_tui.app import Debugger  # textual is slow to import, and only this needs it
+
+    app = Debugger(load, replay, options.source, can_rerun=path is None or is_script(path))
+    app.run()
+    if app.failure is not None:
+        raise app.failure
+    return app.return_code or 0

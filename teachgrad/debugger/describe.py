@@ -1,0 +1,184 @@
+"""Each step in one line, for the timeline."""
+
+from __future__ import annotations
+
+from teachgrad.debugger.chapter import Chapter
+from teachgrad.debugger.hook_kinds import kind_of
+from teachgrad.debugger.numbers import brief, brief_all
+from teachgrad.debugger.rows import Piece, Row, row
+from teachgrad.debugger.stories import Span, sent_by
+from teachgrad.debugger.text import shorten
+from teachgrad.recording import events
+from teachgrad.recording.values import Value
+
+SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
+MAX_LINE = 200
+
+
+def order_mark(order: int) -> str:
+    """ "∂¹" for a node that computes part of a first derivative, and so on."""
+    return f"∂{order}".translate(SUPERSCRIPTS) if order else ""
+
+
+def first_line(text: str) -> str:
+    line, _, rest = text.strip("\n").partition("\n")
+    return shorten(line, MAX_LINE) + (" …" if rest else "")
+
+
+def short_hook_name(chapter: Chapter, hook: int) -> str:
+    return shorten(chapter.names.hook(hook).replace("lambda ", "λ", 1), 20)
+
+
+def outcome_of(chapter: Chapter, firing: Span[events.Firing]) -> tuple[Value, Value, str]:
+    """What a hook was given, what it left in its place, and how: "replaced", "mutated" or ""."""
+    hook = chapter.hooks.get(firing.opening.hook)
+    kind = kind_of(hook.event.kind if hook else "unknown")
+    given = kind.given(firing.opening)
+    if firing.result is not None:
+        return given, firing.result, "replaced"
+    if firing.end and firing.end.mutated is not None:
+        return given, kind.given(events.Firing(0, 0, firing.end.mutated)), "mutated"
+    return given, given, ""
+
+
+def describe(chapter: Chapter, event: events.Event) -> Row:
+    marks = [(" (inferred)", "faint")] if event.inferred else []
+    return row(*_pieces(chapter, event), *marks, target=event.step)  # type: ignore[arg-type]
+
+
+def _pieces(chapter: Chapter, event: events.Event) -> list[str | Piece]:
+    names = chapter.names
+    match event:
+        case events.Node():
+            name, mark = names.tag(event.id), order_mark(chapter.nodes[event.id].order)
+            value: Piece = (brief_all(event.outputs) if event.outputs else "", "value")
+            made: Piece = (f"{event.name}{mark and ' '}{mark}", "node")
+            return ["+ ", made, " ", (name, "name"), " = " if name and value[0] else "", value]
+        case events.Visit():
+            return _visit(chapter, event)
+        case events.Ran():
+            flow = f"{brief_all(event.grads)} → {_sent(chapter, event.node, event.sent)}"
+            return [(names.node_type(event.node), "node"), " runs  ", (flow, "value")]
+        case events.Captured():
+            return ["grad() takes ", (brief_all(event.grads), "value"), (" and stops", "faint")]
+        case events.Firing():
+            return _firing(chapter, event)
+        case events.Skipped():
+            return [
+                ("◇ " + names.hook(event.hook), "hook"),
+                ("  skipped: no grad_output", "warning"),
+            ]
+        case events.Hook() if event.kind == "retain_grad":
+            verb = " moves with " if event.moved_from else " on "
+            return ["+ ", ("retain_grad", "hook"), verb, (names.target(event), "name")]
+        case events.Hook():
+            title: Piece = (f"  {kind_of(event.kind).title}", "faint")
+            return [
+                "+ ",
+                (short_hook_name(chapter, event.id), "hook"),
+                " on ",
+                (names.target(event), "name"),
+                title,
+            ]
+        case events.Removed():
+            return ["− ", (names.hook(event.hook), "hook"), " removed"]
+        case events.Pass():
+            return [(f"pass {event.number}: {names.pass_call(event)}", "heading")]
+        case events.End():
+            return _end(chapter, event)
+        case events.Call():
+            module = chapter.modules.get(event.module)
+            called = names.module(event.module) + (".forward()" if event.direct else "()")
+            return [(called, "heading"), (f"  {module.type if module else ''}", "faint")]
+        case events.Forward():
+            return ["forward  ", (brief_all(event.args), "value")]
+        case events.OptimizerStep():
+            return [(f"{names.known(event.optimizer) or event.type}.step()", "heading")]
+        case events.Assigned():
+            path: Piece = (f"{names.module(event.module)}.{event.name}", "name")
+            return [path, (f"  {event.role} {'set' if event.member else 'emptied'}", "faint")]
+    return _about_tensors(chapter, event) or _said(event)
+
+
+def _sent(chapter: Chapter, node: int, sent: list[Value]) -> str:
+    """Leaving out the places of inputs that are not tracked."""
+    story = chapter.nodes.get(node)
+    edges = story.event.edges if story else []
+    return brief_all([value for (target, _), value in zip(edges, sent, strict=False) if target])
+
+
+def _visit(chapter: Chapter, event: events.Visit) -> list[str | Piece]:
+    span, story = chapter.spans[event.id], chapter.nodes.get(event.node)
+    flow, name = brief_all(event.grads), chapter.names.tag(event.node)
+    if span.last == span.first and sent_by(span):
+        flow += f" → {_sent(chapter, event.node, sent_by(span))}"
+    mark = order_mark(story.order if story else 0)
+    title = f"{chapter.names.node_type(event.node)}{mark and ' '}{mark}"
+    return [(title, "node"), (f" {name}" if name else "", "name"), "  ", (flow, "value")]
+
+
+def _firing(chapter: Chapter, event: events.Firing) -> list[str | Piece]:
+    span, story = chapter.spans[event.id], chapter.hooks.get(event.hook)
+    kind = kind_of(story.event.kind if story else "unknown")
+    if story and story.event.origin == "engine":
+        return [(f"· {story.event.name}  the engine's {kind.title}", "faint")]
+    given, left, how = outcome_of(chapter, span)
+    pieces: list[str | Piece] = [("◆ " + short_hook_name(chapter, event.hook), "hook"), "  "]
+    if kind.subject:
+        pieces.append((brief(given), "value"))
+    if span.error:
+        pieces.append((f" raises {span.error}", "error"))
+    elif how:
+        pieces += [" → ", (brief(left), "changed"), " in place" if how == "mutated" else ""]
+    return [*pieces, (f"  {kind.title}", "faint")]
+
+
+def _end(chapter: Chapter, event: events.End) -> list[str | Piece]:
+    story = chapter.passes.get(event.id)
+    title: Piece = (f"pass {story.opening.number} ends" if story else "end", "heading")
+    return [title] if event.result is None else [title, "  ", (brief(event.result), "value")]
+
+
+def _about_tensors(chapter: Chapter, event: events.Event) -> list[str | Piece]:
+    tensor = getattr(event, "tensor", None)
+    name = chapter.names.tensor(tensor) if tensor else ""
+    match event:
+        case events.GradChanged():
+            how = "retain_grad" if event.how == "retained" else event.how
+            after: Piece = (brief(event.after), "changed")
+            return [(f"{name}.grad", "name"), " = ", after, (f"  {how}", "faint")]
+        case events.GradMissing():
+            return [(f"{name}.grad", "name"), (" is read, and is None", "warning")]
+        case events.Written():
+            detail = f"  {event.operation} in place, version {event.tensor.version}"
+            return [(name, "name"), " ← ", (brief(event.tensor), "changed"), (detail, "faint")]
+        case events.Tracking() if event.tensor.tracked:
+            value: Piece = (brief(event.tensor), "value")
+            return [(name, "name"), " = ", value, ("  requires grad", "faint")]
+        case events.Tracking():
+            return [(name, "name"), " is frozen"]
+        case events.Cut() if event.how == "no_grad":
+            return ["✂ ", (event.operation, "node"), " of ", (name, "name"), ("  no_grad", "faint")]
+        case events.Cut():
+            return ["✂ ", (name, "name"), ".data" if event.how == "data" else f".{event.how}()"]
+    return []
+
+
+def _said(event: events.Event) -> list[str | Piece]:
+    match event:
+        case events.Printed():
+            return [("» ", "faint"), first_line(event.text)]
+        case events.Warned():
+            return [(f"! {event.category}: {first_line(event.message)}", "warning")]
+        case events.Raised():
+            return [(f"✗ {event.error}: {first_line(event.message)}", "error")]
+        case events.Exit() if event.error:
+            message = first_line(event.message)
+            return [(f"✗ the run ends in {event.error}{message and ': '}{message}", "error")]
+        case events.Exit() if event.cut_short:
+            return [(f"the recording ends: {event.cut_short}", "warning")]
+        case events.Exit():
+            return [
+                ("the run ends" + (f" with status {event.status}" * bool(event.status)), "faint")
+            ]
+    return [("an event that this version of teachgrad does not know", "faint")]

@@ -1,0 +1,197 @@
+"""The steps of a backward pass, apart from its hooks."""
+
+from __future__ import annotations
+
+from teachgrad.debugger.explain.explanation import Explanation, code
+from teachgrad.debugger.explain.forward import derivative, rerun_by_checkpoint
+from teachgrad.debugger.numbers import brief, brief_all, same_numbers
+from teachgrad.debugger.replay import Moment
+from teachgrad.debugger.stories import NodeStory, PassStory, enclosing, sent_by
+from teachgrad.debugger.text import count, listed
+from teachgrad.recording import events
+from teachgrad.recording.values import TensorValue, Value
+
+
+def pass_starts(moment: Moment, event: events.Pass) -> Explanation:
+    names = moment.names
+    roots = listed(code(names.edge(*root)) for root in event.roots)
+    text = f"pass {event.number} starts at {roots}, with the gradient {brief_all(event.seeds)}."
+    if event.create_graph:
+        text += " With `create_graph`, its own arithmetic will be recorded as a new graph."
+    if len(enclosing(moment.span, events.Pass)) > 1:
+        text += " It is nested: the pass around it waits until this one ends."
+        return Explanation(text, rerun_by_checkpoint(moment) or "passes-nest")
+    if event.inputs is not None:
+        text += f" It asks only for {listed(code(names.edge(*edge)) for edge in event.inputs)}"
+        pruned = listed(code(names.node(node)) for node in event.pruned)
+        text += f", so it leaves out {pruned}." if pruned else "."
+        return Explanation(
+            text, "gradients-have-graphs" if event.create_graph else "prune-to-inputs"
+        )
+    nodes = [moment.chapter.nodes.get(node) for node, _ in event.roots]
+    if order := max((node.order for node in nodes if node), default=0):
+        text += f" Its root is part of a {derivative(order)}, so this is a {derivative(order + 1)}."
+        return Explanation(text, "refire-where-reached")
+    return Explanation(text, "gradients-have-graphs" if event.create_graph else "root-checks")
+
+
+def node_reached(moment: Moment, event: events.Visit) -> Explanation:
+    story, node = moment.running_pass, moment.chapter.nodes.get(event.node)
+    if story is None or node is None:
+        return Explanation(f"the pass reaches a node with {brief_all(event.grads)}.", "node-order")
+    text, rule = _why_now(moment, event, story, node)
+    span = moment.chapter.spans[event.id]
+    if span.last == span.first and sent_by(span):
+        text += f" It sends {_sending(moment, node, sent_by(span))}."
+    return Explanation(text, rule)
+
+
+def _why_now(moment: Moment, event: events.Visit, story: PassStory, node: NodeStory) -> Explanation:
+    names, grads = moment.names, brief_all(event.grads)
+    name = code(names.node(event.node))
+    deliveries = story.deliveries.get(event.node, [])
+    if all(grad is None for grad in event.grads):
+        return Explanation(
+            f"{name} got only None, and is visited all the same.", "none-still-flows"
+        )
+    if node.freed[0] <= moment.step and moment.chapter.spans[event.id].error:
+        text = f"{name} is reached again, but pass {node.freed[1]} dropped what it had saved."
+        return Explanation(text, "freed-per-node")
+    if event.node in story.inputs and not moment.chapter.spans[event.id].child(events.Captured):
+        if story.opening.function == "grad":
+            text = f"{name} is an input, but must also run, as another lies behind it. So `grad()` "
+            return Explanation(
+                f"{text}takes {grads} now, before any hook.", "capture-precedes-hooks"
+            )
+        if not node.event.leaf:
+            text = f"{name} is in `inputs`. It gets {grads}, and unlike in `grad()` it will run."
+            return Explanation(text, "backward-inputs-runs-the-node")
+    if len(deliveries) > len({each.output for each in deliveries}):
+        parts = listed(
+            f"{brief(each.value)} from {code(names.node(each.sender)) if each.sender else 'the start'}"
+            for each in deliveries
+        )
+        text = f"{name} waited for its {len(deliveries)} gradients: {parts}. They sum to {grads}."
+        return Explanation(text, "wait-for-all-consumers")
+    roots = [moment.chapter.nodes.get(root) for root, _ in story.opening.roots]
+    earlier = [visit for visit in node.visits if visit.first < moment.step]
+    if earlier and not node.event.leaf and any(root and root.order > node.order for root in roots):
+        text = f"{name} belongs to the earlier graph. The derivative used its result, so this pass "
+        return Explanation(f"{text}enters it again, with {grads}.", "refire-where-reached")
+    rivals = [moment.chapter.nodes[each] for each in story.queue(moment.step)[0]]
+    if rivals:
+        others = listed(code(names.node(each.event.id)) for each in rivals)
+        if node.event.leaf:
+            text = f"{name} is a leaf's node, so with {grads} it goes ahead of {others}."
+            return Explanation(text, "leaves-jump-the-queue")
+        numbers = listed(f"#{each.event.sequence}" for each in rivals)
+        text = f"{name} gets {grads}. {others} could run too, but this one was made later: "
+        return Explanation(f"{text}#{node.event.sequence}, against {numbers}.", "latest-first")
+    sender = next((each.sender for each in deliveries if each.sender), 0)
+    origin = f"from {code(names.node(sender))}" if sender else "to start with"
+    text = f"{name} gets {grads} {origin}, and is the only node that is ready."
+    hooked = any(hook.is_on(moment.step) for hook in moment.chapter.hooks_on(node))
+    return Explanation(text, "node-order" if hooked else "wait-for-all-consumers")
+
+
+def _sending(moment: Moment, node: NodeStory, sent: list[Value]) -> str:
+    pairs = [(edge, value) for edge, value in zip(node.event.edges, sent, strict=False) if edge[0]]
+    parts = (f"{brief(value)} to {code(moment.names.edge(*edge))}" for edge, value in pairs)
+    return listed(parts) or "nothing"
+
+
+def node_runs(moment: Moment, event: events.Ran) -> Explanation:
+    node, story = moment.chapter.nodes.get(event.node), moment.running_pass
+    text = f"{code(moment.names.node(event.node))} has run on {brief_all(event.grads)}"
+    if moment.visit and not all(map(same_numbers, moment.visit.opening.grads, event.grads)):
+        text += ", as its hooks left it"
+    if node is None:
+        return Explanation(text + ".", "node-order")
+    text += f". Its result is {_sending(moment, node, event.sent)}."
+    if story and any(each in story.pruned for each in node.inputs):
+        return Explanation(text + " What no input needs is not computed.", "prune-to-inputs")
+    if node.event.name.endswith("Backward") and not node.wrapper:
+        return Explanation(text, "backward-result")
+    return Explanation(text, "node-order")
+
+
+def captured(moment: Moment, event: events.Captured) -> Explanation:
+    node = moment.chapter.nodes.get(event.node)
+    name = code(moment.names.node(event.node))
+    if moment.running_pass and event.node not in moment.running_pass.inputs:
+        return Explanation(
+            f"{name} leads to none of the inputs, so it does not run.", "prune-to-inputs"
+        )
+    text = (
+        f"`grad()` takes {brief_all(event.grads)} here. It needs nothing further back, so {name} "
+    )
+    text += "does not run"
+    hooks = moment.chapter.hooks_on(node) if node else []
+    silent = [
+        code(moment.names.hook(hook.event.id))
+        for hook in hooks
+        if hook.is_on(moment.step) and hook.event.kind not in ("tensor", "retain_grad")
+    ]
+    text += f", and neither does {listed(silent)}." if silent else "."
+    if node and node.event.leaf:
+        text += " `.grad` is not touched."
+    return Explanation(text, "grad-captures-at-the-door")
+
+
+def grad_changed(moment: Moment, event: events.GradChanged) -> Explanation:
+    grad, after = f"`{moment.names.tensor(event.tensor)}.grad`", brief(event.after)
+    if event.how == "retained":
+        return _retained(moment, event, grad)
+    if event.how == "cleared":
+        return Explanation(
+            f"{grad} is cleared, so the next pass starts it afresh.", "accumulate-in-place"
+        )
+    if event.how != "accumulated":
+        return Explanation(f"the program sets {grad} to {after}.", "accumulate-in-place")
+    if event.before is None:
+        return Explanation(f"{grad} was None, and becomes {after}.", "accumulate-in-place")
+    text = f"{grad} already held {brief(event.before)}. The new gradient is added, making {after}."
+    return Explanation(text, "accumulate-in-place")
+
+
+def _retained(moment: Moment, event: events.GradChanged, grad: str) -> Explanation:
+    text = f"`retain_grad` stores {grad} = {brief(event.after)}"
+    if isinstance(event.before, TensorValue):
+        text += f", adding to the {brief(event.before)} that it held"
+    node = moment.chapter.nodes.get(moment.visit.opening.node) if moment.visit else None
+    hooks = [h for h in moment.chapter.hooks_on(node) if h.is_on(moment.step)] if node else []
+    asked = max((hook.event.id for hook in hooks if hook.event.kind == "retain_grad"), default=0)
+    on_tensor = [hook.event.id for hook in hooks if hook.event.kind == "tensor"]
+    on_node = [hook.event.id for hook in hooks if hook.event.kind == "node_pre"]
+    if on_tensor:
+        text += f", after {'the' if len(on_tensor) == 1 else 'all'} tensor hook"
+        text += "s" * (len(on_tensor) > 1)
+    if later := [code(moment.names.hook(each)) for each in on_tensor if each > asked]:
+        text += f", even {listed(later)}, registered later"
+    text += "."
+    if on_node:
+        text += (
+            f" The {'pre-hook comes' if len(on_node) == 1 else 'pre-hooks come'} too late for it."
+        )
+    if not (on_tensor or on_node) and moment.running_pass:
+        if moment.running_pass.opening.function == "grad":
+            return Explanation(text + " It does so even in `grad()`.", "grad-fills-retained")
+        return Explanation(text, "retain-grad-basics")
+    return Explanation(text, "retains-grad-last")
+
+
+def pass_ends(moment: Moment, event: events.End) -> Explanation:
+    story = moment.chapter.passes.get(event.id)
+    if story is None:
+        return Explanation("what began above ends here.")
+    opening = story.opening
+    text = f"no node is ready, so pass {opening.number} ends, after {count(len(story.visits), 'node')}."
+    if event.result is not None:
+        text += f" `grad()` returns {brief(event.result)}."
+    if opening.create_graph:
+        made = sum(n.event.made_in == opening.number for n in moment.chapter.nodes.values())
+        text += f" It recorded {count(made, 'new node')}, through which a later pass can go."
+        return Explanation(text, "gradients-have-graphs")
+    if opening.retain_graph:
+        return Explanation(text + " With `retain_graph`, saved tensors remain.", "freed-per-node")
+    return Explanation(text + " Those that ran have dropped their saved tensors.", "freed-per-node")

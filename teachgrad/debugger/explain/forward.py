@@ -1,0 +1,179 @@
+"""Steps that build the graph: leaves, nodes, writes, cuts and the calls of modules."""
+
+from __future__ import annotations
+
+from teachgrad.debugger.explain.explanation import Explanation, code
+from teachgrad.debugger.numbers import brief, brief_all
+from teachgrad.debugger.replay import Moment
+from teachgrad.debugger.stories import NodeStory, enclosing
+from teachgrad.debugger.text import count, listed
+from teachgrad.recording import events
+
+ORDINALS = ("forward", "first", "second", "third", "fourth")
+
+
+def derivative(order: int) -> str:
+    return f"{ORDINALS[order] if order < len(ORDINALS) else f'order-{order}'} derivative"
+
+
+def rerun_by_checkpoint(moment: Moment) -> str:
+    """The rule of the checkpoint that is running its block again, if one is."""
+    for span in moment.span.outwards() if moment.span else ():
+        opening = span.opening
+        if isinstance(opening, events.Firing) and (hook := moment.chapter.hooks.get(opening.hook)):
+            if (hook.event.kind, hook.event.origin) == ("unpack", "engine"):
+                return "non-reentrant-checkpoint"
+        elif isinstance(opening, events.Visit):
+            is_checkpoint = moment.names.node_type(opening.node) == "CheckpointFunctionBackward"
+            return "reentrant-checkpoint" if is_checkpoint else ""
+    return ""
+
+
+def tracking(moment: Moment, event: events.Tracking) -> Explanation:
+    name = code(moment.names.tensor(event.tensor))
+    if not event.tensor.tracked:
+        return Explanation(f"{name} is frozen: no pass will write its `.grad`.", "frozen-late")
+    text = f"{name} is a tracked leaf. Operations on it will leave nodes behind, and a backward "
+    return Explanation(text + "pass through those ends in its `.grad`.", "accumulator-is-weak")
+
+
+def node_made(moment: Moment, event: events.Node) -> Explanation:
+    names, story = moment.names, moment.chapter.nodes[event.id]
+    name, variable = code(event.name), names.variable(event.id)
+    result = code(variable) if variable else "the result"
+    if story.wrapper:
+        text = f"{code(names.module(story.wrapper.module))} has backward hooks, so the call passes "
+        text += (
+            f"its {story.wrapper.side} through an identity node, where they can wait for a pass."
+        )
+        return Explanation(text, "two-wrapper-nodes")
+    if rule := rerun_by_checkpoint(moment):
+        text = f"the checkpointed block is running again, and records {name} in the middle of "
+        return Explanation(text + "backward to rebuild what the first run did not keep.", rule)
+    if event.made_by:
+        text = f"with `create_graph`, the formula of {code(names.node(event.made_by))} is recorded "
+        text += (
+            f"like any code. {name} is a new node in the graph of the {derivative(story.order)}."
+        )
+        return Explanation(text + _saving(moment, story), "gradients-have-graphs")
+    if event.name == "CopySlices":
+        text = (
+            f"a view was changed in place, and with it its base. So {result} gets a `CopySlices` "
+        )
+        return Explanation(text + "node, which holds the operation.", "copy-slices")
+    tensor = story.tensor()
+    if event.name == "AsStridedBackward0" and tensor and tensor.version:
+        text = f"the memory of this view has been written to, so its old node is out of date. {result} "
+        return Explanation(text + "gets a new one, on its base's newest node.", "views-are-rebuilt")
+    if tensor and _was_just_written(moment, tensor.id):
+        text = f"after the write {result} has a new node, {name}. Its old node stands behind that, "
+        return Explanation(
+            text + "and keeps any hooks of the old value.", "hook-stays-retain-moves"
+        )
+    if event.name == "CheckpointFunctionBackward":
+        text = "the block ran with grad mode off. This one node stands for all of it, and keeps "
+        return Explanation(text + "only its inputs.", "reentrant-checkpoint")
+    sources = listed(dict.fromkeys(code(names.edge(*edge)) for edge in event.edges if edge[0]))
+    text = f"{result} gets the node {name}, which will send gradients back to {sources}."
+    if event.name.endswith("Backward"):
+        text += " It is the `ctx` of a custom Function."
+        return Explanation(text + _saving(moment, story), "ctx-is-the-node")
+    if event.saved:
+        return Explanation(text + _saving(moment, story), "save-only-what-is-needed")
+    return Explanation(f"{text} It is #{event.sequence}: higher numbers run first.", "latest-first")
+
+
+def _was_just_written(moment: Moment, tensor: int) -> bool:
+    index = moment.step - moment.chapter.first
+    recent = moment.chapter.steps[max(0, index - 3) : index]
+    return any(isinstance(each, events.Written) and each.tensor.id == tensor for each in recent)
+
+
+def _saving(moment: Moment, node: NodeStory) -> str:
+    own = {each.id for each in node.event.outputs if hasattr(each, "id")}
+    storages = {each.storage for each in node.event.outputs if hasattr(each, "storage")}
+    kept = []
+    for saved in node.event.saved:
+        if saved.value is None:
+            kept.append(f"what a pack hook made of its `{saved.name}`")
+        elif saved.value.id in own or (saved.name == "result" and saved.value.storage in storages):
+            kept.append("its own result")
+        else:
+            name = moment.names.known(saved.value.id)
+            kept.append(code(name) if name else f"its `{saved.name}`")
+    return f" For that it saves {listed(dict.fromkeys(kept))}." if kept else ""
+
+
+def written(moment: Moment, event: events.Written) -> Explanation:
+    tensor = event.tensor
+    text = f"{code(event.operation)} overwrites {code(moment.names.tensor(tensor))}, which is now "
+    text += f"{brief(tensor)}, at version {tensor.version}."
+    savers = [
+        code(moment.names.node(node.event.id))
+        for node in moment.chapter.nodes.values()
+        if node.born < moment.step < min(node.gone, node.freed[0])
+        and any(s.value and s.value.storage == tensor.storage for s in node.event.saved)
+    ]
+    if savers and not moment.running_pass:
+        text += f" {listed(savers)} saved this memory before the write, and still needs it."
+        return Explanation(text, "version-checked-on-use")
+    return Explanation(text, "version-counter")
+
+
+def cut(moment: Moment, event: events.Cut) -> Explanation:
+    name = code(moment.names.tensor(event.tensor))
+    if event.how == "no_grad":
+        text = (
+            f"{name} is tracked, but grad mode is off, so {code(event.operation)} leaves no node. "
+        )
+        return Explanation(text + "No gradient can come back this way.", "grad-modes")
+    text = (
+        f"{code(event.how)} gives the memory of {name} without its node, so no gradient comes back"
+    )
+    if event.how == "data":
+        text += " this way. It has a version of its own: a write through it goes unnoticed."
+    else:
+        text += " this way. The two still share a version."
+    return Explanation(text, "version-counter")
+
+
+def call(moment: Moment, event: events.Call) -> Explanation:
+    chapter, name = moment.chapter, code(moment.names.module(event.module))
+    hooks = chapter.hooks_of(event.module) + chapter.hooks_of(0)
+    kinds = ("forward_pre", "forward", "backward_pre", "backward", "legacy_backward")
+    active = sum(hook.is_on(moment.step) and hook.event.kind in kinds for hook in hooks)
+    if event.direct:
+        lost = f"Its {count(active, 'hook')} will not run." if active else "No hook can run."
+        return Explanation(f"`forward` of {name} is called directly. {lost}", "forward-order")
+    if rule := rerun_by_checkpoint(moment):
+        return Explanation(f"{name} is called again, as the checkpoint reruns its block.", rule)
+    text = f"{name} is called with {brief_all(event.args)}"
+    if event.kwargs:
+        text += f" and the keywords {listed(map(code, event.kwargs))}"
+    hooked = f"{count(active, 'hook')} on it take part." if active != 1 else "Its hook takes part."
+    return Explanation(f"{text}. {hooked if active else 'It has no hooks.'}", "forward-order")
+
+
+def forward_starts(moment: Moment, event: events.Forward) -> Explanation:
+    calls = enclosing(moment.span, events.Call)
+    text = f"any pre-hooks are done, and `forward` gets {brief_all(event.args)}"
+    text += "".join(f", `{key}`={brief(value)}" for key, value in list(event.kwargs.items())[:4])
+    firings = (
+        [each for each in calls[0].children if isinstance(each, events.Firing)] if calls else []
+    )
+    spans = [moment.chapter.spans[each.id] for each in firings if each.step < moment.step]
+    if any(span.result is not None for span in spans):
+        return Explanation(text + ", which is what they returned.", "forward-results")
+    return Explanation(text + ".", "forward-order")
+
+
+def assigned(moment: Moment, event: events.Assigned) -> Explanation:
+    owner = code(moment.names.module(event.module))
+    if not event.member:
+        return Explanation(f"{owner} now has no {event.role} `{event.name}`.", "registering-none")
+    text = f"{owner} stores the {event.role} `{event.name}`"
+    path = moment.names.known(event.member)
+    if path and not path.endswith("." + event.name):
+        text += f", which is also {code(path)}"
+    text += ". Any registration hooks have had their turn."
+    return Explanation(text, "registration-routes")

@@ -1,0 +1,192 @@
+"""Finding the step to go to. A search may cross the whole trace, so it can be called off."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import Literal, NamedTuple
+
+from teachgrad.debugger.describe import describe
+from teachgrad.debugger.listing import is_about_a_hook
+from teachgrad.debugger.numbers import non_finite, tensors_in
+from teachgrad.debugger.origins import results_of
+from teachgrad.debugger.replay import Moment, Replay
+from teachgrad.recording import events
+
+
+class Quest(NamedTuple):
+    """Some kind of step."""
+
+    title: str
+    matches: Callable[[Moment], bool]
+    words: tuple[bytes, ...] = ()  # a segment whose text has none of these is not even parsed
+
+
+def _of_kind(title: str, *kinds: type[events.Event]) -> Quest:
+    words = tuple(f'"{kind.__struct_config__.tag}"'.encode() for kind in kinds)
+    return Quest(title, lambda moment: isinstance(moment.event, kinds), words)
+
+
+def _is_error(moment: Moment) -> bool:
+    event = moment.event
+    return isinstance(event, events.Raised) or (
+        isinstance(event, events.Exit) and bool(event.error)
+    )
+
+
+def _has_non_finite(moment: Moment) -> bool:
+    """Among the values that the step shows. A call's result is shown where it was made."""
+    event, span = moment.event, moment.span
+    shown = [event]
+    if isinstance(event, events.Firing | events.Visit) and span:
+        shown += [each for each in (span.child(events.Ran), span.end) if each and not each.step]
+    return any(non_finite(each) for one in shown for each in tensors_in(results_of(one)))
+
+
+def _is_hook_business(moment: Moment) -> bool:
+    return isinstance(moment.event, events.Hook | events.Removed) or is_about_a_hook(moment)
+
+
+HOOK = Quest("hook", is_about_a_hook, (b'"firing"', b'"skipped"', b'"retained"'))
+PASS = _of_kind("pass", events.Pass)
+WARNING = _of_kind("warning", events.Warned, events.Skipped)
+ERROR = Quest("error", _is_error, (b'"raised"', b'"exit"'))
+NON_FINITE = Quest("NaN or infinity", _has_non_finite, (b'"nan', b'inf"', b'"infinities"'))
+
+FILTERS = (
+    Quest("hooks", _is_hook_business, (*HOOK.words, b'"hook"')),
+    _of_kind("backward", events.Pass, events.Visit, events.Ran, events.Captured, events.End),
+    _of_kind("new nodes", events.Node),
+    _of_kind("modules", events.Call, events.Forward, events.Assigned, events.OptimizerStep),
+    _of_kind(".grad", events.GradChanged, events.GradMissing),
+    _of_kind("writes and cuts", events.Written, events.Cut, events.Tracking),
+    _of_kind("output and errors", events.Printed, events.Warned, events.Raised, events.Exit),
+)
+
+
+def any_of(title: str, quests: Iterable[Quest]) -> Quest:
+    listed = list(quests)
+    words = tuple(word for quest in listed for word in quest.words)
+    return Quest(
+        title,
+        lambda moment: any(quest.matches(moment) for quest in listed),
+        words if all(quest.words for quest in listed) else (),
+    )
+
+
+def containing(text: str) -> Quest:
+    """Steps whose line in the timeline holds `text`, in any case."""
+    wanted = text.casefold()
+
+    def matches(moment: Moment) -> bool:
+        event = moment.event
+        said = getattr(event, "text", "") or getattr(event, "message", "")
+        if isinstance(event, events.Firing):
+            said = moment.names.hook(event.hook)  # the timeline cuts a long name short
+        return wanted in f"{describe(moment.chapter, event).text}\n{said}".casefold()
+
+    return Quest(f"match for {text!r}", matches)
+
+
+def write_to(storage: int) -> Quest:
+    def matches(moment: Moment) -> bool:
+        event = moment.event
+        if isinstance(event, events.GradChanged) and event.before and event.after:
+            return event.before.storage == event.after.storage == storage
+        return isinstance(event, events.Written) and event.tensor.storage == storage
+
+    return Quest("write to that memory", matches, (str(storage).encode(),))
+
+
+class Breakpoint(NamedTuple):
+    """By name and not by id, so that it holds in every round of training, and after a rerun."""
+
+    on: Literal["node", "hook", "module", "line"]
+    name: str  # for a line, the path of its file
+    line: int = 0
+
+    def quest(self) -> Quest:
+        words = {"hook": HOOK.words, "module": (b'"call"',)}.get(self.on, ())
+        return Quest("breakpoint", self._matches, words)
+
+    def _matches(self, moment: Moment) -> bool:
+        event, names = moment.event, moment.names
+        if self.on == "line":
+            place = moment.place
+            if place is None or place[1] != self.line:
+                return False
+            return moment.chapter.syntax.path(place[0]) == self.name and not _goes_on(moment)
+        if self.on == "hook":
+            fires = isinstance(event, events.Firing | events.Skipped)
+            return fires and names.hook(getattr(event, "hook", 0)) == self.name
+        if self.on == "module":
+            return isinstance(event, events.Call) and names.module(event.module) == self.name
+        if isinstance(event, events.Visit):
+            return self.name in (names.node_type(event.node), names.node(event.node))
+        return False
+
+
+def _goes_on(moment: Moment) -> bool:
+    """Whether the step before was on the same line."""
+    if moment.step == moment.chapter.first:
+        return False
+    before, now = Moment(moment.chapter, moment.step - 1).place, moment.place
+    return before is not None and now is not None and before[:2] == now[:2]
+
+
+def find(
+    replay: Replay,
+    quest: Quest,
+    start: int,
+    direction: int,
+    called_off: Callable[[], bool] = lambda: False,
+) -> int | None:
+    """The nearest such step after `start`, or with a `direction` of -1 before it."""
+    index = replay.index_of(max(1, start))
+    while 0 <= index < len(replay.file.extents) and not called_off():
+        replay.file.wait_for_segment(index)
+        text = replay.file.text_of(index) if quest.words else b""
+        if not quest.words or any(word in text for word in quest.words):
+            chapter = replay.chapter(index)
+            forwards = range(max(chapter.first, start + 1), chapter.last + 1)
+            backwards = range(min(chapter.last, start - 1), chapter.first - 1, -1)
+            for step in forwards if direction > 0 else backwards:
+                if quest.matches(Moment(chapter, step)):
+                    return step
+        index += direction
+    return None
+
+
+def step_over(replay: Replay, moment: Moment, direction: int) -> int:
+    """To the neighbouring step that is not inside a span which begins or ends here."""
+    chapter, event, span = moment.chapter, moment.event, moment.span
+    if direction > 0:
+        opens = isinstance(event, events.Opening) and span is not None
+        return min(span.last, chapter.last) + 1 if opens and span else moment.step + 1
+    if isinstance(event, events.End) and span:
+        return span.first
+    before, depth = replay.at(moment.step - 1), chapter.depth_of(event)
+    inner = [
+        each for each in (before.span.outwards() if before.span else ()) if each.depth >= depth
+    ]
+    return inner[-1].first if inner else before.step
+
+
+def step_out(moment: Moment, direction: int) -> int | None:
+    """To just after the span around this step, or back to its start. None if there is none."""
+    around = moment.chapter.spans.get(moment.event.span)
+    if around is None:
+        return None
+    ends_in_a_step = around.end is not None and bool(around.end.step)
+    after = min(around.last, moment.chapter.last) + (not ends_in_a_step)
+    return after if direction > 0 else around.first
+
+
+def hooks_that_fired(replay: Replay, called_off: Callable[[], bool] = lambda: False) -> set[int]:
+    replay.wait_until_indexed()
+    fired: set[int] = set()
+    for index in range(len(replay.file.extents)):
+        if called_off():
+            break
+        found = replay.file.events_with(index, b'"firing"')
+        fired.update(event.hook for event in found if isinstance(event, events.Firing))
+    return fired

@@ -1,0 +1,44 @@
+"""Text for people. What comes from a trace is only ever text, whatever characters it holds."""
+
+from collections.abc import Iterable, Sequence
+
+
+def printable(text: str) -> str:
+    """With control characters spelt out, so that no escape sequence reaches a terminal."""
+    if text.isprintable():
+        return text
+    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
+
+
+def shorten(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def shorten_path(path: str, limit: int) -> str:
+    """The end of a path says most."""
+    return path if len(path) <= limit else "…" + path[1 - limit :]
+
+
+def count(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def listed(items: Iterable[str], limit: int = 3) -> str:
+    """ "a", "a and b", or "a, b, c and 2 more"."""
+    words: Sequence[str] = list(items)
+    if len(words) > limit + 1:
+        words = [*words[:limit], f"{len(words) - limit} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def sentence(text: str) -> str:
+    """Start with a capital, unless the first word is code."""
+    return text[:1].upper() + text[1:]
+
+
+def size_in_bytes(number: float) -> str:
+    for unit in ("B", "kB", "MB"):
+        if number < 1000:
+            return f"{number:.3g} {unit}"
+        number /= 1000
+    return f"{number:.3g} GB"

@@ -1,0 +1,1 @@
+"""What each pane shows at a step. A view is a plain function from a `Moment` to rows of text."""

@@ -1,0 +1,178 @@
+"""Which part of the graph to show at a step, and with which module calls folded into one box."""
+
+from __future__ import annotations
+
+import weakref
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple, TypeAlias
+
+from teachgrad.debugger.chapter import Chapter
+from teachgrad.debugger.replay import Moment
+from teachgrad.debugger.stories import NodeStory, enclosing
+from teachgrad.recording import events
+
+FOLD_ABOVE = 30  # nodes
+MAX_BOXES = 60
+
+
+class Fold(NamedTuple):
+    """The nodes that one call made; or, with a pass, those that its backward made in that pass."""
+
+    call: int  # the id of the span
+    module: int
+    in_pass: int = 0
+
+
+Unit: TypeAlias = int | Fold  # what one box stands for: a node, or a fold
+
+
+class Sketch(NamedTuple):
+    units: dict[Unit, list[NodeStory]]  # producers first
+    inputs: dict[Unit, list[Unit | None]]
+    focus: Unit | None
+    left_out: int  # nodes that are too far from the focus
+
+
+class Structure:
+    """What holds for a whole chapter, whatever the step."""
+
+    def __init__(self, chapter: Chapter) -> None:
+        self.folds: dict[int, tuple[Fold, ...]] = {}  # per node, outermost first
+        self.parts: dict[int, list[NodeStory]] = {}  # per node, all that are connected to it
+        by_span: dict[object, tuple[Fold, ...]] = {}
+        for node_id, node in chapter.nodes.items():
+            if node.event.leaf:
+                continue  # every round of training shares the leaves, so they connect nothing
+            if node.span not in by_span:
+                calls = reversed(enclosing(node.span, events.Call))
+                by_span[node.span] = tuple(Fold(c.opening.id, c.opening.module) for c in calls)
+            made = self.folds.get(node.event.made_by, ())
+            derived = tuple(fold._replace(in_pass=node.event.made_in) for fold in made)
+            self.folds[node_id] = by_span[node.span] or derived
+            self.parts[node_id] = [node]
+            for other in (*node.inputs, node.event.made_by):
+                self._join(node_id, other)
+
+    def _join(self, one: int, other: int) -> None:
+        if other in self.parts and self.parts[one] is not self.parts[other]:
+            smaller, larger = sorted((self.parts[one], self.parts[other]), key=len)
+            larger += smaller
+            for node in smaller:
+                self.parts[node.event.id] = larger
+
+
+_structures: weakref.WeakKeyDictionary[Chapter, Structure] = weakref.WeakKeyDictionary()
+
+
+def structure_of(chapter: Chapter) -> Structure:
+    if chapter not in _structures:
+        _structures[chapter] = Structure(chapter)
+    return _structures[chapter]
+
+
+def sketch(moment: Moment, opened: Mapping[tuple[int, int], bool]) -> Sketch:
+    """`opened` holds the user's choices, by module and pass. Other folds follow the focus."""
+    focus, structure = moment.node, structure_of(moment.chapter)
+    if focus is None:
+        return Sketch({}, {}, None, 0)
+    nodes = _present(moment, focus, structure)
+    leaves = {each for node in nodes for each in node.inputs} - structure.parts.keys()
+    folds_by_itself = len(nodes) + len(leaves) > FOLD_ABOVE
+    followed = set(structure.folds.get(_anchor(moment, focus), ()))
+
+    def is_open(fold: Fold) -> bool:
+        return opened.get(fold[1:], fold in followed or not folds_by_itself)
+
+    closed: dict[tuple[Fold, ...], Fold | None] = {}
+    unit_of: dict[int, Unit] = {}
+    for node in nodes:
+        folds = structure.folds[node.event.id]
+        if folds not in closed:
+            closed[folds] = next((fold for fold in folds if not is_open(fold)), None)
+        unit_of[node.event.id] = closed[folds] or node.event.id
+    _place_leaves(nodes, leaves & moment.chapter.nodes.keys(), unit_of)
+    unit_of.setdefault(focus.event.id, focus.event.id)
+
+    units: dict[Unit, list[NodeStory]] = defaultdict(list)
+    for node_id in sorted(unit_of):
+        units[unit_of[node_id]].append(moment.chapter.nodes[node_id])
+    inputs = {unit: _inputs_of(unit, members, unit_of) for unit, members in units.items()}
+    kept = _neighbourhood(unit_of[focus.event.id], inputs)
+    left_out = sum(len(members) for unit, members in units.items() if unit not in kept)
+    order = _producers_first([unit for unit in units if unit in kept], inputs)
+    return Sketch({unit: units[unit] for unit in order}, inputs, unit_of[focus.event.id], left_out)
+
+
+def _anchor(moment: Moment, focus: NodeStory) -> int:
+    """A leaf is in no call, so the node that last sent it a gradient stands in for it."""
+    if focus.event.leaf:
+        for visit in reversed(focus.visits):
+            story = moment.chapter.pass_around(visit)
+            if story and visit.first <= moment.step and focus.event.id in story.deliveries:
+                return story.deliveries[focus.event.id][-1].sender
+    return focus.event.id
+
+
+def _present(moment: Moment, focus: NodeStory, structure: Structure) -> list[NodeStory]:
+    """The graph around the focus and of the running passes, as it was when the focus moved there."""
+    chapter = moment.chapter
+    _, since = chapter.focus[moment.step - chapter.first]
+    passes = enclosing(moment.span, events.Pass)
+    starts = [_anchor(moment, focus), *(node for each in passes for node, _ in each.opening.roots)]
+    if starts[0] not in structure.parts:  # a leaf outside a pass: take its newest consumer
+        made = (node for node in reversed(chapter.nodes.values()) if node.born <= moment.step)
+        starts += [next((n.event.id for n in made if focus.event.id in n.inputs), 0)]
+    parts = {id(part): part for start in starts if (part := structure.parts.get(start))}
+    return [n for part in parts.values() for n in part if n.born <= moment.step and n.gone > since]
+
+
+def _place_leaves(nodes: Iterable[NodeStory], leaves: set[int], unit_of: dict[int, Unit]) -> None:
+    """A leaf that only one folded call uses, as a rule its parameter, goes into that box."""
+    users: dict[int, set[Unit]] = defaultdict(set)
+    for node in nodes:
+        for each, _ in node.event.edges:
+            if each in leaves:
+                users[each].add(unit_of[node.event.id])
+    for leaf, units in users.items():
+        user = units.pop()
+        unit_of[leaf] = user if isinstance(user, Fold) and not units else leaf
+
+
+def _inputs_of(unit: Unit, members: list[NodeStory], unit_of: dict[int, Unit]) -> list[Unit | None]:
+    sources = [unit_of.get(each) for node in members for each, _ in node.event.edges]
+    if isinstance(unit, Fold):
+        return [each for each in dict.fromkeys(sources) if each not in (None, unit)]
+    return sources
+
+
+def _neighbourhood(focus: Unit, inputs: Mapping[Unit, list[Unit | None]]) -> set[Unit]:
+    if len(inputs) <= MAX_BOXES:
+        return set(inputs)
+    neighbours: dict[Unit, list[Unit]] = defaultdict(list)
+    for unit, sources in inputs.items():
+        for source in filter(None, sources):
+            neighbours[unit].append(source)
+            neighbours[source].append(unit)
+    nearest, kept = [focus], {focus}
+    for unit in nearest:
+        for each in neighbours[unit]:
+            if each not in kept and len(kept) < MAX_BOXES:
+                kept.add(each)
+                nearest.append(each)
+    return kept
+
+
+def _producers_first(units: list[Unit], inputs: Mapping[Unit, list[Unit | None]]) -> list[Unit]:
+    unseen, order = set(units), []
+
+    def add(unit: Unit | None) -> None:  # at most MAX_BOXES deep
+        if unit is not None and unit in unseen:
+            unseen.remove(unit)
+            for source in inputs[unit]:
+                add(source)
+            order.append(unit)
+
+    for unit in units:
+        add(unit)
+    return order

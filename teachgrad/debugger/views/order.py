@@ -1,0 +1,179 @@
+"""The ladder: what runs at one node, in one call or in one optimizer step, and in which order."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from teachgrad.debugger.describe import short_hook_name
+from teachgrad.debugger.replay import Moment
+from teachgrad.debugger.rows import Piece, Row, note, row
+from teachgrad.debugger.stories import NEVER, AnySpan, HookStory, NodeStory
+from teachgrad.recording import events
+
+MAX_PER_RUNG = 50
+
+
+class Item(NamedTuple):
+    """One thing on a rung, and the steps that it takes."""
+
+    name: str
+    first: int = NEVER
+    last: int = NEVER
+    remark: str = ""
+    is_hook: bool = True
+
+
+Rungs = list[tuple[str, list[Item]]]
+
+
+def ladder(moment: Moment) -> tuple[str, list[Row]]:
+    """Its title, and its rows."""
+    names = moment.names
+    for span in moment.span.outwards() if moment.span else ():
+        opening = span.opening
+        if isinstance(opening, events.Visit) and (node := moment.chapter.nodes.get(opening.node)):
+            return "Order at this node", _rows(moment, _at_node(moment, node, span))
+        if isinstance(opening, events.Call):
+            title = f"Order in {names.module(opening.module)}()"
+            return title, _rows(moment, _in_call(moment, opening, span))
+        if isinstance(opening, events.OptimizerStep):
+            return "Order in step()", _rows(moment, _in_step(moment, span))
+        if isinstance(opening, events.Pass):
+            break
+    if moment.node is None:
+        return "Order at this node", note("There is no node yet.")
+    return "Order at this node", _rows(moment, _at_node(moment, moment.node, None))
+
+
+def _rows(moment: Moment, rungs: Rungs) -> list[Row]:
+    width = max(len(title) for title, _ in rungs)
+    rows = []
+    for number, (title, items) in enumerate(rungs, 1):
+        label = f"{number} {title:<{width}} "
+        if not items:
+            rows.append(row("  ", (label + "none", "faint")))
+        for item in _near(items, moment.step):
+            now = item.first <= moment.step <= item.last
+            mark = "▶ " if now else "✓ " if item.last < moment.step else "  "
+            name: Piece = (item.name, "hook" if item.is_hook else "node")
+            remark: Piece = (f" {item.remark}" if item.remark else "", "warning")
+            target = 0 if item.first == NEVER else item.first
+            rows.append(row(mark, label, name, remark, target=target, current=now))
+            label = " " * len(label)
+    return rows
+
+
+def _near(items: list[Item], step: int) -> list[Item]:
+    done = sum(item.last < step for item in items)
+    start = max(0, min(done - MAX_PER_RUNG // 2, len(items) - MAX_PER_RUNG))
+    return items[start : start + MAX_PER_RUNG]
+
+
+def _fired(moment: Moment, span: AnySpan) -> Iterator[tuple[HookStory, Item]]:
+    """The hooks that fire directly in `span`. One of the engine's stands for those that it runs."""
+    chapter = moment.chapter
+    for event in span.children:
+        if isinstance(event, events.Firing | events.Skipped) and event.hook in chapter.hooks:
+            hook, name = chapter.hooks[event.hook], short_hook_name(chapter, event.hook)
+            if isinstance(event, events.Skipped):
+                yield hook, Item(name, event.step, event.step, "skipped")
+                continue
+            firing = chapter.spans[event.id]
+            inner = list(_fired(moment, firing)) if hook.event.origin == "engine" else []
+            if len(inner) == 1:
+                yield hook, inner[0][1]._replace(first=firing.first)
+            else:
+                yield from ((hook, item) for _, item in inner)
+            if not inner:
+                yield hook, Item(name, firing.first, firing.last)
+
+
+def _at_node(moment: Moment, node: NodeStory, visit: AnySpan | None) -> Rungs:
+    fired = list(_fired(moment, visit)) if visit else []
+    stopped = visit is not None and (visit.child(events.Captured) is not None or bool(visit.error))
+    registered = [h for h in moment.chapter.hooks_on(node) if h.is_on(moment.step)]
+
+    def rung(kind: str) -> list[Item]:
+        items = [item for hook, item in fired if hook.event.kind == kind]
+        seen = {hook for hook, _ in fired}
+        silent = [hook for hook in registered if hook.event.kind == kind and hook not in seen]
+        remark = "not run" if stopped else ""
+        for hook in silent:
+            ids = node.wrapper.hooks if node.wrapper and hook.event.origin == "engine" else []
+            names = [short_hook_name(moment.chapter, each) for each in ids or [hook.event.id]]
+            items += [Item(name, remark=remark) for name in names]
+        return items
+
+    children = visit.children if visit else []
+    retained = [
+        Item(f"{moment.names.tensor(each.tensor)}.grad", each.step, each.step)
+        for each in children
+        if isinstance(each, events.GradChanged) and each.how == "retained"
+    ]
+    if visit is None:
+        asked = (hook.event for hook in registered if hook.event.kind == "retain_grad")
+        retained = [Item(f"{moment.names.target(each)}.grad") for each in asked]
+
+    before = [*rung("tensor"), *retained, *rung("node_pre")]
+    after = [*rung("post_accumulate"), *rung("node_post")]
+    itself = _between(node.event.name, visit, before, after)
+    if visit and visit.child(events.Captured):
+        itself = itself._replace(remark="not run: grad() stops")
+    rungs: Rungs = [("tensor hooks", rung("tensor")), ("retain_grad", retained)]
+    rungs += [("pre-hooks", rung("node_pre")), ("the node", [itself])]
+    if node.event.leaf:  # it needs no retain_grad, and has a kind of hook of its own
+        del rungs[1]
+        rungs.append(("post-accum.", rung("post_accumulate")))
+    return [*rungs, ("post-hooks", rung("node_post"))]
+
+
+def _between(
+    name: str, span: AnySpan | None, before: Sequence[Item], after: Sequence[Item]
+) -> Item:
+    """The work itself takes the steps that the hooks leave."""
+    if span is None:
+        return Item(name, is_hook=False)
+    first = max((each.last + 1 for each in before if each.last != NEVER), default=span.first)
+    last = min([span.last, *(each.first - 1 for each in after)])
+    if first > span.last:  # a hook raised
+        return Item(name, remark="not run", is_hook=False)
+    return Item(name, first, last, is_hook=False)
+
+
+def _by_scope(moment: Moment, span: AnySpan, kind: str) -> tuple[list[Item], list[Item]]:
+    """The global hooks of one kind that fire in `span`, and the owner's own."""
+    fired = [(hook, item) for hook, item in _fired(moment, span) if hook.event.kind == kind]
+    return [i for h, i in fired if not h.event.owner], [i for h, i in fired if h.event.owner]
+
+
+def _in_call(moment: Moment, call: events.Call, span: AnySpan) -> Rungs:
+    global_pre, pre = _by_scope(moment, span, "forward_pre")
+    global_post, post = _by_scope(moment, span, "forward")
+    if call.direct:
+        rungs = {"forward_pre": (global_pre, pre), "forward": (global_post, post)}
+        for hook in moment.chapter.hooks_of(0) + moment.chapter.hooks_of(call.module):
+            if hook.is_on(moment.step) and hook.event.kind in rungs:
+                item = Item(short_hook_name(moment.chapter, hook.event.id), remark="not run")
+                rungs[hook.event.kind][bool(hook.event.owner)].append(item)
+    forward = _between("forward", span, global_pre + pre, global_post + post)
+    return [
+        ("global pre", global_pre),
+        ("pre-hooks", pre),
+        ("the module", [forward]),
+        ("global hooks", global_post),
+        ("hooks", post),
+    ]
+
+
+def _in_step(moment: Moment, span: AnySpan) -> Rungs:
+    global_pre, pre = _by_scope(moment, span, "step_pre")
+    global_post, post = _by_scope(moment, span, "step_post")
+    step = _between("step", span, global_pre + pre, post + global_post)
+    return [
+        ("global pre", global_pre),
+        ("pre-hooks", pre),
+        ("the update", [step]),
+        ("post-hooks", post),
+        ("global post", global_post),
+    ]

@@ -1,0 +1,154 @@
+"""The graph as rows of text: the layout's boxes, with a label and a border for each state."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Mapping
+from itertools import groupby
+from typing import NamedTuple
+from unicodedata import combining, east_asian_width
+
+from teachgrad.debugger.describe import order_mark
+from teachgrad.debugger.layout import Box, Picture, Rect, lay_out
+from teachgrad.debugger.replay import Moment
+from teachgrad.debugger.rows import Piece, Role, Row, row
+from teachgrad.debugger.stories import NodeState, NodeStory
+from teachgrad.debugger.text import printable, shorten, shorten_path
+from teachgrad.debugger.views.graph import Fold, Unit, sketch
+
+LEGEND = "▶ running  ● ready  ✓ ran  ◎ taken by grad()  × pruned  ◆ hooks  ∂ derivative  ⊞ folded"
+MARKS: dict[NodeState, Piece] = {
+    "idle": (" ", "plain"),
+    "waiting": (" ", "plain"),
+    "pruned": ("×", "faint"),
+    "ready": ("●", "changed"),
+    "running": ("▶", "heading"),
+    "ran": ("✓", "value"),
+    "captured": ("◎", "value"),
+    "failed": ("✗", "error"),
+}
+HEAVY = str.maketrans("┌┐└┘─│┬", "┏┓┗┛━┃┯")
+DASHED = str.maketrans("─│", "╌╎")
+
+
+class Drawn(NamedTuple):
+    unit: Unit
+    rect: Rect
+    members: list[NodeStory]
+
+
+class Drawing(NamedTuple):
+    rows: list[Row]
+    width: int
+    boxes: list[Drawn]  # from the top left
+    focus: Rect | None
+    left_out: int
+
+
+@functools.lru_cache(16)  # during a pass the boxes change their marks, but not their places
+def _laid_out(boxes: tuple[Box, ...]) -> Picture:
+    return lay_out(boxes)
+
+
+def draw(moment: Moment, opened: Mapping[tuple[int, int], bool]) -> Drawing:
+    units, inputs, focus, left_out = sketch(moment, opened)
+    keys = {unit: key for key, unit in enumerate(units)}
+    labels = {unit: _cells(_label(moment, unit, members)) for unit, members in units.items()}
+    picture = _laid_out(
+        tuple(
+            Box(key, len(labels[unit]) + 3, tuple(each and keys.get(each) for each in inputs[unit]))
+            for unit, key in keys.items()
+        )
+    )
+    canvas: dict[int, dict[int, Piece]] = {}  # what is drawn over the picture, by row and column
+    boxes = [Drawn(unit, picture.boxes[key], units[unit]) for unit, key in keys.items()]
+    for unit, rect, members in boxes:
+        state = _state(moment, members)
+        _paint(
+            canvas,
+            picture,
+            rect,
+            state,
+            [MARKS[state], (" ", "plain"), *labels[unit]],
+            unit == focus,
+        )
+    rows = [_merged(line, canvas.get(y, {})) for y, line in enumerate(picture.lines)]
+    boxes.sort(key=lambda each: (each.rect.y, each.rect.x))
+    return Drawing(rows, picture.width, boxes, focus and picture.boxes[keys[focus]], left_out)
+
+
+def _label(moment: Moment, unit: Unit, members: list[NodeStory]) -> list[Piece]:
+    names, chapter = moment.names, moment.chapter
+    order = order_mark(max(node.order for node in members))
+    hooks = sum(_hooks_at(moment, node) for node in members)
+    marks: list[Piece] = [(order and f" {order}", "changed"), (f" ◆{hooks}" * bool(hooks), "hook")]
+    if isinstance(unit, Fold):
+        module = chapter.modules.get(unit.module)
+        title: Piece = (f"⊞ {shorten_path(names.module(unit.module), 22)}", "heading")
+        return [title, (f" {shorten(module.type, 16) if module else ''}", "faint"), *marks]
+    node = members[0]
+    kind = "BackwardHook" if node.wrapper else shorten(node.event.name, 28)
+    tag = shorten_path(names.tag(unit), 22)
+    return [(tag and f"{tag} ", "faint" if tag.startswith("#") else "name"), (kind, "node"), *marks]
+
+
+def _hooks_at(moment: Moment, node: NodeStory) -> int:
+    hooks = [hook for hook in moment.chapter.hooks_on(node) if hook.is_on(moment.step)]
+    own = sum(hook.event.origin != "engine" for hook in hooks)
+    return own + len(node.wrapper.hooks) if node.wrapper else len(hooks)
+
+
+def _state(moment: Moment, members: list[NodeStory]) -> NodeState:
+    if moment.running_pass is None:
+        return "idle"
+    states = {moment.state_of(node.event.id) for node in members}
+    ranking: list[NodeState] = [
+        "failed",
+        "running",
+        "ready",
+        "waiting",
+        "ran",
+        "captured",
+        "pruned",
+    ]
+    return next((state for state in ranking if state in states), "idle")
+
+
+def _cells(label: list[Piece]) -> list[Piece]:
+    """One piece per cell of the screen. A wide character is followed by an empty one."""
+    cells: list[Piece] = []
+    for text, role in label:
+        if text.isascii():
+            cells += [(character, role) for character in printable(text)]
+            continue
+        for character in printable(text):
+            if not combining(character):
+                cells += [(character, role), *[("", role)] * (east_asian_width(character) in "WF")]
+    return cells
+
+
+def _paint(
+    canvas: dict[int, dict[int, Piece]],
+    picture: Picture,
+    rect: Rect,
+    state: NodeState,
+    label: list[Piece],
+    is_focus: bool,
+) -> None:
+    border = HEAVY if is_focus else DASHED if state == "pruned" else {}
+    role: Role = "heading" if is_focus else "faint" if state in ("pruned", "ran") else "plain"
+    for y in range(rect.y, rect.y + rect.height):
+        text = picture.lines[y][rect.x : rect.x + rect.width].translate(border)
+        canvas.setdefault(y, {}).update((rect.x + at, (each, role)) for at, each in enumerate(text))
+    for at, (character, own_role) in enumerate(label, rect.x + 1):
+        canvas[rect.y + 1][at] = character, "faint" if state == "pruned" else own_role
+
+
+def _merged(line: str, painted: dict[int, Piece]) -> Row:
+    if not painted:
+        return row(line)
+    cells: list[Piece] = [
+        painted.get(x) or (character, "plain") for x, character in enumerate(line)
+    ]
+    runs = groupby(cells, key=lambda cell: cell[1])
+    return row(*[("".join(text for text, _ in run), role) for role, run in runs])

@@ -1,0 +1,139 @@
+"""The values of a step: what went in, what came out, and what changed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from teachgrad.debugger.describe import outcome_of
+from teachgrad.debugger.hook_kinds import kind_of
+from teachgrad.debugger.origins import producer_of
+from teachgrad.debugger.replay import Moment
+from teachgrad.debugger.rows import Row, note, row
+from teachgrad.debugger.stories import sent_by
+from teachgrad.debugger.text import shorten_path
+from teachgrad.debugger.views.tensors import Line, lines_of
+from teachgrad.recording import events
+from teachgrad.recording.values import Group, TensorValue, Value
+
+MAX_ENTRIES = 60
+
+
+class Entry(NamedTuple):
+    label: str
+    value: Value
+    before: Value = None  # what it took the place of
+    source: int = 0  # the step that it came from, where that is not the value's own
+
+
+def values(moment: Moment, width: int) -> list[Row]:
+    found = entries(moment)
+    if not found:
+        return note("This step has no values.")
+    label_width = min(max(len(entry.label) for entry in found), max(8, width // 3))
+    rows = []
+    for label, value, before, source in found:
+        lines: list[Line] = [[(str(value), "value" if value else "faint")]]
+        if isinstance(value, TensorValue):
+            old = before if isinstance(before, TensorValue) else None
+            lines = lines_of(value, width - label_width - 1, old)
+            source = source or producer_of(moment, value)
+        label = shorten_path(label, label_width)
+        for line in lines:
+            rows.append(row((f"{label:<{label_width}} ", "name"), *line, target=source))
+            label, source = "", 0
+    return rows
+
+
+def entries(moment: Moment) -> list[Entry]:
+    """With each tuple, list and dict taken apart."""
+    flat = (each for entry in _entries(moment) for each in _flattened(entry))
+    return [entry for _, entry in zip(range(MAX_ENTRIES), flat, strict=False)]
+
+
+def _flattened(entry: Entry) -> Iterator[Entry]:
+    label, value, before, source = entry
+    if not isinstance(value, Group):
+        yield entry
+        return
+    if not value.items:
+        yield Entry(label, f"an empty {value.type}")
+    old = before.items if isinstance(before, Group) else [before]
+    for at, item in enumerate(value.items):
+        key = value.keys[at] if at < len(value.keys) else at
+        yield from _flattened(
+            Entry(f"{label}[{key}]", item, old[at] if at < len(old) else None, source)
+        )
+    if value.more:
+        yield Entry("", f"and {value.more:,} more")
+
+
+def _several(label: str, items: list[Value]) -> Entry:
+    return Entry(label, items[0] if len(items) == 1 else Group("tuple", items))
+
+
+def _entries(moment: Moment) -> Iterator[Entry]:
+    event, span, names = moment.event, moment.span, moment.names
+    match event:
+        case events.Firing():
+            yield from _of_firing(moment, event)
+        case events.Node():
+            yield _several(names.variable(event.id) or "result", event.outputs)
+            for saved in event.saved:
+                yield Entry(f"saves {saved.name}", saved.value or "packed by a hook")
+        case events.Visit() if span:
+            yield _several("in", event.grads)
+            parts = (
+                moment.running_pass.deliveries.get(event.node, []) if moment.running_pass else []
+            )
+            for each in parts if len(parts) > 1 else ():
+                yield Entry(
+                    f"from {names.tag(each.sender) or 'root'}", each.value, source=each.step - 1
+                )
+            if span.first == span.last:
+                yield from _sent(moment, event.node, sent_by(moment.chapter.spans[event.id]))
+        case events.Ran():
+            yield _several("in", event.grads)
+            yield from _sent(moment, event.node, event.sent)
+        case events.Captured():
+            yield _several("taken", event.grads)
+        case events.Skipped() if moment.visit:
+            yield _several("arrived", moment.visit.opening.grads)
+            yield Entry("grad_output", None)
+        case events.Pass():
+            yield _several("start", event.seeds)
+        case events.End() if event.result is not None:
+            yield Entry("result", event.result)
+        case events.Call() | events.Forward():
+            yield _several("in", event.args)
+            yield from (Entry(key, value) for key, value in event.kwargs.items())
+            if isinstance(event, events.Call) and span and span.end and not span.error:
+                yield Entry("out", span.result)
+        case events.GradChanged():
+            yield Entry("before", event.before)
+            yield Entry(f"{names.tensor(event.tensor)}.grad", event.after, event.before)
+        case events.Assigned() if event.value:
+            yield Entry(event.name, event.value)
+        case events.Cut() if event.result:
+            yield Entry("result", event.result)
+        case _ if isinstance(tensor := getattr(event, "tensor", None), TensorValue):
+            yield Entry(names.tensor(tensor), tensor)
+
+
+def _of_firing(moment: Moment, event: events.Firing) -> Iterator[Entry]:
+    chapter = moment.chapter
+    hook = chapter.hooks.get(event.hook)
+    kind = kind_of(hook.event.kind if hook else "unknown")
+    arguments = kind.arguments(event)
+    given, left, how = outcome_of(chapter, chapter.spans[event.id])
+    if kind.subject in arguments:  # first, as a small pane has room for little else
+        yield Entry(kind.subject, arguments.pop(kind.subject))
+    yield Entry("afterwards" if how == "mutated" else "returns", left if how else None, given)
+    yield from (Entry(name, value) for name, value in arguments.items())
+
+
+def _sent(moment: Moment, node: int, sent: list[Value]) -> Iterator[Entry]:
+    story = moment.chapter.nodes.get(node)
+    for (target, _), value in zip(story.event.edges if story else (), sent, strict=False):
+        if target:
+            yield Entry(f"to {moment.names.tag(target) or 'a leaf'}", value)

@@ -1,0 +1,110 @@
+"""Recording from Python: `with teachgrad.record() as trace:`."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import IO, Self
+
+from teachgrad.debugger import listing
+from teachgrad.debugger.listing import Firing
+from teachgrad.debugger.replay import Replay
+from teachgrad.probe.session import recording_to
+from teachgrad.recording.reader import TraceFile
+from teachgrad.recording.settings import Settings
+from teachgrad.recording.values import Detail
+from teachgrad.recording.writer import open_for_writing
+
+
+class Trace:
+    """All that happened in a run. It lives in a file, so a long one takes no more memory."""
+
+    def __init__(self, replay: Replay | None = None) -> None:
+        self._replay = replay
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Open a saved trace. A file that is none raises a `ValueError` that says why."""
+        with Path(path).open("rb") as file:
+            copy = _scratch_file()  # so that the trace outlasts changes to the file
+            shutil.copyfileobj(file, copy)
+        copy.seek(0)
+        trace = cls(Replay(TraceFile(copy, os.fspath(path))))
+        trace.replay.wait_until_indexed()
+        return trace
+
+    @property
+    def replay(self) -> Replay:
+        """The state at any step, as the debugger's views read it."""
+        if self._replay is None:
+            raise RuntimeError(
+                "This trace is still being recorded. Read it after the `with` block."
+            )
+        return self._replay
+
+    @cached_property
+    def firings(self) -> list[Firing]:
+        """Every call of a hook, in the order in which they began."""
+        return list(listing.firings(self.replay))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write it for `teachgrad tui` and `teachgrad show`, compressed if `path` ends in .gz."""
+        source, target = self.replay.file, Path(path)
+        unfinished = target.with_name(
+            f".{target.name}.{os.getpid()}"
+        )  # a failure loses no old file
+        try:
+            with open_for_writing(unfinished, compress=target.suffix == ".gz") as file:
+                file.writelines(source.blocks())
+            unfinished.replace(target)
+        finally:
+            unfinished.unlink(missing_ok=True)
+
+    def __str__(self) -> str:
+        return "\n".join(listing.timeline(self.replay))
+
+    def __repr__(self) -> str:
+        if self._replay is None:
+            return "<Trace, still recording>"
+        self._replay.wait_until_indexed()
+        return "<Trace: steps={}, passes={}>".format(*self._replay.totals())
+
+
+def _scratch_file() -> IO[bytes]:
+    return tempfile.TemporaryFile(prefix="teachgrad-")
+
+
+@contextmanager
+def record(
+    *,
+    engine: str = "teachgrad",
+    values: Detail = "elements",
+    max_elements: int = 100,
+    sources: bool = True,
+    passes: tuple[int, int | None] | None = None,
+    max_megabytes: float = 1024,
+) -> Iterator[Trace]:
+    """Record the block. If it raises, the trace is kept, and ends in the error.
+
+    `values` is how much of each tensor is kept: "shapes", "stats", or also the "elements" of those
+    with at most `max_elements`. `sources=False` leaves your code out. `passes=(3, 5)` keeps only
+    those passes, with the forward work that built them.
+    """
+    if engine != "teachgrad":
+        raise ValueError(f"engine must be 'teachgrad', not {engine!r}")
+    settings = Settings(values, max_elements, sources, passes, max_megabytes)
+    trace, file = Trace(), _scratch_file()
+    try:
+        with recording_to(file, settings, title=""):
+            yield trace
+    finally:
+        if file.tell():
+            file.seek(0)
+            trace._replay = Replay(TraceFile(file, "the recording"))
+        else:
+            file.close()
