@@ -45,10 +45,10 @@ class ArrangingMethods:
     permute = transposing.permute
     swapaxes = dimensions.swapaxes
     swapaxes_ = dimensions.swapaxes_
-    swapdims = dimensions.swapdims
-    swapdims_ = dimensions.swapdims_
+    swapdims = transposing.transpose
+    swapdims_ = transposing.transpose_
     movedim = dimensions.movedim
-    moveaxis = dimensions.moveaxis
+    moveaxis = dimensions.movedim
     ravel = dimensions.ravel
     unflatten = dimensions.unflatten
     broadcast_to = dimensions.broadcast_to
@@ -131,7 +131,7 @@ class ArrangingMethods:
     dot = products.dot
     vdot = products.vdot
     outer = products.outer
-    ger = products.ger
+    ger = products.outer
     addmm = products.addmm
     addmm_ = products.addmm_
     addmv = products.addmv

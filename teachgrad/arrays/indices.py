@@ -47,16 +47,18 @@ def read_at(source: Array, key: Key) -> Array:
     """`source[key]`, with the dimensions that were taken whole in their old order in memory."""
     result = source[key]
     indexed = [dim for dim, part in enumerate(key) if part is not WHOLE]
+    indices: list[Array] = [key[dim] for dim in indexed]
     adjacent = indexed[-1] - indexed[0] == len(indexed) - 1
     if result.ndim < 2 or result.size == 0:
         return result
-    if source.flags.c_contiguous and all(key[dim].flags.c_contiguous for dim in indexed):
+    if source.flags.c_contiguous and all(index.flags.c_contiguous for index in indices):
         return xp(result).ascontiguousarray(result)
     kept = [stride for dim, stride in enumerate(strides_of(source)) if dim not in indexed]
     start = indexed[0] if adjacent else 0  # where the indices' own dimensions go
     strides = [*kept[:start], *[0] * (result.ndim - len(kept)), *kept[start:]]
-    trailing = (..., *[None] * (len(kept) - start))
-    operands = [restride(source, result.shape, strides), *(key[dim][trailing] for dim in indexed)]
+    before, after = (1,) * start, (1,) * (len(kept) - start)
+    lined_up = [index.reshape(before + index.shape + after) for index in indices]
+    operands = [restride(source, result.shape, strides), *lined_up]
     return lay_out_like(xp(result).ascontiguousarray(result), operands)
 
 

@@ -2,20 +2,36 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from functools import reduce
 from typing import TYPE_CHECKING
 
 from teachgrad._errors import user_error
-from teachgrad.arrays import Array, Shape, xp
+from teachgrad.arrays import Array, Shape, dtypes, xp
+from teachgrad.arrays.devices import Device
+from teachgrad.arrays.promotion import promote_types
 from teachgrad.arrays.shapes import as_int
 from teachgrad.engine.op import Op
 from teachgrad.operators.arguments import along_dims, check_tensors
+from teachgrad.operators.creation import ones
+from teachgrad.operators.dimensions import unpacked
 from teachgrad.operators.slicing import DiagonalBackwardBackward0, diagonal_arguments
 from teachgrad.operators.untied_views import diagonal_copy
 
 if TYPE_CHECKING:
     from teachgrad._tensor import Tensor
 
-__all__ = ["diag", "diag_embed", "diagflat", "trace", "tril", "triu"]
+__all__ = [
+    "block_diag",
+    "diag",
+    "diag_embed",
+    "diagflat",
+    "trace",
+    "tril",
+    "tril_indices",
+    "triu",
+    "triu_indices",
+]
 
 
 def _matrices(input: Array) -> Array:
@@ -62,6 +78,23 @@ def triu_(input: Tensor, diagonal: int = 0) -> Tensor:
     return TriuBackward0.apply_(input, diagonal)
 
 
+def tril_indices(
+    row: int, col: int, offset: int = 0, *, dtype: dtypes.dtype | None = None, device: Device = None
+) -> Tensor:
+    """Two rows: the row and the column of each element in the lower triangle."""
+    return _coordinates(tril(ones(row, col, device=device), offset), dtype)
+
+
+def triu_indices(
+    row: int, col: int, offset: int = 0, *, dtype: dtypes.dtype | None = None, device: Device = None
+) -> Tensor:
+    return _coordinates(triu(ones(row, col, device=device), offset), dtype)
+
+
+def _coordinates(triangle: Tensor, dtype: dtypes.dtype | None) -> Tensor:
+    return triangle.nonzero().t()._contiguous_copy().to(dtype=dtype)
+
+
 class DiagEmbedBackward0(Op):
     @staticmethod
     def forward(input: Array, offset: int, dim1: int, dim2: int) -> Array:
@@ -90,6 +123,39 @@ def diag(input: Tensor, diagonal: int = 0) -> Tensor:
 def diagflat(input: Tensor, offset: int = 0) -> Tensor:
     check_tensors("diagflat", input=input)
     return diag_embed(input.ravel(), offset)
+
+
+def _blocks(shapes: Sequence[Shape]) -> list[tuple[slice, slice]]:
+    """The rows and columns of each matrix, set corner to corner. A vector counts as one row."""
+    places, top, left = [], 0, 0
+    for shape in shapes:
+        height, width = (1, 1, *shape)[-2:]
+        places.append((slice(top, top + height), slice(left, left + width)))
+        top, left = top + height, left + width
+    return places
+
+
+class BlockDiagBackward0(Op):
+    differentiable = ("tensors",)
+
+    @staticmethod
+    def forward(*tensors: Array) -> Array:
+        places = _blocks([each.shape for each in tensors])
+        common = reduce(promote_types, (each.dtype for each in tensors))
+        result = xp(tensors[0]).zeros([side.stop for side in places[-1]], common)
+        for place, each in zip(places, tensors, strict=True):
+            result[place] = each
+        return result
+
+    def d_all(self, grad: Tensor, tensors_shape: list[Shape]) -> list[Tensor]:
+        pairs = zip(_blocks(tensors_shape), tensors_shape, strict=True)
+        return [grad[place].reshape(shape) for place, shape in pairs]
+
+
+def block_diag(*tensors: Tensor) -> Tensor:
+    if any(each.ndim > 2 for each in unpacked("block_diag", [tensors])):
+        raise user_error(RuntimeError, "block_diag: tensors must have 2 or fewer dimensions.")
+    return BlockDiagBackward0.apply(*tensors) if tensors else ones(1, 0)
 
 
 def fill_diagonal_(input: Tensor, fill_value: float, wrap: bool = False) -> Tensor:

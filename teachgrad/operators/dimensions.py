@@ -31,7 +31,7 @@ __all__ = [
     "unflatten",
 ]
 
-swapdims, swapdims_ = transpose, transpose_
+swapdims = transpose
 
 
 def swapaxes(input: Tensor, axis0: int, axis1: int) -> Tensor:

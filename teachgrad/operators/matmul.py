@@ -9,6 +9,7 @@ from teachgrad import _tensor
 from teachgrad._errors import user_error
 from teachgrad.arrays.shapes import broadcast_shape
 from teachgrad.operators.arguments import check_tensors
+from teachgrad.operators.dimensions import adjoint
 from teachgrad.operators.products import bmm, dot, mm, mv
 from teachgrad.operators.reshaping import UnsafeViewBackward0
 
@@ -40,7 +41,7 @@ def matmul(input: Tensor, other: Tensor) -> Tensor:
         case _, 1 | 2 if other.requires_grad or _folds_for_free(input):
             return _folded(input, other)
         case 2, _ if input.requires_grad:
-            return _folded(other.mT, input.t()).mT.contiguous()
+            return adjoint(_folded(other.mT, input.t())).contiguous()
         case 1, _ if input.requires_grad or _folds_for_free(other.mT):
             return _folded(other.mT, input)
         case 3, 3 if len(input) == 1 != len(other) and input.requires_grad:

@@ -43,6 +43,7 @@ class SelectBackwardBackward0(Op):
         return select(grad, dim, index)
 
 
+@along_dims
 def select(input: Tensor, dim: int, index: int) -> Tensor:
     if not input.ndim:
         raise user_error(IndexError, "select() cannot be applied to a 0-dim tensor.")

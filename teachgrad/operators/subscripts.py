@@ -77,7 +77,7 @@ def number_like(input: Tensor, number: Any) -> Tensor:
     )
 
 
-def _fits(number: float, array: Array) -> bool:
+def _fits(number: float | np.integer, array: Array) -> bool:
     if array.dtype.kind not in "iu":
         return True
     limits = np.iinfo(array.dtype)

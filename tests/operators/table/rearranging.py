@@ -54,6 +54,9 @@ DIAGONALS = [
     ),
     "f(2,3).diag_embed()", "f(2,3).diag_embed(1, 0, 2)", "f(2,2).diag_embed(-1, dim1=2, dim2=1)",
     "! f(2).diag_embed(0, 1, 1)", "! f().diag_embed()", "f(2,2).diagflat(1)", "f().diagflat()",
+    *each("tril_indices triu_indices", "torch.@@(3, 4)", "torch.@@(3, 3, -1, dtype=torch.int32)"),
+    "torch.block_diag(f(2,3), f(2), c(1,1), f())", "torch.block_diag(ints(2), f32(2,1))",
+    "torch.block_diag()", "! torch.block_diag(f(2,2,2))",
     "f(3,3).trace()", "nc(2,3).trace()", "f(3,2).trace()", "f(0,2).trace()", "f32(2,2).trace()",
     "ints(2,2).int().trace()", "! f(3).trace()", "! f(2,2,2).trace()",
     *each(
