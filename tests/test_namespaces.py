@@ -26,6 +26,16 @@ def test_every_listed_name_exists():
     assert all(hasattr(teachgrad, name) for name in dir(teachgrad))
 
 
+@pytest.mark.pytorch
+def test_layer_functions_at_the_top_level():
+    def program(torch):
+        x = torch.randn(1, 2, 4, 4)
+        pooled = torch.max_pool2d(torch.conv2d(x, torch.randn(3, 2, 1, 1)), 2)
+        return torch.layer_norm(pooled, (2, 2)), torch.cosine_similarity(x, x + 1, dim=-1)
+
+    agree(program)
+
+
 def test_looking_for_a_device():
     found = teachgrad.backends.mps, teachgrad.mps, teachgrad.xpu, teachgrad.backends.cudnn
     assert not any(each.is_available() for each in found)

@@ -29,6 +29,8 @@ _STATE = struct.Struct(f"=QiiQ{WORDS}Q8xd8xi12x")
 class Stream:
     """One sequence of random numbers. Every draw returns a flat array of `count` of them."""
 
+    seed: int
+
     def __init__(self, seed: int) -> None:
         self._twister = np.random.RandomState(0)
         self.restart(seed)
@@ -59,7 +61,7 @@ class Stream:
         seed, left, seeded, _, *table, spare, has_spare = _STATE.unpack(data)
         if not (seeded and 0 < left <= WORDS and max(table) < 2**32):
             raise user_error(RuntimeError, "Invalid mt19937 state: these bytes are no RNG state.")
-        self._twister.set_state(("MT19937", np.array(table, np.uint32), WORDS + 1 - left))
+        self._twister.set_state(("MT19937", np.array(table, np.uint32), WORDS + 1 - left, 0, 0.0))
         self.seed, self._spare_normal = seed, spare if has_spare else None
 
     def words(self, count: int) -> Array:
@@ -110,7 +112,7 @@ class Stream:
         while True:
             u, v = self.uniform(2).tolist()
             margin = 0.5 - abs(u - 0.5)
-            count = math.floor((2 * a / margin + b) * (u - 0.5) + rate + 0.43)
+            count: int = math.floor((2 * a / margin + b) * (u - 0.5) + rate + 0.43)
             if margin >= 0.07 and v <= 0.9277 - 3.6224 / (b - 2):
                 return count
             if count >= 0 and (margin >= 0.013 or v <= margin):

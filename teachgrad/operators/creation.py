@@ -99,7 +99,7 @@ def shape_from(sizes: Sequence[Any], size: Sequence[int] | None) -> Shape:
     return as_ints(sizes) if size is None else as_shape(size)
 
 
-def as_shape(size: Sequence[int]) -> Shape:
+def as_shape(size: object) -> Shape:
     if not isinstance(size, tuple | list):
         raise user_error(TypeError, f"argument 'size' must be tuple of ints, not {size!r}.")
     return as_ints([size])

@@ -170,7 +170,8 @@ def as_bool(input: Tensor) -> bool:
     return bool(input._array.item())
 
 
-is_nonzero = as_bool
+def is_nonzero(input: Tensor) -> bool:
+    return as_bool(input)
 
 
 def _only_number(input: Tensor) -> Any:

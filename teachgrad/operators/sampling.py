@@ -92,9 +92,7 @@ def randint(
     **options: Unpack[Options],
 ) -> Tensor:
     """`randint(high, size)` or `randint(low, high, size)`. `high` itself is never drawn."""
-    *bounds, shape = (
-        bounds_and_size if size is None and bounds_and_size else (*bounds_and_size, size)
-    )
+    *bounds, shape = bounds_and_size + ((size,) if size is not None or not bounds_and_size else ())
     made = blank(as_shape(shape), dtypes.int64, **options)
     return _drawn(made, RandomBackward0, *_bounds(bounds, low, high), generator)
 
@@ -220,7 +218,7 @@ def multinomial(
         bool((np.isfinite(weights) & (weights >= 0)).all()),
         "probability tensor contains either `inf`, `nan` or element < 0",
     )
-    require(weights.any(1).all(), "invalid multinomial distribution (sum of probabilities <= 0)")
+    require(all(weights.any(1)), "invalid multinomial distribution (sum of probabilities <= 0)")
     if replacement and count > 1:  # where does a uniform number fall among the running totals?
         totals = weights.cumsum(1, np.promote_types(weights.dtype, np.float32))
         chosen = np.array([(row / row[-1]).searchsorted(stream.uniform(count)) for row in totals])

@@ -14,8 +14,8 @@ from teachgrad.arrays import Array, Number, Shape, devices, dtypes, formats, xp
 from teachgrad.arrays.layout import Geometry, geometry_of, memory_of, restride, strides_of
 from teachgrad.arrays.shapes import as_ints
 from teachgrad.engine.versions import check_not_inference, count_write
-from teachgrad.operators.copying import Overwrite
 from teachgrad.operators.creation import shape_from
+from teachgrad.operators.underivable import Underivable
 
 if TYPE_CHECKING:
     from teachgrad._tensor import Tensor
@@ -53,7 +53,7 @@ class Storage:
         return self._row.tolist()
 
     def __iter__(self) -> Iterator[Number]:
-        return iter(self.tolist())
+        yield from self.tolist()
 
     def __getitem__(self, index: int) -> Any:
         return self._row[index].item()
@@ -168,17 +168,20 @@ def resize_as_(
     return resize_(input, the_template.shape, memory_format=memory_format)
 
 
-class SetBackward0(Overwrite):
+class Set(Underivable):
+    name_in_errors = "set_"
+
     @staticmethod
     def forward(input: Array, source: Array) -> Array:
         return source
 
     @classmethod
+    def _kernel(cls, arrays: list[Any]) -> Array:
+        return cls.forward(*arrays)  # nothing is promoted or laid out anew
+
+    @classmethod
     def _overwrite(cls, target: Tensor, array: Array) -> None:
         target._array = array
-
-    def d_source(self, grad: Tensor, source_shape: Shape) -> Tensor:
-        return grad.reshape(source_shape)
 
 
 def set_(
@@ -206,4 +209,4 @@ def set_(
         shape, start = as_ints([size]), source.storage_offset() + storage_offset
         shown = Geometry(shape, as_ints([stride]) if stride else _dense_strides(shape), start)
         source = _tensor.wrap(window(_grown(memory_of(source._array), shown.end), shown))
-    return SetBackward0.apply_(input, source)
+    return Set.apply_(input, source)

@@ -74,6 +74,7 @@ class CautiousReader(Reader):
     """A pickle is a program. This one lets it call only what builds tensors and containers."""
 
     stack: list[Any]
+    load_build: Callable[[], None]
 
     def find_class(self, module: str, name: str) -> Any:
         full_name = f"{module.replace('__builtin__', 'builtins')}.{name}"
@@ -94,7 +95,7 @@ class CautiousReader(Reader):
         kind = type(self.stack[-2])
         if kind is not OrderedDict and kind not in allowed_by_name().values():
             raise _refusal(f"It sets the attributes of a {kind.__name__}")
-        Reader.dispatch[pickle.BUILD[0]](self)
+        self.load_build()
 
     dispatch: ClassVar[dict[int, Any]] = {**Reader.dispatch, pickle.BUILD[0]: _set_attributes}
 

@@ -17,7 +17,6 @@ from teachgrad.nn.parameter import Parameter
 from teachgrad.operators.storage import TypedStorage, window
 from teachgrad.torch_version import TorchVersion
 
-
 # The format from before PyTorch 1.6 begins with these two numbers, pickled.
 OLD_MAGIC, OLD_VERSION = 0x1950A86A20F9469CFC6C, 1001
 

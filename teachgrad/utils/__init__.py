@@ -9,4 +9,6 @@ if TYPE_CHECKING:
     from teachgrad.utils import checkpoint as checkpoint
     from teachgrad.utils import data as data
 else:
-    __getattr__, __dir__ = _lazy.on_first_use(__name__, {"checkpoint": "checkpoint", "data": "data"})
+    __getattr__, __dir__ = _lazy.on_first_use(
+        __name__, {"checkpoint": "checkpoint", "data": "data"}
+    )

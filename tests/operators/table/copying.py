@@ -51,6 +51,7 @@ CASES = [
     "! c(2).resize_(-1)",
     "[c(2).set_(), c(2).set_(c(2, 3)), c(2).set_(c(6).untyped_storage(), 1, (2, 2), (1, 2))]",
     "c(2).set_(c(3)[1:].storage())",
+    "~ (f(2) * 1).set_(f(2))",
     "! c(2).set_(ints(2))",
     "[c(3)[1:].storage().tolist(), c(3)[1:].untyped_storage().nbytes(), len(c(2, 3).storage())]",
     "[repr(ints(2).storage()), repr(bools(2).untyped_storage()), torch.is_storage(c(1).storage())]",
