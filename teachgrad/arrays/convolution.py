@@ -10,61 +10,70 @@ There are three arrays, and each kernel computes one of them from the other two:
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
+
+import numpy as np
 
 from teachgrad.arrays.backend import Array, Shape, xp
 from teachgrad.arrays.windows import (
     Window,
+    add_to_windows,
     batch_first,
     batch_last,
-    gather_windows,
-    scatter_windows,
+    blank_windows,
+    windows_of,
 )
 
-# Windows repeat each element many times over, so a large batch is done a part at a time.
-ELEMENTS_AT_ONCE = 1 << 22
+# Windows repeat each element many times over, so they are copied out a band of rows at a time.
+# On a CPU a band should stay in the cache. A GPU needs large ones to be busy.
+BAND_ON_CPU, BAND_ON_GPU = 1 << 20, 1 << 26
 
 
 def convolve(images: Array, filters: Array, window: Window, groups: int, stops: Shape) -> Array:
     """The features."""
-    features = xp(images).empty((len(images), len(filters), *stops), images.dtype)
-    for part in _parts(images.shape, window, stops):
-        windows = gather_windows(batch_last(images[part]), window, stops)
-        product = _filter_matrices(filters, groups) @ _matrices(windows, groups, len(stops))
-        features[part] = batch_first(product.reshape(len(filters), *stops, -1))
-    return features
+    windows = windows_of(batch_last(images), window, stops)
+    features = xp(images).empty((len(filters), *stops, len(images)), images.dtype)
+    for band, rows in _bands(windows, features):
+        product = _filter_matrices(filters, groups) @ _matrices(band, groups, len(stops))
+        rows[...] = product.reshape(rows.shape)
+    return batch_first(features).copy()
 
 
 def convolve_transposed(
     features: Array, filters: Array, window: Window, groups: int, size: Shape
 ) -> Array:
     """The images: each feature paints its filter onto the window that it stands for."""
-    channels, stops = filters.shape[1] * groups, features.shape[2:]
-    images = xp(features).empty((len(features), channels, *size), features.dtype)
-    for part in _parts(images.shape, window, stops):
-        amounts = _matrices(batch_last(features[part]), groups, len(stops))
+    stops = features.shape[2:]
+    like = xp(features).empty((filters.shape[1] * groups, 0, len(features)), features.dtype)
+    images, windows = blank_windows(like, size, window, stops)
+    for band, rows in _bands(windows, batch_last(features).copy()):
+        amounts = _matrices(rows, groups, len(stops))
         product = _filter_matrices(filters, groups).swapaxes(1, 2) @ amounts
-        windows = product.reshape(channels, *window.kernel_size, *stops, -1)
-        images[part] = batch_first(scatter_windows(windows, window, size))
-    return images
+        add_to_windows(band, product.reshape(band.shape), window)
+    return batch_first(images).copy()
 
 
 def correlate(images: Array, features: Array, window: Window, groups: int) -> Array:
     """The filters: the sum of all windows, each weighted by its feature."""
     stops = features.shape[2:]
+    windows = windows_of(batch_last(images), window, stops)
     shape = (features.shape[1], images.shape[1] // groups, *window.kernel_size)
     filters = xp(images).zeros(shape, images.dtype)
-    for part in _parts(images.shape, window, stops):
-        windows = gather_windows(batch_last(images[part]), window, stops)
-        amounts = _matrices(batch_last(features[part]), groups, len(stops))
-        filters += (amounts @ _matrices(windows, groups, len(stops)).swapaxes(1, 2)).reshape(shape)
+    for band, rows in _bands(windows, batch_last(features).copy()):
+        amounts, seen = (_matrices(each, groups, len(stops)) for each in (rows, band))
+        filters += (amounts @ seen.swapaxes(1, 2)).reshape(shape)
     return filters
 
 
-def _parts(images_shape: Shape, window: Window, stops: Shape) -> list[slice]:
-    batch, channels = images_shape[:2]
-    per_sample = channels * math.prod(window.kernel_size) * math.prod(stops)
-    step = max(ELEMENTS_AT_ONCE // max(per_sample, 1), 1)
-    return [slice(start, start + step) for start in range(0, batch, step)]
+def _bands(windows: Array, features: Array) -> Iterator[tuple[Array, Array]]:
+    """Views of both, cut alike along the first spatial dimension."""
+    if not windows.size:
+        return
+    elements = BAND_ON_CPU if xp(windows) is np else BAND_ON_GPU
+    height, before = features.shape[1], (slice(None),) * (features.ndim - 1)
+    step = max(elements * height // windows.size, 1)
+    for start in range(0, height, step):
+        yield windows[*before, start : start + step], features[:, start : start + step]
 
 
 def _filter_matrices(filters: Array, groups: int) -> Array:

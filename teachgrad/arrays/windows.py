@@ -51,34 +51,29 @@ def batch_first(array: Array) -> Array:
     return array.transpose(-1, *range(array.ndim - 1))
 
 
-def gather_windows(images: Array, window: Window, stops: Shape) -> Array:
-    """(channels, *size, batch) -> (channels, *kernel_size, *stops, batch), known as im2col."""
-    canvas, inside = _canvas(images, images.shape[1:-1], window)
+def windows_of(images: Array, window: Window, stops: Shape) -> Array:
+    """(channels, *size, batch) -> (channels, *kernel_size, *stops, batch), known as im2col.
+
+    It is a view of a padded copy. An element appears once for each window that covers it.
+    """
+    inside, windows = blank_windows(images, images.shape[1:-1], window, stops)
     inside[...] = images
-    return _through(window, canvas, stops).copy()
+    return windows
 
 
-def scatter_windows(contents: Array, window: Window, size: Shape) -> Array:
-    """The transpose of `gather_windows`: put each window back, adding where they overlap."""
-    canvas, inside = _canvas(contents, size, window)
-    places = _through(window, canvas, contents.shape[1 + len(size) : -1])
-    for offset in itertools.product(*map(range, window.kernel_size)):
-        place = places[:, *offset]  # one element of every window: these never overlap
-        place += contents[:, *offset]
-    return inside
-
-
-def _canvas(like: Array, size: Shape, window: Window) -> tuple[Array, Array]:
-    """Zeros for an image with its padding, and a view of the image's part of them."""
+def blank_windows(like: Array, size: Shape, window: Window, stops: Shape) -> tuple[Array, Array]:
+    """Two views of zeros: as images of `size`, and as their windows, which reach the padding."""
     canvas = xp(like).zeros((like.shape[0], *window.padded(size), like.shape[-1]), like.dtype)
     inside = [slice(p, p + n) for p, n in zip(window.padding, size, strict=True)]
-    return canvas, canvas[:, *inside]
-
-
-def _through(window: Window, canvas: Array, stops: Shape) -> Array:
-    """All windows as one view. An element appears once for each window that covers it."""
     channel, *spatial, sample = strides_of(canvas)
     within = [step * d for step, d in zip(spatial, window.dilation, strict=True)]
     between = [step * s for step, s in zip(spatial, window.stride, strict=True)]
     shape = (canvas.shape[0], *window.kernel_size, *stops, canvas.shape[-1])
-    return restride(canvas, shape, (channel, *within, *between, sample))
+    return canvas[:, *inside], restride(canvas, shape, (channel, *within, *between, sample))
+
+
+def add_to_windows(windows: Array, contents: Array, window: Window) -> None:
+    """`windows += contents`, done so that overlapping windows add up. It is known as col2im."""
+    for offset in itertools.product(*map(range, window.kernel_size)):
+        place = windows[:, *offset]  # one element of every window: these never overlap
+        place += contents[:, *offset]

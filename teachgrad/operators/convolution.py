@@ -14,10 +14,11 @@ from teachgrad.arrays import Array, Shape
 from teachgrad.arrays.convolution import convolve, convolve_transposed, correlate
 from teachgrad.arrays.windows import (
     Window,
+    add_to_windows,
     batch_first,
     batch_last,
-    gather_windows,
-    scatter_windows,
+    blank_windows,
+    windows_of,
 )
 from teachgrad.engine.node import Grads
 from teachgrad.operators.planned import Gradients, Planned, total
@@ -41,6 +42,7 @@ class Convolution(Window):
 class ConvolutionBackward0(Planned):
     differentiable = ("input", "weight", "bias")
     format_sources = 2
+    saves = ("bias_shape",)
     pytorch_names = {}  # noqa: RUF012 (a ClassVar of Op)
     shown = ("dilation", "groups", "output_padding", "padding", "stride", "transposed")
 
@@ -56,6 +58,10 @@ class ConvolutionBackward0(Planned):
         self, grad: Tensor, input: Tensor, weight: Tensor, plan: Convolution, wanted: Sequence[bool]
     ) -> Grads:
         return ConvolutionBackwardBackward0.apply_all(grad, input, weight, plan, wanted)
+
+    @property
+    def _saved_bias_sym_sizes_opt(self) -> Shape:
+        return tuple(self._settings["bias_shape"] or (0,))
 
 
 class ConvolutionBackwardBackward0(Gradients):
@@ -110,7 +116,7 @@ class Im2ColBackward0(Planned):
     def forward(input: Array, plan: Window) -> Array:
         images = input.reshape(math.prod(input.shape[:-3]), *input.shape[-3:])
         stops = plan.stops(input.shape[-2:])
-        windows = batch_first(gather_windows(batch_last(images), plan, stops)).copy()
+        windows = batch_first(windows_of(batch_last(images), plan, stops)).copy()
         per_window = input.shape[-3] * math.prod(plan.kernel_size)
         return windows.reshape(*input.shape[:-3], per_window, math.prod(stops))
 
@@ -127,8 +133,9 @@ class Col2ImBackward0(Planned):
     def forward(input: Array, size: Shape, plan: Window) -> Array:
         batch, channels = input.shape[:-2], input.shape[-2] // math.prod(plan.kernel_size)
         windows = input.reshape(math.prod(batch), channels, *plan.kernel_size, *plan.stops(size))
-        images = batch_first(scatter_windows(batch_last(windows), plan, size)).copy()
-        return images.reshape(*batch, channels, *size)
+        images, places = blank_windows(batch_last(windows), size, plan, plan.stops(size))
+        add_to_windows(places, batch_last(windows), plan)
+        return batch_first(images).copy().reshape(*batch, channels, *size)
 
     def d_input(self, grad: Tensor, plan: Window) -> Tensor:
         return Im2ColBackward0.apply(grad, plan)

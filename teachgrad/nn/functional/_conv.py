@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 from teachgrad._errors import user_error, warn
 from teachgrad._tensor import Tensor
@@ -57,22 +58,41 @@ def convolution(
     _check_parameters(name, dims, input, weight, bias)
     is_batch = input.ndim == dims + 2
     input = input if is_batch else input.unsqueeze(0)
-    stride, dilation = per_dim(stride, dims, "stride"), per_dim(dilation, dims, "dilation")
     if isinstance(padding, str) and not transposed:
+        stride, dilation = per_dim(stride, dims, "stride"), per_dim(dilation, dims, "dilation")
         input, padding = _pad_by_name(input, padding, weight.shape[2:], stride, dilation)
-    plan = Convolution(
-        per_dim(weight.shape[2:], dims, "kernel size"),
-        stride,
-        per_dim(padding, dims, "padding", least=0),  # type: ignore[arg-type]
-        dilation,
-        as_int(groups, "groups"),
-        transposed,
-        per_dim(output_padding or 0, dims, "output_padding", least=0),
-    )
-    _check_channels(input, weight, bias, plan)
-    _check_size(input.shape[2:], plan)
+    settings = stride, padding, dilation, groups, output_padding
+    plan = plan_convolution(dims, weight.shape[2:], *settings)
+    check_convolution(input, weight, bias, plan)
     output = ConvolutionBackward0.apply(input, weight, bias, plan)
     return output if is_batch else output.squeeze(0)
+
+
+def plan_convolution(
+    dims: int,
+    kernel_size: Sizes,
+    stride: Sizes,
+    padding: Any,
+    dilation: Sizes,
+    groups: int,
+    output_padding: Sizes | None = None,
+) -> Convolution:
+    return Convolution(
+        per_dim(kernel_size, dims, "kernel size"),
+        per_dim(stride, dims, "stride"),
+        per_dim(padding, dims, "padding", least=0),
+        per_dim(dilation, dims, "dilation"),
+        as_int(groups, "groups"),
+        output_padding is not None,
+        per_dim(output_padding or 0, dims, "output_padding", least=0),
+    )
+
+
+def check_convolution(
+    input: Tensor, weight: Tensor, bias: Tensor | None, plan: Convolution
+) -> None:
+    _check_channels(input, weight, bias, plan)
+    _check_size(input.shape[2:], plan)
 
 
 def same_padding(kernel_size: Shape, dilation: Shape) -> list[tuple[int, int]]:

@@ -50,7 +50,7 @@ def _window(
 ) -> Window:
     return Window(
         per_dim(kernel_size, dims, "kernel_size"),
-        per_dim(kernel_size if stride in (None, (), []) else stride, dims, "stride"),  # type: ignore[arg-type]
+        per_dim(kernel_size if stride in (None, (), []) else stride, dims, "stride"),
         per_dim(padding, dims, "padding", least=0),
         per_dim(dilation, dims, "dilation"),
     )

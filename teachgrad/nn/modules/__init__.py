@@ -20,10 +20,8 @@ from teachgrad.nn.modules.normalization import *
 from teachgrad.nn.modules.padding import *
 from teachgrad.nn.modules.pooling import *
 from teachgrad.nn.modules.rnn import *
-from teachgrad.nn.modules.rnn_cells import *
 from teachgrad.nn.modules.sparse import *
 from teachgrad.nn.modules.transformer import *
-from teachgrad.nn.modules.transformer_layers import *
 from teachgrad.nn.modules.upsampling import *
 
 if not _TYPE_CHECKING:  # the classes alone: `utils` and `attention` here would hide those of `nn`

@@ -68,16 +68,20 @@ class ConstantPad3d(_ConstantPadNd):
     _dims = 3
 
 
-class ZeroPad1d(_PadNd):
-    _mode, _dims = "constant", 1
+class _ZeroPadNd(_PadNd):
+    _mode, value = "constant", 0.0
 
 
-class ZeroPad2d(_PadNd):
-    _mode, _dims = "constant", 2
+class ZeroPad1d(_ZeroPadNd):
+    _dims = 1
 
 
-class ZeroPad3d(_PadNd):
-    _mode, _dims = "constant", 3
+class ZeroPad2d(_ZeroPadNd):
+    _dims = 2
+
+
+class ZeroPad3d(_ZeroPadNd):
+    _dims = 3
 
 
 class ReflectionPad1d(_PadNd):

@@ -20,11 +20,12 @@ from teachgrad.nn.functional._recurrence import (
     unroll_packed_backwards,
 )
 from teachgrad.nn.modules._recurrent import Recurrent
+from teachgrad.nn.modules.rnn_cells import GRUCell, LSTMCell, RNNCell, RNNCellBase
 from teachgrad.nn.modules.utils import _settings
 from teachgrad.nn.utils.rnn import PackedSequence
 from teachgrad.operators.splitting import cat, stack
 
-__all__ = ["GRU", "LSTM", "RNN", "RNNBase"]
+__all__ = ["GRU", "LSTM", "RNN", "GRUCell", "LSTMCell", "RNNBase", "RNNCell", "RNNCellBase"]
 
 
 class RNNBase(Recurrent):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import math
+from collections.abc import Callable
 from typing import Any
 
 from teachgrad._errors import user_error
@@ -24,7 +25,13 @@ from teachgrad.nn.modules.transformer_layers import (
 )
 from teachgrad.operators.creation import full
 
-__all__ = ["Transformer", "TransformerDecoder", "TransformerEncoder"]
+__all__ = [
+    "Transformer",
+    "TransformerDecoder",
+    "TransformerDecoderLayer",
+    "TransformerEncoder",
+    "TransformerEncoderLayer",
+]
 
 
 def _get_clones(module: Module, N: int) -> ModuleList:
@@ -154,7 +161,7 @@ class Transformer(Module):
         super().__init__()
         self.d_model, self.nhead, self.batch_first = d_model, nhead, batch_first
 
-        def build(stack: type[Module], layer: type[Module], count: int) -> Module:
+        def build(stack: Callable[..., Module], layer: Callable[..., Module], count: int) -> Module:
             sizes = d_model, nhead, dim_feedforward, dropout, activation, layer_norm_eps
             first = layer(*sizes, batch_first, norm_first, bias, device, dtype)
             return stack(

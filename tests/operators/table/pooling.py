@@ -46,7 +46,7 @@ CASES = [
     "F.max_pool2d(f(1, 1, 17, 17), 17, return_indices=True)",
     "~ F.max_pool2d(ties(2, 2, 5, 5), 3, 1, 1, return_indices=True)",
     "~ F.adaptive_max_pool2d(ties(2, 5, 5), 2, True)",
-    "~ F.max_pool2d(lit([[[nan, 1.0, -inf, -inf], [nan, inf, -inf, -inf]]]), 2, return_indices=True)",
+    "~ F.max_pool1d(lit([[nan, 1.0, nan, nan, -inf, -inf, inf, nan]]), 2, return_indices=True)",
     "~ F.avg_pool2d(lit([[[nan, 1.0, 2.0, inf], [0.0, 1.0, 3.0, 4.0]]]), 2)",
     "F.max_unpool1d(*F.max_pool1d(f(2, 2, 6), 2, return_indices=True), 2)",
     "F.max_unpool2d(*F.max_pool2d(f(2, 2, 5, 4), 2, return_indices=True), 2, output_size=(5, 4))",
