@@ -58,8 +58,8 @@ class ComputingMethods:
     __rshift__ = infix(logic.bitwise_right_shift)
     __rrshift__ = reflected(logic.bitwise_right_shift)
     __irshift__ = infix(logic.bitwise_right_shift_)
-    __eq__ = infix(comparison.eq)
-    __ne__ = infix(comparison.ne)
+    __eq__ = infix(comparison.eq)  # type: ignore[assignment]
+    __ne__ = infix(comparison.ne)  # type: ignore[assignment]
     __lt__ = infix(comparison.lt)
     __le__ = infix(comparison.le)
     __gt__ = infix(comparison.gt)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from teachgrad._errors import user_error
 from teachgrad.arrays import Array, xp
+from teachgrad.arrays.blocks import in_blocks
 from teachgrad.arrays.gaussian import normal_cdf, normal_density
 from teachgrad.arrays.shapes import wrap_dim
 from teachgrad.engine.op import Op
@@ -29,12 +30,25 @@ def _tanh_gate(x: Array) -> Array:
     return 0.5 + 0.5 * xp(x).tanh(x * (_A + _B * (x * x)))
 
 
+def _exact_slope(x: Array) -> Array:
+    return normal_cdf(x) + x * normal_density(x)
+
+
+def _tanh_slope(x: Array) -> Array:
+    gate = _tanh_gate(x)
+    return gate + x * gate * (1 - gate) * (2 * _A + 6 * _B * (x * x))
+
+
+_GATES = {"none": normal_cdf, "tanh": _tanh_gate}
+_SLOPES = {"none": _exact_slope, "tanh": _tanh_slope}
+
+
 class GeluBackward0(Pointwise):
     accepts = FLOATS
 
     @staticmethod
     def forward(input: Array, approximate: str) -> Array:
-        return input * (normal_cdf(input) if approximate == "none" else _tanh_gate(input))
+        return in_blocks(lambda x: x * _GATES[approximate](x), input)
 
     def d_input(self, grad: Tensor, input: Tensor, approximate: str) -> Tensor:
         return GeluBackwardBackward0.apply(grad, input, approximate)
@@ -43,13 +57,7 @@ class GeluBackward0(Pointwise):
 class GeluBackwardBackward0(Pointwise):
     @staticmethod
     def forward(grad_output: Array, input: Array, approximate: str) -> Array:
-        if approximate == "none":
-            gate, gate_slope = normal_cdf(input), normal_density(input)
-        else:
-            gate = _tanh_gate(input)
-            gate_slope = gate * (1 - gate) * (2 * _A + 6 * _B * (input * input))
-        gate += input * gate_slope
-        return grad_output * gate
+        return grad_output * in_blocks(_SLOPES[approximate], input)
 
     def d_grad_output(self, grad: Tensor, input: Tensor, approximate: str) -> Tensor:
         return GeluBackwardBackward0.apply(grad, input, approximate)

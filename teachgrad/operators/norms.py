@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from teachgrad._errors import user_error
 from teachgrad.arrays import Array, Number, Shape, dtypes, xp
 from teachgrad.arrays.dtypes import ArrayType
+from teachgrad.arrays.promotion import result_type
 from teachgrad.arrays.reducing import count_along, drop_dims, widened
 from teachgrad.arrays.shapes import Dims, as_ints, wrap_dim
 from teachgrad.engine.op import Op
@@ -143,8 +144,9 @@ class DistBackward0(Op):
 
     @staticmethod
     def forward(input: Array, other: Array, p: Number) -> Array:
-        gap = xp(input).asarray(input - other).reshape(-1)
-        return LinalgVectorNormBackward0.forward(gap, p, (0,), False, gap.dtype)
+        common = result_type(input, other)
+        gap = xp(input).asarray(input.astype(common) - other.astype(common)).reshape(-1)
+        return LinalgVectorNormBackward0.forward(gap, p, (0,), False, common)
 
     def d_all(
         self, grad: Tensor, input: Tensor, other: Tensor, result: Tensor, p: Number
@@ -156,10 +158,7 @@ class DistBackward0(Op):
 def dist(input: Tensor, other: Tensor, p: Number = 2) -> Tensor:
     """The length of `input - other`."""
     check_tensors("dist", input=input, other=other)
-    common = _length_type(input if input.is_floating_point() else other, None)
-    input, other = (
-        each if each.is_floating_point() else each.to(common) for each in (input, other)
-    )
+    _length_type(other if other.is_floating_point() else input, None)  # one must be a float
     return DistBackward0.apply(input, other, as_number(p, "p"))
 
 

@@ -16,7 +16,16 @@ from teachgrad.operators.kinds import Operand, Pointwise
 if TYPE_CHECKING:
     from teachgrad._tensor import Tensor
 
-__all__ = ["fmax", "fmin", "masked_fill", "maximum", "minimum", "nan_to_num", "nan_to_num_", "where"]
+__all__ = [
+    "fmax",
+    "fmin",
+    "masked_fill",
+    "maximum",
+    "minimum",
+    "nan_to_num",
+    "nan_to_num_",
+    "where",
+]
 
 
 class WhereBackward0(Pointwise):

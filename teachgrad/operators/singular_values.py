@@ -40,7 +40,7 @@ def _through_vectors(grad: Tensor, vectors: Tensor, S: Tensor) -> Tensor:
     S = S.unsqueeze(-2)
     overlap = vectors.mT @ grad
     gaps = S**2 - S.mT**2 + S.new_ones(S.shape[-1]).diag()  # on the diagonal, this divides a zero
-    turning = vectors @ ((overlap - overlap.mT) / gaps * S)
+    turning: Tensor = vectors @ ((overlap - overlap.mT) / gaps * S)
     return turning + (grad - vectors @ overlap) / S
 
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from teachgrad.arrays import Array, Shape, dtypes, xp
 from teachgrad.arrays.promotion import floating_type
-from teachgrad.arrays.reducing import drop_dims, largest, widened
+from teachgrad.arrays.reducing import drop_dims, largest, total, widened
 from teachgrad.arrays.shapes import Dims, wrap_dim
 from teachgrad.engine.op import Op
 from teachgrad.operators.arguments import FLOATS, along_dims, check_kind
@@ -36,7 +36,7 @@ class SoftmaxBackward0(Op):
     @staticmethod
     def forward(input: Array, dim: int) -> Array:
         weights = xp(input).exp(_shifted(input, dim))
-        weights /= weights.sum(_axis(input, dim), keepdims=True)
+        weights /= total(weights, _axis(input, dim))
         return weights.astype(input.dtype, copy=False)
 
     def d_input(self, grad: Tensor, result: Tensor, dim: int) -> Tensor:
@@ -46,7 +46,7 @@ class SoftmaxBackward0(Op):
 class SoftmaxBackwardDataBackward0(Op):
     @staticmethod
     def forward(grad_output: Array, output: Array, dim: int) -> Array:
-        expected = (grad_output * output).sum(_axis(output, dim), keepdims=True)
+        expected = total(grad_output * output, _axis(output, dim))
         return output * (grad_output - expected)
 
     def d_grad_output(self, grad: Tensor, output: Tensor, dim: int) -> Tensor:
@@ -67,7 +67,7 @@ class LogSoftmaxBackward0(Op):
     @staticmethod
     def forward(input: Array, dim: int) -> Array:
         module, shifted = xp(input), _shifted(input, dim)
-        shifted -= module.log(module.exp(shifted).sum(_axis(input, dim), keepdims=True))
+        shifted -= module.log(total(module.exp(shifted), _axis(input, dim)))
         return shifted.astype(input.dtype, copy=False)
 
     def d_input(self, grad: Tensor, result: Tensor, dim: int) -> Tensor:
@@ -77,8 +77,7 @@ class LogSoftmaxBackward0(Op):
 class LogSoftmaxBackwardDataBackward0(Op):
     @staticmethod
     def forward(grad_output: Array, output: Array, dim: int) -> Array:
-        total = grad_output.sum(_axis(output, dim), keepdims=True)
-        return grad_output - xp(output).exp(output) * total
+        return grad_output - xp(output).exp(output) * total(grad_output, _axis(output, dim))
 
     def d_grad_output(self, grad: Tensor, output: Tensor, dim: int) -> Tensor:
         return grad - (grad * output.exp()).sum(dim, True)

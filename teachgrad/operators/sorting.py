@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, overload
 from teachgrad import return_types
 from teachgrad._errors import user_error
 from teachgrad.arrays import Array, Shape, xp
+from teachgrad.arrays.layout import lay_out_like
 from teachgrad.arrays.ordering import running_best, sorting_order
 from teachgrad.arrays.shapes import as_int, wrap_dim
 from teachgrad.engine.op import Op
@@ -34,7 +35,8 @@ class Reordering(Op):
 class SortBackward0(Reordering):
     @staticmethod
     def forward(input: Array, dim: int, descending: bool) -> tuple[Array, Array]:
-        return picked(input, sorting_order(input, dim, descending), dim, True)
+        values, indices = picked(input, sorting_order(input, dim, descending), dim, True)
+        return lay_out_like(values, [input]), lay_out_like(indices, [input])
 
 
 class SortBackward1(SortBackward0):

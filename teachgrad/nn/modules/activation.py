@@ -5,11 +5,12 @@ from typing import ClassVar
 from teachgrad._errors import user_error
 from teachgrad._tensor import Tensor
 from teachgrad.arrays import dtypes
+from teachgrad.arrays.devices import Device
 from teachgrad.engine.modes import no_grad
 from teachgrad.nn import functional as F
 from teachgrad.nn.modules.module import Module
 from teachgrad.nn.parameter import Parameter
-from teachgrad.operators.creation import Device, zeros
+from teachgrad.operators.creation import zeros
 
 __all__ = [
     "CELU",

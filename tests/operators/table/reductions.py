@@ -61,6 +61,7 @@ CASES = [
     "? f(3,3).norm('nuc')",
     "f(2,3,2).norm()",
     "f().norm()",
+    "f32(3).dist(f())",
     "! f(0).norm(inf)",
     "! f(3).norm(dtype=torch.float32)",
     *each("f(2,2,2),2 f(2,2),3 f(3),'fro'", "! torch.linalg.norm(@@)"),
@@ -104,6 +105,7 @@ CASES = [
         "bools(5).@@()", f"{WITH_NAN}.detach().@@(descending=True)",
     ),
     "f(3,2).msort()",
+    "nc(3,4).sort().values.stride()",
     *each(
         "topk kthvalue",
         "torch.@@(f(2,5), 2)", "f(4,3).@@(2, 0, False)", "f().@@(1)", "! f(2).@@(3)", "! f(2).@@(-1)",
