@@ -23,7 +23,6 @@ from teachgrad._errors import is_warn_always_enabled as is_warn_always_enabled
 from teachgrad._errors import set_warn_always as set_warn_always
 from teachgrad._functions import *
 from teachgrad._layer_functions import *
-from teachgrad._layer_functions import *
 from teachgrad._tuning import *
 from teachgrad.arrays import dtypes as _dtypes
 from teachgrad.arrays.devices import device as device

@@ -218,7 +218,9 @@ def multinomial(
         bool((np.isfinite(weights) & (weights >= 0)).all()),
         "probability tensor contains either `inf`, `nan` or element < 0",
     )
-    require(all(weights.any(1)), "invalid multinomial distribution (sum of probabilities <= 0)")
+    require(
+        bool(weights.any(1).all()), "invalid multinomial distribution (sum of probabilities <= 0)"
+    )
     if replacement and count > 1:  # where does a uniform number fall among the running totals?
         totals = weights.cumsum(1, np.promote_types(weights.dtype, np.float32))
         chosen = np.array([(row / row[-1]).searchsorted(stream.uniform(count)) for row in totals])
