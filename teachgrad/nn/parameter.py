@@ -103,10 +103,10 @@ class _Uninitialized(Tensor):
     def __repr__(self) -> str:  # type: ignore[override]
         return f"<{type(self).__name__}>"
 
-    # Converting needs a shape, so it is left to an ordinary tensor of no elements.
-
     def to(self, *args: Any, **kwargs: Any) -> Tensor:  # type: ignore[override]
-        return self.data.to(*args, **kwargs)
+        """Another placeholder, with the new device or dtype."""
+        moved = self.data.to(*args, **kwargs)
+        return type(self)(self.requires_grad, moved.device, moved.dtype)
 
     @property
     def data(self) -> Tensor:

@@ -234,7 +234,7 @@ class BinaryCrossEntropyBackwardBackward0(Pointwise):
 
 
 class BinaryCrossEntropyWithLogitsBackward0(Loss):
-    """The sigmoid and the loss in one step, which stays exact where the sigmoid rounds to 0 or 1."""
+    """The sigmoid and the loss in one step: exact even where the sigmoid rounds to 0 or 1."""
 
     @staticmethod
     def forward(

@@ -42,6 +42,8 @@ def norm_except_dim(v: Tensor, dim: int) -> Tensor:
     """The length of each slice of `v` along `dim`, shaped to broadcast against it."""
     if dim == WHOLE:
         return v.norm()
+    if dim != 0 and dim == v.ndim - 1:
+        return v.contiguous().view(-1, v.shape[-1]).norm(2, 0).view(*[1] * dim, -1)
     if dim != 0:
         return norm_except_dim(v.transpose(0, dim), 0).transpose(0, dim)
     return v.contiguous().view(len(v), -1).norm(2, 1).view(-1, *[1] * (v.ndim - 1))

@@ -1,4 +1,4 @@
-"""L-BFGS: Newton's method, with the curvature guessed from how recent steps changed the gradient."""
+"""L-BFGS: Newton's method, with the curvature guessed from recent changes of the gradient."""
 
 from __future__ import annotations
 
@@ -48,7 +48,7 @@ class LBFGS(Optimizer):
             raise user_error(
                 TypeError,
                 "LBFGS.step() is missing its argument 'closure': it evaluates the loss many times.",
-                fix="pass a function that calls `zero_grad()` and `backward()` and returns the loss.",
+                fix="pass a function that calls `zero_grad` and `backward` and returns the loss.",
             )
         closure = enable_grad()(closure)
         first_loss = closure()

@@ -31,7 +31,7 @@ def cosine_similarity(x1: Tensor, x2: Tensor, dim: int = 1, eps: float = 1e-8) -
         raise user_error(
             RuntimeError, "cosine_similarity expected floating point input and a non-negative eps."
         )
-    x1, x2 = x1.to(common), x2.to(common)
+    x1, x2 = (each if each.is_floating_point() else each.to(common) for each in (x1, x2))
     if x1.shape != x2.shape:
         shape = broadcast_shape([x1.shape, x2.shape])
         x1, x2 = x1.expand(shape), x2.expand(shape)

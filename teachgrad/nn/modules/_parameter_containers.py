@@ -116,7 +116,7 @@ class ParameterDict(Module):
         return ((key, self[key]) for key in self)
 
     def get(self, key: str, default: Any = None) -> Any:
-        return self[key] if key in self else default
+        return self[key] if key in self._keys else default
 
     def setdefault(self, key: str, default: Any = None) -> Any:
         if key not in self:
@@ -141,6 +141,9 @@ class ParameterDict(Module):
     def copy(self) -> ParameterDict:
         return ParameterDict(self)
 
+    def fromkeys(self, keys: Iterable[str], default: Any = None) -> ParameterDict:
+        return ParameterDict((key, default) for key in keys)
+
     def update(self, parameters: Any) -> None:
         pairs = list(pairs_of(parameters, "ParameterDict.update"))
         if isinstance(parameters, Mapping) and not isinstance(parameters, OrderedDict):
@@ -158,6 +161,3 @@ class ParameterDict(Module):
     def extra_repr(self) -> str:
         kinds = [value.type() if isinstance(value, Tensor) else "" for value in self.values()]
         return "\n".join(map(_describe, self, self.values(), kinds))
-
-    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        raise user_error(RuntimeError, "ParameterDict should not be called: it only holds values.")

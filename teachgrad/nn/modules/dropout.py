@@ -36,7 +36,7 @@ class Dropout1d(_DropoutNd):
 
 
 class Dropout2d(_DropoutNd):
-    """Zeroes whole channels of an image, whose neighbouring pixels would make up for single ones."""
+    """Zeroes whole channels of an image, since neighbours would make up for single pixels."""
 
     def forward(self, input: Tensor) -> Tensor:
         return F.dropout2d(input, self.p, self.training, self.inplace)

@@ -34,7 +34,7 @@ def get_total_norm(
     if error_if_nonfinite and not total.isfinite():
         raise user_error(
             RuntimeError,
-            f"The total norm of order {order} for gradients is non-finite, so it cannot be clipped.",
+            f"The total norm of order {order} for gradients is non-finite: it cannot be clipped.",
             fix="run backward under `torch.autograd.detect_anomaly()` to find the first NaN.",
         )
     return total
@@ -55,7 +55,7 @@ def clip_grad_norm_(
     parameters: Tensor | Iterable[Tensor], max_norm: float, norm_type: float = 2.0,
     error_if_nonfinite: bool = False, foreach: bool | None = None,
 ) -> Tensor:  # fmt: skip
-    """Scale all gradients alike, so that their joint norm is at most `max_norm`. Returns the old."""
+    """Scale all gradients alike, to a joint norm of at most `max_norm`. Returns the old norm."""
     listed = _listed(parameters)
     if not listed and isinstance(parameters, types.GeneratorType):
         warn("`parameters` is an empty generator, so nothing is clipped. Was it read before?")

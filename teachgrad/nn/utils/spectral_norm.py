@@ -15,7 +15,7 @@ M = TypeVar("M", bound=Module)
 
 
 class SpectralNorm(ComputedWeight):
-    """The weight stretches `v` the most, and turns it towards `u`. Training refines both guesses."""
+    """The weight stretches `v` the most, turning it towards `u`. Training refines both guesses."""
 
     title = "spectral_norm"
     parts = ("orig", "u", "v")
@@ -31,9 +31,8 @@ class SpectralNorm(ComputedWeight):
         self.eps = eps
 
     def as_matrix(self, weight: Tensor) -> Tensor:
-        return (weight.movedim(self.dim, 0) if self.dim else weight).reshape(
-            weight.shape[self.dim], -1
-        )
+        outputs_first = weight.movedim(self.dim, 0) if self.dim else weight
+        return outputs_first.reshape(len(outputs_first), -1)
 
     def unit(self, vector: Tensor) -> Tensor:
         return F.normalize(vector, dim=0, eps=self.eps)
