@@ -10,6 +10,7 @@ from teachgrad.arrays import Array, xp
 from teachgrad.arrays.blocks import in_blocks
 from teachgrad.arrays.gaussian import normal_cdf, normal_density
 from teachgrad.arrays.shapes import wrap_dim
+from teachgrad.engine.modes import state
 from teachgrad.engine.op import Op
 from teachgrad.operators.activations import SigmoidBackward0
 from teachgrad.operators.arguments import FLOATS, along_dims, check_kind
@@ -89,9 +90,18 @@ class SiluBackward0(Pointwise):
         return input / (1 + xp(input).exp(-input))
 
     def d_input(self, grad: Tensor, input: Tensor) -> Tensor:
+        if not state.grad_enabled:  # no graph is being built, so one kernel will do
+            return SiluGradient.apply(grad, input)
         gate = input.sigmoid()
         growth = add_scalar(input * (input.new_ones(()) - gate), 1)
         return grad * gate * growth
+
+
+class SiluGradient(Pointwise):
+    @staticmethod
+    def forward(grad_output: Array, input: Array) -> Array:
+        gate = SigmoidBackward0.forward(input)
+        return grad_output * gate * (1 + input * (1 - gate))
 
 
 class MishBackward0(Pointwise):

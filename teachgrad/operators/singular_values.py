@@ -41,7 +41,8 @@ def _through_vectors(grad: Tensor, vectors: Tensor, S: Tensor) -> Tensor:
     overlap = vectors.mT @ grad
     gaps = S**2 - S.mT**2 + S.new_ones(S.shape[-1]).diag()  # on the diagonal, this divides a zero
     turning: Tensor = vectors @ ((overlap - overlap.mT) / gaps * S)
-    return turning + (grad - vectors @ overlap) / S
+    leaving: Tensor = (grad - vectors @ overlap) / S
+    return turning + leaving
 
 
 def svdvals(A: Tensor) -> Tensor:

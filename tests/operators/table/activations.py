@@ -10,7 +10,8 @@ CORNERS = "lit([-3.0, -1.0, -0.5, 0.0, 0.5, 1.0, 3.0, 6.0])"
 CASES = [
     *each(
         f"{OVERWRITING} {OTHERS}",
-        "F.@@(nc(3,4) * 4)", "F.@@(f32())", "F.@@(f(0,2))", "F.@@(big(4).detach())", "F.@@(big(4).detach().float())",
+        "F.@@(nc(3,4) * 4)", "F.@@(f32())", "F.@@(f(0,2))", "F.@@(big(4).detach())",
+        "F.@@(big(4).detach().float())",
         f"~ F.@@({CORNERS})", "F.@@(c(4).half())", "F.@@(lit([nan]).detach())",
     ),
     *each(OVERWRITING, "F.@@(f(6) * 4, inplace=True)", "! F.@@(f(3), inplace=True)"),

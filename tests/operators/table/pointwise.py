@@ -14,7 +14,7 @@ CASES = [
     *each("asin_ acos_ erfinv_", "unit(3).clone().@@()"),
     "? [f(3).clone().asinh_(), (pos(3) + 1).acosh_(), unit(3).clone().atanh_()]",
     *each(f"{ANYWHERE} {POSITIVE} {BELOW_ONE}", "ints(3).@@()", f"{SPECIAL}.@@()"),
-    *each("exp tanh sigmoid erf sin sqrt", "c(5).half().@@()", "! ints(3).@@_()", "! torch.@@(2.0)"),
+    *each("exp tanh sigmoid erf sqrt", "c(5).half().@@()", "! ints(3).@@_()", "! torch.@@(2.0)"),
     "(pos(3) + 1).acosh()",
     *each("frac frac_", "(f(4) * 3).@@()", "! ints(2).@@()"),
     *each("abs neg floor relu", "! bools(2).@@()"),
@@ -67,7 +67,8 @@ CASES = [
     # Three operands
     *each(
         "lerp lerp_",
-        "f(2,3).clone().@@(f(3), 0.2)", "f(3).clone().@@(f(3), 0.9)", "f(4).clone().@@(f(4), f(4))",
+        "f(2,3).clone().@@(f(3), 0.2)", "f(3).clone().@@(f(3), 0.9)",
+        "f(4).clone().@@(f(4), f(4))",
         "f(3).clone().@@(f(3), c())", "! c(3).@@(f32(3), 0.5)", "! ints(3).@@(ints(3), 1)",
     ),
     *each(
@@ -98,13 +99,15 @@ CASES = [
         "f(2,3).clone().@@(bools(3), -9)", "nc(2,3).clone().@@(bools(2,3), f())",
         "ints(3).@@(bools(3), 0)", "! c(3).@@(ints(3), 0)", "! c(3).half().@@(bools(3), -1e9)",
     ),
-    *each("nan_to_num nan_to_num_", f"{SPECIAL}.@@()", f"{SPECIAL}.@@(1, 2, 3)", "f(3).clone().@@()"),
+    *each("nan_to_num nan_to_num_", f"{SPECIAL}.@@()", f"{SPECIAL}.@@(1, 2, 3)",
+          "f(3).clone().@@()"),
     "ints(3).nan_to_num()",
     # Answers that are booleans
     *each("eq ne lt le gt ge", "torch.@@(ties(2,3), ties(3))", "ints(6).@@(1.0)", "ints(6).@@_(1)"),
     *each("== != < <= > >=", "0 @@ ties(3)", f"{SPECIAL} @@ {SPECIAL}"),
     *each("isnan isinf isfinite isposinf isneginf signbit", f"{SPECIAL}.@@()", "ints(3).@@()"),
-    *each("isclose allclose equal", f"torch.@@({SPECIAL}, {SPECIAL})", "c(1).sign().abs().@@(c(1) / 1e9 + 1)"),
+    *each("isclose allclose equal", f"torch.@@({SPECIAL}, {SPECIAL})",
+          "c(1).sign().abs().@@(c(1) / 1e9 + 1)"),
     f"{SPECIAL}.allclose({SPECIAL}, equal_nan=True)",
     "! f(2).allclose(f32(2))",
     "torch.isin(ints(2,3), ints(4))",

@@ -5,7 +5,8 @@ ZEROS = "lit([[2.0, 0.0, 3.0, 1.5], [0.0, 1.5, 0.0, 2.0]])"
 
 CASES = [
     *each(
-        "sum mean nansum nanmean prod max min amax amin argmax argmin var std median nanmedian all any",
+        "sum mean nansum nanmean prod max min amax amin argmax argmin var std median nanmedian "
+        "all any",
         "torch.@@(f(2,3))", "f(2,3,4).@@(1)", "f(2,3,4).@@(dim=-1, keepdim=True)", "nc(3,4).@@(0)",
         "f32(5).@@(axis=0, keepdims=True)", "c().@@()", "c().@@(0)", "c(0,3).@@(1)",
         "! f(2,3).@@(2)", "! torch.@@([1.0])",
@@ -31,7 +32,8 @@ CASES = [
         "~ ties(8).@@()", "~ ties(3,6).@@(1)", f"~ {WITH_NAN}.@@()", f"~ {WITH_NAN}.@@(1)",
         "! f(0).@@()", "! f(0,3).@@(0)",
     ),
-    *each("max min", "f(3).@@(f(2,3))", "f(3).@@(other=f(3))", "! f(2,3).@@((0,1))", "! f(2).@@(0.0)"),
+    *each("max min", "f(3).@@(f(2,3))", "f(3).@@(other=f(3))", "! f(2,3).@@((0,1))",
+          "! f(2).@@(0.0)"),
     "f(2,3).argmax(keepdim=True)",
     "! bools(3).argmax()",
     "f(2,3).aminmax()",
@@ -39,7 +41,8 @@ CASES = [
     # Spreads and norms
     *each(
         "var std var_mean std_mean",
-        "torch.@@(f(3,4), False)", "torch.@@(f(3,4), 1, False, True)", "torch.@@(f(5), correction=2)",
+        "torch.@@(f(3,4), False)", "torch.@@(f(3,4), 1, False, True)",
+        "torch.@@(f(5), correction=2)",
         "torch.@@(f(2,3,4), (0,2), keepdim=True)", "torch.@@(f(3,4), unbiased=True, dim=0)",
         "torch.@@(c(1))", "~ torch.@@(lit([2.0, 2.0]))", "! torch.@@(f(2,3), 0, 1)",
     ),
@@ -108,7 +111,8 @@ CASES = [
     "nc(3,4).sort().values.stride()",
     *each(
         "topk kthvalue",
-        "torch.@@(f(2,5), 2)", "f(4,3).@@(2, 0, False)", "f().@@(1)", "! f(2).@@(3)", "! f(2).@@(-1)",
+        "torch.@@(f(2,5), 2)", "f(4,3).@@(2, 0, False)", "f().@@(1)",
+        "! f(2).@@(3)", "! f(2).@@(-1)",
     ),
     "f(3).topk(0)",
     f"{WITH_NAN}[0].detach().topk(2)",
@@ -122,6 +126,7 @@ CASES = [
         "labels(2,2,9).@@(dim=1, return_inverse=True, return_counts=True)",
         "ints(0).@@(return_counts=True)", "ints().@@(return_inverse=True)", "bools(5).@@()",
         f"{WITH_NAN}.detach().@@(return_counts=True)", "! f(3).@@().sum().backward()",
+        "~ f(3).@@()", "~ f(3,2).@@(dim=0)",
     ),
     *each("labels(4,9) labels(3,5),minlength=6 labels(3,5),c(5) labels(3,5),c(5).float() ints(0)",
           "torch.bincount(@@)"),
