@@ -41,8 +41,6 @@ def run(options: argparse.Namespace) -> int:
 
     from teachgrad_tui.app import Debugger  # textual is slow to import, and only this needs it
 
-    app = Debugger(load, replay, options.source, can_rerun=path is None or is_script(path))
+    app = Debugger(load, replay, options.source if path and is_script(path) else None)
     app.run()
-    if app.failure is not None:
-        raise app.failure
     return app.return_code or 0

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from typing import Literal, NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import PureWindowsPath
+from typing import Any, Literal, NamedTuple
 
+from teachgrad.debugger.chapter import Chapter
 from teachgrad.debugger.describe import describe
 from teachgrad.debugger.listing import is_about_a_hook
 from teachgrad.debugger.numbers import non_finite, tensors_in
@@ -100,29 +102,58 @@ def write_to(storage: int) -> Quest:
 class Breakpoint(NamedTuple):
     """By name and not by id, so that it holds in every round of training, and after a rerun."""
 
-    on: Literal["node", "hook", "module", "line"]
+    on: Literal["node", "hook", "module", "name", "line"]  # "name" is any of the first three
     name: str  # for a line, the path of its file
     line: int = 0
+
+    def __str__(self) -> str:
+        if self.on == "line":
+            return f"line {self.line} of {PureWindowsPath(self.name).name}"
+        return f"{self.on} {self.name}"
 
     def quest(self) -> Quest:
         words = {"hook": HOOK.words, "module": (b'"call"',)}.get(self.on, ())
         return Quest("breakpoint", self._matches, words)
 
     def _matches(self, moment: Moment) -> bool:
-        event, names = moment.event, moment.names
-        if self.on == "line":
-            place = moment.place
-            if place is None or place[1] != self.line:
-                return False
-            return moment.chapter.syntax.path(place[0]) == self.name and not _goes_on(moment)
-        if self.on == "hook":
-            fires = isinstance(event, events.Firing | events.Skipped)
-            return fires and names.hook(getattr(event, "hook", 0)) == self.name
-        if self.on == "module":
-            return isinstance(event, events.Call) and names.module(event.module) == self.name
-        if isinstance(event, events.Visit):
-            return self.name in (names.node_type(event.node), names.node(event.node))
-        return False
+        if self.on != "line":
+            on, names = _called(moment, moment.event)
+            return self.on in (on, "name") and self.name in names
+        place = moment.place
+        if place is None or place[1] != self.line:
+            return False
+        return moment.chapter.syntax.path(place[0]) == self.name and not _goes_on(moment)
+
+
+def _called(moment: Moment, event: events.Event) -> tuple[Any, list[str]]:
+    """What begins with `event`, and the names that it goes by, the most exact first."""
+    names = moment.names
+    match event:
+        case events.Firing() | events.Skipped():
+            return "hook", [names.hook(event.hook)]
+        case events.Call():
+            module = moment.chapter.modules.get(event.module)
+            return "module", [names.module(event.module), module.type if module else ""]
+        case events.Visit():
+            node = event.node
+            return "node", [names.node(node), names.node_type(node), names.variable(node)]
+    return "", []
+
+
+def breakpoints_for(moment: Moment) -> Iterator[Breakpoint]:
+    """Those that it makes sense to offer at a step."""
+    around = [span.opening for span in moment.span.outwards()] if moment.span else []
+    if isinstance(moment.event, events.Hook):
+        yield Breakpoint("hook", moment.names.hook(moment.event.id))
+    for event in [moment.event, *around]:
+        on, names = _called(moment, event)
+        if on in ("hook", "module"):
+            yield Breakpoint(on, names[0])
+    if node := moment.node:
+        yield Breakpoint("node", moment.names.node(node.event.id))
+        yield Breakpoint("node", node.event.name)
+        if node.event.module:
+            yield Breakpoint("module", moment.names.module(node.event.module))
 
 
 def _goes_on(moment: Moment) -> bool:
@@ -146,17 +177,38 @@ def find(
         replay.file.wait_for_segment(index)
         text = replay.file.text_of(index) if quest.words else b""
         if not quest.words or any(word in text for word in quest.words):
-            chapter = replay.chapter(index)
-            forwards = range(max(chapter.first, start + 1), chapter.last + 1)
-            backwards = range(min(chapter.last, start - 1), chapter.first - 1, -1)
-            for step in forwards if direction > 0 else backwards:
-                if quest.matches(Moment(chapter, step)):
-                    return step
+            if step := find_in(replay.chapter(index), quest, start, direction):
+                return step
         index += direction
     return None
 
 
-def step_over(replay: Replay, moment: Moment, direction: int) -> int:
+def find_in(
+    chapter: Chapter, quest: Quest, start: int, direction: int, limit: int | None = None
+) -> int | None:
+    forwards = range(max(chapter.first, start + 1), chapter.last + 1)
+    backwards = range(min(chapter.last, start - 1), chapter.first - 1, -1)
+    steps = (forwards if direction > 0 else backwards)[:limit]
+    return next((step for step in steps if quest.matches(Moment(chapter, step))), None)
+
+
+def same_place(old: Moment, replay: Replay) -> int:
+    """The step of another run that is most like `old`: near it, of its kind, on the same code."""
+
+    def looks(moment: Moment) -> tuple[object, ...]:
+        code = moment.chapter.syntax.line(moment.place).strip() if moment.place else ""
+        names = [name.partition(" #")[0] for name in _called(moment, moment.event)[1]]
+        return type(moment.event), code, names
+
+    near, wanted = replay.at(old.step), looks(old)
+    steps = range(near.chapter.first, near.chapter.last + 1)
+    nearest = sorted(steps, key=lambda step: abs(step - near.step))
+    return next(
+        (step for step in nearest if looks(Moment(near.chapter, step)) == wanted), near.step
+    )
+
+
+def step_over(moment: Moment, direction: int) -> int:
     """To the neighbouring step that is not inside a span which begins or ends here."""
     chapter, event, span = moment.chapter, moment.event, moment.span
     if direction > 0:
@@ -164,7 +216,9 @@ def step_over(replay: Replay, moment: Moment, direction: int) -> int:
         return min(span.last, chapter.last) + 1 if opens and span else moment.step + 1
     if isinstance(event, events.End) and span:
         return span.first
-    before, depth = replay.at(moment.step - 1), chapter.depth_of(event)
+    if moment.step == chapter.first:
+        return moment.step - 1
+    before, depth = Moment(chapter, moment.step - 1), chapter.depth_of(event)
     inner = [
         each for each in (before.span.outwards() if before.span else ()) if each.depth >= depth
     ]

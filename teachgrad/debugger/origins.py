@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import weakref
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from teachgrad.debugger.chapter import Chapter
 from teachgrad.debugger.numbers import tensors_in
@@ -14,11 +13,6 @@ from teachgrad.recording import events
 from teachgrad.recording.values import TensorValue, Value
 
 _firsts: weakref.WeakKeyDictionary[Chapter, dict[int, int]] = weakref.WeakKeyDictionary()
-
-
-class Origin(NamedTuple):
-    title: str
-    step: int
 
 
 def results_of(event: events.Event) -> list[Value]:
@@ -66,21 +60,21 @@ def producer_of(moment: Moment, tensor: TensorValue) -> int:
     return 0 if step == moment.step else step
 
 
-def links(moment: Moment) -> Iterator[Origin]:
-    """For the hook and the node of a step."""
+def links(moment: Moment) -> Iterator[tuple[str, int]]:
+    """For the hook and the node of a step: what happens at another step, and which that is."""
     chapter, names, node = moment.chapter, moment.names, moment.node
     firings = [span.opening for span in enclosing(moment.span, events.Firing)]
     for event in (
         [moment.event] if isinstance(moment.event, events.Skipped | events.Removed) else firings
     ):
         if hook := chapter.hooks.get(getattr(event, "hook", 0)):
-            yield Origin(f"{names.hook(hook.event.id)} is registered", hook.event.step)
+            yield (f"{names.hook(hook.event.id)} is registered", hook.event.step)
     if node is None:
         return
     name = names.node(node.event.id)
-    yield Origin(f"{name} is made", node.event.step)
+    yield (f"{name} is made", node.event.step)
     if node.event.made_by and (visits := enclosing(node.span, events.Visit)):
-        yield Origin(f"{names.node(node.event.made_by)}, whose backward made it", visits[0].first)
+        yield (f"{names.node(node.event.made_by)}, whose backward made it", visits[0].first)
     for visit in node.visits[:9]:
         if story := chapter.pass_around(visit):
-            yield Origin(f"pass {story.opening.number} reaches {name}", visit.first)
+            yield (f"pass {story.opening.number} reaches {name}", visit.first)

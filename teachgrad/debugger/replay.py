@@ -105,7 +105,10 @@ class Replay:
 
     @cached_property
     def _final_totals(self) -> tuple[int, int]:
-        chapter = self.chapter(len(self.file.extents) - 1)
+        try:
+            chapter = self.chapter(len(self.file.extents) - 1)
+        except TraceError:  # `at` will say what is wrong, to whoever goes that far
+            return self.file.extents[-1][2:]
         numbers = [story.opening.number for story in chapter.passes.values()]
         return chapter.last, max([self.file.extents[-1].passes, *numbers])
 

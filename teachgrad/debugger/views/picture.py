@@ -28,6 +28,7 @@ MARKS: dict[NodeState, Piece] = {
     "failed": ("✗", "error"),
 }
 HEAVY = str.maketrans("┌┐└┘─│┬", "┏┓┗┛━┃┯")
+DOUBLE = str.maketrans("┌┐└┘─│┬", "╔╗╚╝═║╤")
 DASHED = str.maketrans("─│", "╌╎")
 
 
@@ -50,31 +51,31 @@ def _laid_out(boxes: tuple[Box, ...]) -> Picture:
     return lay_out(boxes)
 
 
-def draw(moment: Moment, opened: Mapping[tuple[int, int], bool]) -> Drawing:
+def draw(
+    moment: Moment,
+    opened: Mapping[tuple[int, int], bool],
+    picked: int | None = None,
+    width: int = 0,
+) -> Drawing:
+    """`picked` is one of `Drawing.boxes`. A picture that is narrower than `width` is centred."""
     units, inputs, focus, left_out = sketch(moment, opened)
-    keys = {unit: key for key, unit in enumerate(units)}
+    keys: dict[Unit | None, int] = {unit: key for key, unit in enumerate(units)}
     labels = {unit: _cells(_label(moment, unit, members)) for unit, members in units.items()}
-    picture = _laid_out(
-        tuple(
-            Box(key, len(labels[unit]) + 3, tuple(each and keys.get(each) for each in inputs[unit]))
-            for unit, key in keys.items()
-        )
-    )
-    canvas: dict[int, dict[int, Piece]] = {}  # what is drawn over the picture, by row and column
-    boxes = [Drawn(unit, picture.boxes[key], units[unit]) for unit, key in keys.items()]
-    for unit, rect, members in boxes:
-        state = _state(moment, members)
-        _paint(
-            canvas,
-            picture,
-            rect,
-            state,
-            [MARKS[state], (" ", "plain"), *labels[unit]],
-            unit == focus,
-        )
-    rows = [_merged(line, canvas.get(y, {})) for y, line in enumerate(picture.lines)]
+    wanted = (Box(keys[u], len(labels[u]) + 3, tuple(map(keys.get, inputs[u]))) for u in units)
+    picture = _laid_out(tuple(wanted))
+    indent = max(0, width - picture.width) // 2
+    lines = [" " * indent + line for line in picture.lines]
+    rects = {unit: picture.boxes[keys[unit]] for unit in units}
+    boxes = [Drawn(unit, at._replace(x=at.x + indent), units[unit]) for unit, at in rects.items()]
     boxes.sort(key=lambda each: (each.rect.y, each.rect.x))
-    return Drawing(rows, picture.width, boxes, focus and picture.boxes[keys[focus]], left_out)
+    canvas: dict[int, dict[int, Piece]] = {}  # what is drawn over the picture, by row and column
+    for position, (unit, rect, members) in enumerate(boxes):
+        state = _state(moment, members)
+        border = DOUBLE if position == picked else HEAVY if unit == focus else None
+        _paint(canvas, lines, rect, state, [MARKS[state], (" ", "plain"), *labels[unit]], border)
+    rows = [_merged(line, canvas.get(y, {})) for y, line in enumerate(lines)]
+    focused = next((box.rect for box in boxes if box.unit == focus), None)
+    return Drawing(rows, picture.width + indent, boxes, focused, left_out)
 
 
 def _label(moment: Moment, unit: Unit, members: list[NodeStory]) -> list[Piece]:
@@ -129,16 +130,16 @@ def _cells(label: list[Piece]) -> list[Piece]:
 
 def _paint(
     canvas: dict[int, dict[int, Piece]],
-    picture: Picture,
+    lines: list[str],
     rect: Rect,
     state: NodeState,
     label: list[Piece],
-    is_focus: bool,
+    border: dict[int, int] | None,
 ) -> None:
-    border = HEAVY if is_focus else DASHED if state == "pruned" else {}
-    role: Role = "heading" if is_focus else "faint" if state in ("pruned", "ran") else "plain"
+    role: Role = "heading" if border else "faint" if state in ("pruned", "ran") else "plain"
+    border = border or (DASHED if state == "pruned" else {})
     for y in range(rect.y, rect.y + rect.height):
-        text = picture.lines[y][rect.x : rect.x + rect.width].translate(border)
+        text = lines[y][rect.x : rect.x + rect.width].translate(border)
         canvas.setdefault(y, {}).update((rect.x + at, (each, role)) for at, each in enumerate(text))
     for at, (character, own_role) in enumerate(label, rect.x + 1):
         canvas[rect.y + 1][at] = character, "faint" if state == "pruned" else own_role

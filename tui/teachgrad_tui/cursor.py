@@ -1,0 +1,175 @@
+"""The cursor, and every way of moving it."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+
+from textual import work
+from textual.screen import Screen
+from textual.timer import Timer
+from textual.worker import get_current_worker
+
+from teachgrad.debugger import navigation
+from teachgrad.debugger.navigation import Quest
+from teachgrad.debugger.replay import Moment, Replay
+from teachgrad.recording.reader import TraceError
+
+PAGE = 20
+SECONDS_PER_STEP = 0.8
+QUESTS = {
+    "hook": navigation.HOOK,
+    "pass": navigation.PASS,
+    "warning": navigation.WARNING,
+    "error": navigation.ERROR,
+    "non_finite": navigation.NON_FINITE,
+}
+
+
+class Cursor(Screen[None]):
+    """A screen with a place in a replay. How that place looks is up to the subclass."""
+
+    def __init__(self, replay: Replay, step: int) -> None:
+        super().__init__()
+        self.replay = replay
+        self.moment: Moment = replay.at(step)
+        self.only: Quest | None = None  # the filter
+        self.history: list[int] = []
+        self._player: Timer | None = None
+
+    def moved(self) -> None:
+        raise NotImplementedError
+
+    def say(self, message: str) -> None:
+        raise NotImplementedError
+
+    def go(self, step: int, *, jump: bool = False) -> None:
+        self.workers.cancel_group(self, "search")
+        try:
+            moment = self.replay.at(step)
+        except TraceError as error:
+            self.say(str(error))
+            return
+        if jump and moment.step != self.moment.step:
+            self.history = [*self.history[-99:], self.moment.step]
+        self.moment = moment
+        self.say("")
+        self.moved()
+
+    def seek(
+        self, quest: Quest, start: int, direction: int, otherwise: Callable[[], object] | str = ""
+    ) -> None:
+        """Go to the nearest such step. If there is none, say or do `otherwise`."""
+        side = "later" if direction > 0 else "earlier"
+        otherwise = otherwise or f"There is no {side} {quest.title}."
+        chapter = self.moment.chapter
+        if chapter.first - 1 <= start <= chapter.last + 1:  # at once, so that quick keys all count
+            nearby = navigation.find_in(chapter, quest, start, direction, limit=2000)
+            if nearby is not None:
+                self.go(nearby, jump=True)
+                return
+        self.say(f"Looking for the next {quest.title}… Esc calls it off.")
+        self._search(
+            lambda off: navigation.find(self.replay, quest, start, direction, off), otherwise
+        )
+
+    @work(thread=True, exclusive=True, group="search")
+    def _search(
+        self,
+        find: Callable[[Callable[[], bool]], int | None],
+        otherwise: Callable[[], object] | str,
+    ) -> None:
+        worker = get_current_worker()
+        try:
+            step = find(lambda: worker.is_cancelled)
+            if step is not None:
+                self.replay.at(step)  # parsed here, where it blocks no key
+        except TraceError as error:
+            step, otherwise = None, str(error)
+
+        def arrive() -> None:
+            if worker.is_cancelled:
+                return
+            if step is not None:
+                self.go(step, jump=True)
+            elif isinstance(otherwise, str):
+                self.say(otherwise)
+            else:
+                otherwise()
+
+        self.call_later(arrive)
+
+    def go_far(self, step: int) -> None:
+        """To a step that the index may not have reached yet."""
+        if self.replay.is_indexed or step <= self.replay.totals()[0]:
+            self.go(step, jump=True)
+            return
+
+        def when_indexed(called_off: Callable[[], bool]) -> int:
+            self.replay.file.wait_for(step)
+            return step
+
+        self.say("Reading the rest of the trace…")
+        self._search(when_indexed, "")
+
+    # Actions
+
+    def action_step(self, direction: int) -> None:
+        if self.only:
+            self.seek(self.only, self.moment.step, direction)
+        else:
+            self.go(self.moment.step + direction)
+
+    def action_over(self, direction: int) -> None:
+        if self.only:
+            self.action_step(direction)
+        else:
+            self.go(navigation.step_over(self.moment, direction))
+
+    def action_out(self, direction: int) -> None:
+        if step := navigation.step_out(self.moment, direction):
+            self.go(step, jump=True)
+        else:
+            self.say("This step is inside no call, pass, node or hook.")
+
+    def action_page(self, direction: int) -> None:
+        self.go(self.moment.step + direction * PAGE)
+
+    def action_first(self) -> None:
+        self.go(1, jump=True)
+
+    def action_last(self) -> None:
+        self.go_far(sys.maxsize)
+
+    def action_next(self, what: str, direction: int) -> None:
+        self.seek(QUESTS[what], self.moment.step, direction)
+
+    def action_first_non_finite(self) -> None:
+        has_values = self.replay.header.values != "shapes"
+        nothing = "No value is NaN or infinite." if has_values else "Only shapes were recorded."
+        self.seek(navigation.NON_FINITE, 0, 1, nothing)
+
+    def action_back(self) -> None:
+        if self.history:
+            self.go(self.history.pop())
+        else:
+            self.say("There has been no jump to go back from.")
+
+    def action_play(self) -> None:
+        if self._player is None:
+            self._player = self.set_interval(SECONDS_PER_STEP, self._play_on)
+            self.action_step(1)
+        else:
+            self._player.stop()
+            self._player = None
+        self.moved()
+
+    @property
+    def is_playing(self) -> bool:
+        return self._player is not None
+
+    def _play_on(self) -> None:
+        if self.replay.is_indexed and self.moment.step >= self.replay.totals()[0]:
+            self.action_play()
+        elif self.is_current:
+            self.action_step(1)

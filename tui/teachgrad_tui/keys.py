@@ -1,0 +1,91 @@
+"""Every key, once: the bindings, the help screen and the command palette are made from this."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from textual.binding import Binding, BindingType
+
+SYMBOLS = {
+    "right": "→", "left": "←", "down": "↓", "up": "↑", "pagedown": "PgDn", "pageup": "PgUp",
+    "colon": ":", "slash": "/", "full_stop": ".", "comma": ",", "question_mark": "?", "minus": "-",
+    "equals_sign": "=",
+}  # fmt: skip
+
+
+class Key(NamedTuple):
+    keys: str  # as Textual names them
+    action: str  # of the screen; empty where the focused pane or the app has the binding
+    meaning: str
+
+    @property
+    def shown(self) -> str:
+        names = self.keys.split(",")
+        return " ".join(SYMBOLS.get(each) or (each.title() if each[1:] else each) for each in names)
+
+
+def _both_ways(letter: str, action: str, what: str) -> list[Key]:
+    return [
+        Key(letter, action.format(1), f"Next {what}"),
+        Key(letter.upper(), action.format(-1), f"Previous {what}"),
+    ]
+
+
+KEYS: dict[str, list[Key]] = {
+    "Step": [
+        Key("right,l", "step(1)", "Step forwards, into any span"),
+        Key("left,h", "step(-1)", "Step backwards"),
+        Key("down,j", "over(1)", "Step over a call, pass, node or hook"),
+        Key("up,k", "over(-1)", "Step back over one"),
+        Key("o", "out(1)", "Step out of this span"),
+        Key("O", "out(-1)", "Step back out, to its start"),
+        Key("pagedown", "page(1)", "20 steps on"),
+        Key("pageup", "page(-1)", "20 steps back"),
+        Key("home,g", "first", "First step"),
+        Key("end,G", "last", "Last step"),
+        Key("colon", "ask_step", "Go to a step by its number"),
+        Key("space", "play", "Play or pause"),
+    ],
+    "Jump": [
+        *_both_ways("n", "next('hook', {})", "hook"),
+        *_both_ways("p", "next('pass', {})", "pass"),
+        *_both_ways("a", "next('warning', {})", "warning or skipped hook"),
+        *_both_ways("x", "next('error', {})", "error"),
+        Key("i", "first_non_finite", "First NaN or infinity"),
+        Key("I", "next('non_finite', 1)", "Next NaN or infinity"),
+        Key("u", "origins", "Origins: of a value, write, hook or node"),
+        Key("backspace", "back", "Back to before the last jump"),
+    ],
+    "Find": [
+        Key("slash", "ask_search", "Search"),
+        Key("full_stop", "search(1)", "Next match"),
+        Key("comma", "search(-1)", "Previous match"),
+        Key("f", "ask_filter", "Filter by kind of step"),
+        Key("b", "breakpoints", "Set or clear a breakpoint"),
+        Key("c", "run_on(1)", "Continue to a breakpoint"),
+        Key("C", "run_on(-1)", "Continue backwards"),
+    ],
+    "Panes": [
+        Key("tab", "", "Focus the next pane, where ↑ ↓ select"),
+        Key("enter", "", "Go to the selected row, or open a fold"),
+        Key("minus", "", "In the graph: fold the module"),
+        Key("equals_sign", "", "In the graph: fold automatically again"),
+        Key("H,L", "", "Scroll sideways"),
+        Key("z", "zoom", "Maximise the focused pane, or restore"),
+        Key("escape", "leave", "Restore, or call off a search"),
+    ],
+    "More": [
+        Key("e", "edit", "Open this line in $EDITOR"),
+        Key("r", "rerun", "Run the script again"),
+        Key("d", "app.toggle_dark", "Dark or light theme"),
+        Key("ctrl+p", "", "Command palette"),
+        Key("question_mark", "help", "Help"),
+        Key("q", "app.quit", "Quit"),
+    ],
+}
+COMMANDS = [key for keys in KEYS.values() for key in keys if key.action]
+HINTS = "←→ step  ↑↓ over  n hook  p pass  / search  1-9 0 t panes  ? help  q quit"
+
+
+def bindings() -> list[BindingType]:
+    return [Binding(key.keys, key.action, key.meaning, show=False) for key in COMMANDS]

@@ -1,0 +1,99 @@
+"""The panes that only show one view's rows."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from textual import work
+from textual.worker import get_current_worker
+
+from teachgrad.debugger.navigation import hooks_that_fired
+from teachgrad.debugger.replay import Moment, Replay
+from teachgrad.debugger.rows import Row, row
+from teachgrad.debugger.views.gradients import gradients, latest_pass
+from teachgrad.debugger.views.hooks import hooks
+from teachgrad.debugger.views.memory import memory
+from teachgrad.debugger.views.order import ladder
+from teachgrad.debugger.views.output import output
+from teachgrad.debugger.views.scheduler import scheduler
+from teachgrad.debugger.views.values import values
+from teachgrad_tui.panes.pane import Pane
+
+
+class OrderPane(Pane):
+    TITLE, KEY = "Order", "4"
+
+    def view(self, moment: Moment, width: int) -> Sequence[Row]:
+        self.heading, rows = ladder(moment)
+        return rows
+
+
+class ValuesPane(Pane):
+    TITLE, KEY = "Values", "5"
+
+    def view(self, moment: Moment, width: int) -> Sequence[Row]:
+        rows = values(moment, width)
+        if moment.running_pass and not self.screen.query_one(SchedulerPane).display:
+            rows += [row(), *(each for each in scheduler(moment) if not each.current)]
+        return rows
+
+
+class HooksPane(Pane):
+    TITLE, KEY = "Hooks", "7"
+
+    def __init__(self, replay: Replay) -> None:
+        super().__init__()
+        self.replay = replay
+        self.ever_fired: set[int] | None = None
+        self._asked = False
+
+    def view(self, moment: Moment, width: int) -> Sequence[Row]:
+        if self.replay.is_indexed and len(self.replay.file.extents) == 1:
+            return hooks(moment, ())  # this chapter is the whole run
+        if not self._asked and any(not hook.firings for hook in moment.chapter.hooks.values()):
+            self._asked = True
+            self._read_whole_run()
+        return hooks(moment, self.ever_fired)
+
+    @work(thread=True, exit_on_error=False)
+    def _read_whole_run(self) -> None:
+        worker = get_current_worker()
+        self.ever_fired = hooks_that_fired(self.replay, lambda: worker.is_cancelled)
+        self.call_later(self.redraw)
+
+
+class SchedulerPane(Pane):
+    TITLE, KEY = "Scheduler", "8"
+
+    def view(self, moment: Moment, width: int) -> Sequence[Row]:
+        return scheduler(moment)
+
+
+class GradientsPane(Pane):
+    TITLE, KEY = "Gradients", "9"
+
+    def view(self, moment: Moment, width: int) -> Sequence[Row]:
+        story = latest_pass(moment)
+        self.heading = f"Gradients · norms in pass {story.opening.number}" if story else "Gradients"
+        return gradients(moment, width)
+
+
+class MemoryPane(Pane):
+    TITLE, KEY = "Memory", "0"
+
+    def view(self, moment: Moment, width: int) -> Sequence[Row]:
+        return memory(moment, width)
+
+
+class OutputPane(Pane):
+    TITLE, KEY = "Output", "t"
+
+    def __init__(self, replay: Replay) -> None:
+        super().__init__()
+        self.replay = replay
+
+    def view(self, moment: Moment, width: int) -> Sequence[Row]:
+        return output(self.replay, moment)
+
+    def current_row(self) -> int:
+        return len(self.rows) - 1

@@ -1,0 +1,162 @@
+"""What all panes share: drawing rows, scrolling, and choosing a row with the keys or the mouse."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import ClassVar, get_args, overload
+
+from rich.segment import Segment
+from rich.style import Style
+from textual import events
+from textual.binding import Binding, BindingType
+from textual.content import Content
+from textual.message import Message
+from textual.strip import Strip
+from textual.widget import Widget
+
+from teachgrad.debugger.replay import Moment
+from teachgrad.debugger.rows import Role, Row
+from teachgrad.debugger.text import printable
+
+
+class GoTo(Message):
+    def __init__(self, step: int) -> None:
+        super().__init__()
+        self.step = step
+
+
+class LazyRows(Sequence[Row]):
+    """Rows that are made only when they come into view."""
+
+    def __init__(self, length: int, make: Callable[[int], Row]) -> None:
+        self._length, self._make = length, make
+
+    def __len__(self) -> int:
+        return self._length
+
+    @overload
+    def __getitem__(self, index: int) -> Row: ...
+    @overload
+    def __getitem__(self, index: slice) -> Sequence[Row]: ...
+    def __getitem__(self, index: int | slice) -> Row | Sequence[Row]:
+        chosen = range(self._length)[index]
+        return self._make(chosen) if isinstance(chosen, int) else [self._make(at) for at in chosen]
+
+
+class Pane(Widget, can_focus=True):
+    ALLOW_SELECT = False
+    COMPONENT_CLASSES: ClassVar[set[str]] = {f"role--{role}" for role in (*get_args(Role), "now")}
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("down,j", "select(1)", show=False),
+        Binding("up,k", "select(-1)", show=False),
+        Binding("shift+right,L", "pan(8)", show=False),
+        Binding("shift+left,H", "pan(-8)", show=False),
+        Binding("enter", "choose", show=False),
+    ]
+    TITLE: ClassVar[str]
+    KEY: ClassVar[str]  # shows it alone
+
+    def __init__(self) -> None:
+        super().__init__(id=self.TITLE.lower())
+        self.moment: Moment | None = None
+        self.rows: Sequence[Row] = []
+        self.top = self.left = 0
+        self.selected: int | None = None  # a row; forgotten at each step
+        self.heading = self.TITLE
+        self.footing = ""
+
+    def view(self, moment: Moment, width: int) -> Sequence[Row]:
+        raise NotImplementedError
+
+    def current_row(self) -> int | None:
+        return next((at for at, row in enumerate(self.rows) if row.current), None)
+
+    # Showing
+
+    def show(self, moment: Moment) -> None:
+        if moment != self.moment:
+            self.selected = None
+        self.moment = moment
+        self.redraw()
+
+    def on_resize(self) -> None:
+        self.redraw()
+
+    def redraw(self) -> None:
+        if self.moment is not None and self.display and self.size.width:
+            self.rows = self.view(self.moment, self.size.width)
+            self.follow()
+            self.scroll_by(0, 0)
+
+    def follow(self) -> None:
+        row = self.current_row() if self.selected is None else self.selected
+        if row is None:
+            self.top = 0
+        else:
+            self.reveal(row)
+
+    def reveal(self, row: int) -> None:
+        """Scroll no further than it takes to leave some rows on both sides."""
+        height = self.size.height
+        margin = min(height // 3, 6)
+        self.top = min(max(self.top, row + margin + 1 - height), row - margin)
+
+    def scroll_by(self, across: int, down: int) -> None:
+        height = self.size.height
+        self.top = max(0, min(self.top + down, len(self.rows) - height))
+        self.left = max(0, min(self.left + across, self.widest() - self.size.width))
+        more = "↑" * (self.top > 0) + "↓" * (self.top + height < len(self.rows))
+        # `Content` is never read as markup, whatever the user's names hold.
+        self.border_title = Content(printable(f"{self.KEY} {self.heading} {more}".rstrip()))
+        self.border_subtitle = Content(printable(self.footing))
+        self.refresh()
+
+    def widest(self) -> int:
+        in_view = self.rows[self.top : self.top + self.size.height]
+        return max((len(row.text) for row in in_view), default=0)
+
+    def render_line(self, y: int) -> Strip:
+        index, width, base = self.top + y, self.size.width, self.rich_style
+        if index >= len(self.rows):
+            return Strip.blank(width, base)
+        row = self.rows[index]
+        if row.current:
+            base += Style(bgcolor=self.get_component_rich_style("role--now").bgcolor)
+        if index == self.selected and self.has_focus:
+            base += Style(reverse=True)
+        strip = Strip([Segment(text, base + self._style_of(role)) for text, role in row.pieces])
+        return strip.crop_extend(self.left, self.left + width, base)
+
+    def _style_of(self, role: Role) -> Style:
+        style = self.get_component_rich_style(f"role--{role}")
+        return Style(color=style.color, bold=style.bold, underline=style.underline)
+
+    # Choosing
+
+    def action_select(self, direction: int) -> None:
+        start = self.current_row() if self.selected is None else self.selected
+        wanted = self.top if start is None else start + direction
+        self.selected = max(0, min(wanted, len(self.rows) - 1))
+        self.reveal(self.selected)
+        self.scroll_by(0, 0)
+
+    def action_pan(self, columns: int) -> None:
+        self.scroll_by(columns, 0)
+
+    def action_choose(self) -> None:
+        if self.selected is not None:
+            self.choose(self.selected, 0)
+
+    def choose(self, row: int, column: int) -> None:
+        if row < len(self.rows) and (target := self.rows[row].target):
+            self.post_message(GoTo(target))
+
+    def on_click(self, event: events.Click) -> None:
+        if (offset := event.get_content_offset(self)) is not None:
+            self.choose(self.top + offset.y, self.left + offset.x)
+
+    def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
+        self.scroll_by(*(6, 0) if event.shift else (0, 2))
+
+    def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
+        self.scroll_by(*(-6, 0) if event.shift else (0, -2))

@@ -1,0 +1,77 @@
+"""The timeline pane: one row per step, indented by the spans around it."""
+
+from __future__ import annotations
+
+import bisect
+import functools
+from collections.abc import Sequence
+from typing import ClassVar
+
+from textual.binding import Binding, BindingType
+
+from teachgrad.debugger.chapter import Chapter
+from teachgrad.debugger.describe import describe
+from teachgrad.debugger.navigation import Quest
+from teachgrad.debugger.replay import Moment
+from teachgrad.debugger.rows import Row, row
+from teachgrad.recording import events
+from teachgrad_tui.panes.pane import LazyRows, Pane
+
+MAX_GUIDES = 8
+
+
+@functools.lru_cache(2)
+def _passing(chapter: Chapter, only: Quest) -> list[int]:
+    steps = range(chapter.first, chapter.last + 1)
+    return [step for step in steps if only.matches(Moment(chapter, step))]
+
+
+class TimelinePane(Pane):
+    TITLE, KEY = "Timeline", "3"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("down,j", "screen.over(1)", show=False),
+        Binding("up,k", "screen.over(-1)", show=False),
+        Binding("enter", "screen.origins", show=False),
+    ]
+    only: Quest | None = None
+    _here = 0
+
+    def view(self, moment: Moment, width: int) -> Sequence[Row]:
+        chapter = moment.chapter
+        steps: Sequence[int] = range(chapter.first, chapter.last + 1)
+        if self.only:
+            steps = sorted({*_passing(chapter, self.only), moment.step})
+        self.heading = f"Timeline · only {self.only.title}" if self.only else "Timeline"
+        earlier = [row(("⋯ earlier steps", "faint"), target=chapter.first - 1)] * (
+            chapter.first > 1
+        )
+        goes_on = not isinstance(chapter.steps[-1], events.Exit)
+        later = [row(("⋯", "faint"), target=chapter.last + 1)] * goes_on
+        self._here = len(earlier) + bisect.bisect_left(steps, moment.step)
+
+        def make(index: int) -> Row:
+            at = index - len(earlier)
+            if not 0 <= at < len(steps):
+                return earlier[0] if at < 0 else later[0]
+            return _row_of(Moment(chapter, steps[at]), steps[at] == moment.step, width)
+
+        return LazyRows(len(earlier) + len(steps) + len(later), make)
+
+    def current_row(self) -> int:
+        return self._here
+
+
+def _row_of(moment: Moment, current: bool, width: int) -> Row:
+    """A pass draws a double line down its steps, so that a nested one shows."""
+    around = moment.chapter.spans.get(moment.event.span)
+    spans = reversed(list(around.outwards())) if around else iter(())
+    guides = ["║" if isinstance(span.opening, events.Pass) else "│" for span in spans]
+    if len(guides) > MAX_GUIDES:
+        guides[:-MAX_GUIDES] = ["…"]
+    gap = " " if width >= 50 else ""
+    number = f"{moment.step:>{len(str(moment.chapter.last))}} " if width >= 50 else ""
+    margin = number + "".join(guide + gap for guide in guides)
+    pieces = describe(moment.chapter, moment.event).pieces
+    return row(
+        "▶" if current else " ", (margin, "faint"), *pieces, target=moment.step, current=current
+    )

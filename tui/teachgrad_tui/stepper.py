@@ -1,0 +1,189 @@
+"""The main screen: the panes around one cursor."""
+
+from __future__ import annotations
+
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Container
+from textual.content import Content
+from textual.message import Message
+from textual.widgets import Static
+
+from teachgrad.debugger.navigation import Breakpoint
+from teachgrad.debugger.replay import Replay
+from teachgrad.debugger.text import printable, shorten
+from teachgrad.debugger.views.gradients import latest_pass
+from teachgrad.recording import events
+from teachgrad.recording.reader import TraceError
+from teachgrad_tui import keys
+from teachgrad_tui.asking import AskingCursor
+from teachgrad_tui.dialogs import Help
+from teachgrad_tui.panes import lists
+from teachgrad_tui.panes.graph import GraphPane
+from teachgrad_tui.panes.pane import GoTo, Pane
+from teachgrad_tui.panes.source import LineChosen, SourcePane
+from teachgrad_tui.panes.timeline import TimelinePane
+from teachgrad_tui.panes.why import WhyPane
+
+PANE_KEYS = "1234567890t"
+
+
+class Rerun(Message):
+    pass
+
+
+class Edit(Message):
+    def __init__(self, path: str, line: int) -> None:
+        super().__init__()
+        self.path, self.line = path, line
+
+
+class Stepper(AskingCursor):
+    AUTO_FOCUS = "#timeline"
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (110, "-medium"), (170, "-wide")]  # noqa: RUF012
+    VERTICAL_BREAKPOINTS = [(0, "-short"), (30, "-middling"), (48, "-tall")]  # noqa: RUF012
+    BINDINGS: ClassVar[list[BindingType]] = [
+        *keys.bindings(),
+        *(Binding(key, f"zoom({key!r})", show=False) for key in PANE_KEYS),
+    ]
+
+    def __init__(self, replay: Replay, step: int = 1) -> None:
+        super().__init__(replay, step)
+        self.source, self.timeline = SourcePane(), TimelinePane()
+        self.panes: list[Pane] = [
+            self.source,
+            GraphPane(),
+            self.timeline,
+            lists.OrderPane(),
+            lists.ValuesPane(),
+            WhyPane(),
+            lists.HooksPane(replay),
+            lists.SchedulerPane(),
+            lists.GradientsPane(),
+            lists.MemoryPane(),
+            lists.OutputPane(replay),
+        ]
+        self.header_line, self.status_line = Static(id="header"), Static(id="status")
+        self.zoomed: Pane | None = None
+        self._drawn = False
+
+    def compose(self) -> ComposeResult:
+        yield self.header_line
+        yield Container(*self.panes, id="panes")
+        yield self.status_line
+
+    def on_mount(self) -> None:
+        self.say("")
+        self._draw()
+        self._counting = self.set_interval(0.1, self._count_steps)
+
+    def on_resize(self) -> None:
+        self._draw_header()
+
+    def _count_steps(self) -> None:
+        """The header's total grows as the index is built."""
+        if self.replay.is_indexed:
+            self._counting.stop()
+            try:
+                if warning := self.replay.warning():
+                    self.say(warning)
+            except TraceError as error:
+                self.say(str(error))
+        self._draw_header()
+
+    # Drawing
+
+    def moved(self) -> None:
+        """Keys that are already waiting are handled first, so holding one down never lags."""
+        if self._drawn:
+            self._drawn = False
+            self.call_later(self._draw)
+
+    def _draw(self) -> None:
+        self._drawn = True
+        self.source.breakpoints, self.timeline.only = self.breakpoints, self.only
+        self._draw_header()
+        for pane in self.panes:
+            pane.show(self.moment)
+
+    def _draw_header(self) -> None:
+        replay, moment = self.replay, self.moment
+        more = "" if replay.is_indexed else "+"
+        steps, passes = replay.totals()
+        story = moment.running_pass
+        parts = [replay.header.engine]
+        if story:
+            parts.append(
+                f"pass {story.opening.number} of {max(passes, story.opening.number)}{more}"
+            )
+        elif earlier := latest_pass(moment):
+            parts.append(
+                f"after pass {earlier.opening.number} of {max(passes, earlier.opening.number)}{more}"
+            )
+        parts.append(f"step {moment.step} of {max(steps, moment.chapter.last)}{more}")
+        parts += ["playing"] * self.is_playing
+        last = moment.chapter.steps[-1]
+        failure = f" · ends in {last.error}" if isinstance(last, events.Exit) and last.error else ""
+        rest = printable("".join(f" · {shorten(part, 40)}" for part in parts if part))
+        room = max(8, (self.size.width or 80) - len(rest) - len(failure) - 2)
+        title = shorten(printable(replay.header.title or replay.file.name), room)
+        text = Content.assemble((title, "bold"), rest, (printable(failure), "$text-error"))
+        self.header_line.update(text, layout=False)
+
+    def say(self, message: str) -> None:
+        self.status_line.set_class(bool(message), "-message")
+        self.status_line.update(Content(printable(message) or keys.HINTS), layout=False)
+
+    # What the panes ask for
+
+    def on_go_to(self, message: GoTo) -> None:
+        self.go(message.step, jump=True)
+
+    def on_line_chosen(self, message: LineChosen) -> None:
+        self.seek_anywhere(message.line.quest()._replace(title=f"step on line {message.line.line}"))
+
+    def chosen_line(self) -> Breakpoint | None:
+        if self.source.selected is not None or (place := self.moment.place) is None:
+            return self.source.line()
+        return Breakpoint("line", self.replay.syntax.path(place[0]), place[1])
+
+    # Actions
+
+    def action_zoom(self, key: str = "") -> None:
+        named = next((pane for pane in self.panes if key == pane.KEY), None)
+        wanted = named or self.zoomed or self.focused
+        self._zoom(wanted if isinstance(wanted, Pane) and wanted is not self.zoomed else None)
+
+    def _zoom(self, pane: Pane | None) -> None:
+        self.zoomed = pane
+        self.set_class(pane is not None, "-zoomed")
+        for each in self.panes:
+            each.set_class(each is pane, "-alone")
+        self.set_focus(pane or self.timeline)
+        self.call_after_refresh(self._draw)
+
+    def action_leave(self) -> None:
+        """Undo the nearest thing; from the plain screen, go back to the gallery if there is one."""
+        if any(worker.group == "search" and worker.is_running for worker in self.workers):
+            self.go(self.moment.step)
+        elif self.zoomed or self.focused is not self.timeline:
+            self._zoom(None)
+        elif self.only:
+            self.only = None
+            self.moved()
+        elif len(self.app.screen_stack) > 2:
+            self.app.pop_screen()
+
+    def action_help(self) -> None:
+        self.app.push_screen(Help("\n".join(f"{pane.KEY}  {pane.TITLE}" for pane in self.panes)))
+
+    def action_edit(self) -> None:
+        if line := self.chosen_line():
+            self.post_message(Edit(line.name, line.line))
+        else:
+            self.say("This step has no line of yours.")
+
+    def action_rerun(self) -> None:
+        self.post_message(Rerun())
