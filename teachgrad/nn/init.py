@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from teachgrad._errors import user_error, warn
 from teachgrad._tensor import Tensor, wrap
 from teachgrad.arrays import xp
 from teachgrad.engine.modes import no_grad
-from teachgrad.operators.creation import empty_like
+from teachgrad.operators.creation import empty, empty_like
 from teachgrad.operators.sampling import randperm
 
 if TYPE_CHECKING:
@@ -75,7 +75,8 @@ def orthogonal_(tensor: Tensor, gain: float = 1, generator: Generator | None = N
     _require_dims(tensor, "2 or more", tensor.ndim >= 2)
     if tensor.numel() == 0:
         return tensor
-    drawn = tensor.new_empty(tensor.shape).normal_(generator=generator).flatten(1)._array
+    on_host = empty(tensor.shape, dtype=tensor.dtype, device="cpu")  # the same on every device
+    drawn = on_host.normal_(generator=generator).flatten(1)._array
     module, is_wide = xp(drawn), drawn.shape[0] < drawn.shape[1]
     q, r = module.linalg.qr(drawn.T if is_wide else drawn)
     q = q * module.sign(r.diagonal())  # QR's own choice of signs would favour some rotations
@@ -212,3 +213,26 @@ def kaiming_normal_(
     generator: Generator | None = None,
 ) -> Tensor:
     return normal_(tensor, 0.0, _kaiming_std(tensor, a, mode, nonlinearity), generator)
+
+
+# Older tutorials use the same names without the underscore.
+
+
+def _old_name_of(fill: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    def warn_and_fill(*args: Any, **kwargs: Any) -> Tensor:
+        name = f"nn.init.{fill.__name__}"
+        warn(f"`{name[:-1]}` is now deprecated in favor of `{name}`.", FutureWarning)
+        return fill(*args, **kwargs)
+
+    return warn_and_fill
+
+
+uniform = _old_name_of(uniform_)
+normal = _old_name_of(normal_)
+constant = _old_name_of(constant_)
+eye = _old_name_of(eye_)
+orthogonal = _old_name_of(orthogonal_)
+xavier_uniform = _old_name_of(xavier_uniform_)
+xavier_normal = _old_name_of(xavier_normal_)
+kaiming_uniform = _old_name_of(kaiming_uniform_)
+kaiming_normal = _old_name_of(kaiming_normal_)

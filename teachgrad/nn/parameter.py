@@ -35,11 +35,11 @@ class Parameter(Tensor):
         parameter.__class__ = cls
         return parameter.requires_grad_(requires_grad)  # type: ignore[return-value]
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> Self:  # type: ignore[override]
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         """Unlike a plain tensor's, the copy has no `.grad` (`copies`)."""
         return type(self)(wrap(self._array).clone(), self.requires_grad)
 
-    def __repr__(self) -> str:  # type: ignore[override]
+    def __repr__(self) -> str:
         return f"Parameter containing:\n{super().__repr__()}"
 
 
@@ -94,16 +94,16 @@ class _Uninitialized(Tensor):
             )
         return super().__getattribute__(name)
 
-    def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:  # type: ignore[override]
+    def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
         return type(self), (self.requires_grad, self.device, self.dtype)
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> Self:  # type: ignore[override]
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         return type(self)(self.requires_grad, self.device, self.dtype)
 
-    def __repr__(self) -> str:  # type: ignore[override]
+    def __repr__(self) -> str:
         return f"<{type(self).__name__}>"
 
-    def to(self, *args: Any, **kwargs: Any) -> Tensor:  # type: ignore[override]
+    def to(self, *args: Any, **kwargs: Any) -> Tensor:
         """Another placeholder, with the new device or dtype."""
         moved = self.data.to(*args, **kwargs)
         return type(self)(self.requires_grad, moved.device, moved.dtype)

@@ -44,6 +44,12 @@ class FirstOrderOptimizer(Optimizer):
         check_settings(defaults)
         super().__init__(params, defaults)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A checkpoint from an older PyTorch lacks the settings that were added since."""
+        super().__setstate__(state)
+        for group in self.param_groups:
+            group.update(self.defaults | group)
+
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
         """Move each parameter that has a gradient. A closure runs first, and gives the result."""
         loss = None

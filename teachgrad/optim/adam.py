@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 from teachgrad._errors import user_error
 from teachgrad._tensor import Tensor
@@ -35,6 +36,12 @@ class Adam(FirstOrderOptimizer):
                     ValueError,
                     f"Invalid beta parameter at index {index}: {beta}. It must be in [0, 1).",
                 )
+        if not any(all(isinstance(beta, kind) for beta in betas) for kind in (float, Tensor)):
+            raise user_error(
+                ValueError,
+                f"betas must be either both floats or both Tensors, not {betas}.",
+                fix="write a zero as `0.0`.",
+            )
         super().__init__(
             params, lr=lr, betas=tuple(betas), eps=eps, weight_decay=weight_decay, amsgrad=amsgrad,
             maximize=maximize, foreach=foreach, capturable=capturable,
@@ -81,3 +88,9 @@ class AdamW(Adam):
             capturable=capturable, differentiable=differentiable, fused=fused,
             decoupled_weight_decay=True,
         )  # fmt: skip
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Loading the state of an `Adam` does not make it one."""
+        super().__setstate__(state)
+        for group in self.param_groups:
+            group["decoupled_weight_decay"] = True

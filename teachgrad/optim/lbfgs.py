@@ -141,7 +141,7 @@ def _newton_direction(state: State, grad: Tensor) -> Tensor:
     for move, grad_change, scale in reversed(history):
         shares.append(move.dot(direction) * scale)
         direction.sub_(grad_change, alpha=float(shares[-1]))
-    direction = direction * state["H_diag"]
+    direction.mul_(state["H_diag"])
     for move, grad_change, scale in history:
         direction.add_(move, alpha=float(shares.pop() - grad_change.dot(direction) * scale))
     return direction

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias
 
 from teachgrad import _watch
-from teachgrad._errors import user_error, warn
+from teachgrad._errors import user_error
 from teachgrad._tensor import Tensor
 from teachgrad.engine.hooks import (
     Hook,
@@ -20,8 +20,9 @@ from teachgrad.engine.hooks import (
     snapshot,
 )
 from teachgrad.nn.modules._tree import clear_grad
+from teachgrad.optim._groups import Group as Group
+from teachgrad.optim._groups import cast_like, check_same_sizes, list_parameters
 
-Group: TypeAlias = dict[str, Any]  # "params", and the settings that apply to them
 State: TypeAlias = dict[str, Any]  # what is remembered about one parameter between steps
 StateDict: TypeAlias = dict[str, Any]
 Params: TypeAlias = Iterable[Tensor] | Iterable[Group] | Iterable[tuple[str, Tensor]]
@@ -114,7 +115,7 @@ class Optimizer:
         """Train more parameters. Settings that the group leaves out take their defaults."""
         if not isinstance(param_group, dict):
             raise user_error(TypeError, f"param_group must be a dict, not {type(param_group)}.")
-        _list_parameters(param_group)
+        list_parameters(param_group)
         for name, default in self.defaults.items():
             if param_group.setdefault(name, default) is required:
                 raise user_error(
@@ -167,7 +168,7 @@ class Optimizer:
         saved = self._pass_through(hooks, dict(state_dict))
 
         groups = copy.deepcopy(saved["param_groups"])
-        _check_same_sizes(groups, self.param_groups)
+        check_same_sizes(groups, self.param_groups)
         parameters: dict[int, Tensor] = {}
         for loaded, own in zip(groups, self.param_groups, strict=True):
             parameters.update(zip(loaded["params"], own["params"], strict=True))
@@ -177,7 +178,7 @@ class Optimizer:
         state: defaultdict[Any, State] = defaultdict(dict)
         for key, value in saved["state"].items():
             if key in parameters:
-                state[parameters[key]] = _cast_like(parameters[key], value)
+                state[parameters[key]] = cast_like(parameters[key], value)
             else:
                 state[key] = value
         self.__setstate__({"state": state, "param_groups": groups})
@@ -248,64 +249,3 @@ class Optimizer:
         """Call `hook(optimizer)` after loading."""
         table = self._optimizer_load_state_dict_post_hooks
         return add_hook("optimizer_load_state_dict", self, table, hook, prepend=prepend)
-
-
-def _list_parameters(group: Group) -> None:
-    """Make the group's "params" a list of checked tensors. Their names go to "param_names"."""
-    given = group["params"]
-    if isinstance(given, set):
-        raise user_error(
-            TypeError,
-            "optimizer parameters need to be organized in ordered collections: a state dict "
-            "refers to them by position, and a set's order changes from run to run.",
-            fix="use a list.",
-        )
-    entries: list[Any] = [given] if isinstance(given, Tensor) else list(given)
-    names = [entry[0] for entry in entries if isinstance(entry, tuple)]
-    group["params"] = [entry[1] if isinstance(entry, tuple) else entry for entry in entries]
-    if 0 < len(names) < len(entries):
-        raise user_error(ValueError, "all optimizer params should be with names, or all without.")
-    if names:
-        group["param_names"] = names
-    for parameter in group["params"]:
-        _check_trainable(parameter)
-    if len(set(group["params"])) < len(entries):
-        warn("optimizer contains a parameter group with duplicate parameters: each moves twice.")
-
-
-def _check_trainable(parameter: object) -> None:
-    if not isinstance(parameter, Tensor):
-        raise user_error(
-            TypeError,
-            f"optimizer can only optimize Tensors, and one of the params is {type(parameter)}.",
-            fix="pass `model.parameters()`.",
-        )
-    if not (parameter.is_leaf or parameter.retains_grad):
-        raise user_error(
-            ValueError,
-            "can't optimize a non-leaf Tensor: this one is the result of "
-            f"{type(parameter.grad_fn).__name__}, so backward never fills in its `.grad`.",
-            fix="scale or move the tensor first, and call `requires_grad_()` last.",
-        )
-
-
-def _check_same_sizes(loaded: list[Group], own: list[Group]) -> None:
-    theirs, ours = ([len(group["params"]) for group in groups] for groups in (loaded, own))
-    if theirs != ours:
-        problem = "contains a parameter group that doesn't match the size of optimizer's group"
-        if len(theirs) != len(ours):
-            problem = "has a different number of parameter groups"
-        raise user_error(
-            ValueError, f"loaded state dict {problem}: it has {theirs} parameters, not {ours}."
-        )
-
-
-def _cast_like(parameter: Tensor, value: Any) -> Any:
-    """Saved state with the parameter's dtype and device. A count of steps stays as it is."""
-    if isinstance(value, Tensor):
-        return value.to(parameter if parameter.is_floating_point() else parameter.device)
-    if isinstance(value, dict):
-        return {k: v if k == "step" else _cast_like(parameter, v) for k, v in value.items()}
-    if type(value) in (list, tuple):
-        return type(value)(_cast_like(parameter, item) for item in value)
-    return value

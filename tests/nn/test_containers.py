@@ -55,12 +55,12 @@ EDITS = {
     PARAMETER_LIST: [
         "r = len(m), m[0], m[-1], [type(each).__name__ for each in m]",
         *["m = m[:2]", "m[1] = torch.ones(3)", "m += [torch.ones(1)]", "m.double()"],
-        *["m[5]", "m()", "m.extend(torch.ones(2))", "m.append(nn.Linear(1, 1))"],
+        *["m[5]", "m(1)", "m.extend(torch.ones(2))", "m.append(nn.Linear(1, 1))"],
     ],
     PARAMETER_DICT: [
         "r = len(m), 'z' in m, list(m), list(reversed(m)), list(m.items()), m.get('no', 3)",
         *["m['b'] = 3", "del m['z']", "r = m.pop('a')", "r = m.popitem()", "m.clear()"],
-        *["m = m.copy()", "m.setdefault('c', torch.ones(1))", "m['missing']", "m[1]", "m()"],
+        *["m = m.copy()", "m.setdefault('c', torch.ones(1))", "m['missing']", "m[1]", "m(1)"],
         "m.update(OrderedDict(y=torch.ones(1), b=torch.ones(1)))",
         "m = m | nn.ParameterDict({'c': torch.ones(1)})",
         "m = m.fromkeys(['y', 'b'], torch.ones(1))",

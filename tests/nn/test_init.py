@@ -17,6 +17,7 @@ FILLS = [
     "dirac_(w(6, 2, 3), groups=2)",
     "xavier_uniform_(w(3, 4, 2), calculate_gain('tanh'))",
     "xavier_normal_(w(5, 4), gain=calculate_gain('leaky_relu', 0.2))",
+    "xavier_uniform(w(3, 4))",
     "kaiming_uniform_(w(3, 4), a=0.1)",
     "kaiming_normal_(w(3, 2, 2, 2), mode='fan_out', nonlinearity='relu')",
     "kaiming_normal_(w(0, 3))",

@@ -148,6 +148,22 @@ def test_loaded_state_takes_the_parameters_dtype():
 
 
 @pytest.mark.pytorch
+def test_adamw_loads_the_checkpoint_of_an_older_adam():
+    def program(torch):
+        old, new = Problem(torch, "Adam(p, 0.1, weight_decay=0.5)"), Problem(torch, "AdamW(p)")
+        old.run(1)
+        saved = old.optimizer.state_dict()
+        for setting in "maximize", "foreach", "capturable", "differentiable", "fused":
+            del saved["param_groups"][0][setting]
+        for state in saved["state"].values():
+            state["step"] = int(state["step"])
+        new.optimizer.load_state_dict(saved)
+        return new.run(2)
+
+    agree(program)
+
+
+@pytest.mark.pytorch
 def test_a_subclass_with_hooks_on_its_step_and_its_state_dict():
     def program(torch):
         class Sign(torch.optim.Optimizer):
@@ -188,6 +204,7 @@ def test_a_subclass_with_hooks_on_its_step_and_its_state_dict():
         ("SGD(p, nesterov=True)", ValueError, "Nesterov"),
         ("SGD(p, differentiable=True)", NotImplementedError, "differentiable"),
         ("Adam(p, betas=(0.9, 1.0))", ValueError, "index 1"),
+        ("Adam(p, betas=(0, 0.9))", ValueError, "both floats"),
         ("Adadelta(p, rho=2)", ValueError, "rho"),
         ("SGD(p).load_state_dict(SGD([*p, torch.ones(1)]).state_dict())", ValueError, "match"),
         ("LBFGS(p).step()", TypeError, "closure"),

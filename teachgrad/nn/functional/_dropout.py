@@ -24,7 +24,8 @@ def _drop(input: Tensor, p: float, training: bool, inplace: bool, channels: bool
         mask = input.new_zeros(())
     else:
         mask = _one_per_channel(input) if channels else empty_like(input)
-        mask.bernoulli_(1 - p).div_(1 - p)  # what stays is scaled up, so the mean is unchanged
+        kept = 1 - float(p)
+        mask.bernoulli_(kept).div_(kept)  # what stays is scaled up, so the mean is unchanged
     return input.mul_(mask) if inplace else input * mask
 
 

@@ -6,6 +6,7 @@ from teachgrad._errors import unsupported, user_error
 from teachgrad._tensor import Tensor, wrap
 from teachgrad.arrays import dtypes, xp
 from teachgrad.engine.modes import no_grad
+from teachgrad.operators.arguments import check_tensors
 from teachgrad.operators.embedding import NO_PADDING, EmbeddingBackward0, check_rows
 
 __all__ = ["embedding", "one_hot"]
@@ -27,11 +28,7 @@ def embedding(
     """The rows of `weight` that `input` names. Row `padding_idx` gets no gradient."""
     if sparse:
         raise unsupported("sparse gradients")
-    if not isinstance(input, Tensor):
-        raise user_error(
-            TypeError,
-            f"embedding(): argument 'indices' must be Tensor, not {type(input).__name__}.",
-        )
+    check_tensors("embedding", indices=input, weight=weight)
     if input.dtype not in (dtypes.int64, dtypes.int32):
         raise user_error(
             RuntimeError,
@@ -57,6 +54,7 @@ def _shorten_rows(weight: Tensor, indices: Tensor, max_norm: float, norm_type: f
 
 def one_hot(tensor: Tensor, num_classes: int = -1) -> Tensor:
     """A new last dimension, with a 1 at each label. By default the highest label is the last."""
+    check_tensors("one_hot", input=tensor)
     if tensor.dtype is not dtypes.int64:
         raise user_error(
             RuntimeError,

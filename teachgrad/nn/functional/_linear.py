@@ -14,12 +14,7 @@ __all__ = ["bilinear", "linear"]
 
 def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """`input @ weight.T + bias`. It has no node of its own: a graph shows the product's."""
-    if not isinstance(input, Tensor):
-        raise user_error(
-            TypeError,
-            f"linear(): argument 'input' must be Tensor, not {type(input).__name__}.",
-            fix="convert it with `torch.tensor(...)`, or pick the tensor out of it.",
-        )
+    check_tensors("linear", input=input, weight=weight)
     if not input.ndim or not weight.ndim:
         raise user_error(RuntimeError, "both arguments to linear need to be at least 1D.")
     if bias is None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from teachgrad._errors import user_error, warn
 from teachgrad._tensor import Tensor
 from teachgrad.engine.modes import is_grad_enabled
+from teachgrad.operators.arguments import check_tensors
 from teachgrad.operators.losses import Reduction
 
 _REDUCTIONS = {each.name.lower(): each for each in Reduction}
@@ -36,13 +37,11 @@ def reduced(each: Tensor, reduction: Reduction) -> Tensor:
 
 
 def check_pair(input: object, target: object, **constants: Tensor | None) -> None:
-    for name, value in ("input", input), ("target", target):
-        if not isinstance(value, Tensor):
-            raise user_error(
-                TypeError, f"a loss's argument '{name}' must be Tensor, not {type(value).__name__}."
-            )
-    for name, constant in constants.items():
-        if constant is not None and constant.requires_grad and is_grad_enabled():
+    """`constants` are optional tensors, such as weights, for which the loss has no gradient."""
+    given = {name: constant for name, constant in constants.items() if constant is not None}
+    check_tensors("loss", input=input, target=target, **given)
+    for name, constant in given.items():
+        if constant.requires_grad and is_grad_enabled():
             raise user_error(
                 RuntimeError,
                 f"This loss is not differentiable with respect to argument '{name}'.",

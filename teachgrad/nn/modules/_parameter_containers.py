@@ -161,3 +161,6 @@ class ParameterDict(Module):
     def extra_repr(self) -> str:
         kinds = [value.type() if isinstance(value, Tensor) else "" for value in self.values()]
         return "\n".join(map(_describe, self, self.values(), kinds))
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        raise user_error(RuntimeError, "ParameterDict should not be called: it only holds values.")

@@ -44,12 +44,16 @@ EMBEDDING = [
     "nn.Embedding.from_pretrained(c(4,2))(labels(4, 3))",
     *each("labels(4,5) labels(4,2,3) labels(4)", "F.one_hot(@@)", "F.one_hot(@@, 6)"),
     "F.one_hot(labels(4, 0), 3)",
-    *each("lit([-1]) lit([3]) c(2) labels(3,2).int()", "! F.one_hot(@@, 3)"),
+    *each("lit([-1]) lit([3]) c(2) labels(3,2).int() [1]", "! F.one_hot(@@, 3)"),
     "! F.one_hot(labels(4, 0))",
 ]
 
 DROPOUT = [
-    *each("0 0.3 1", "F.dropout(f(3,4), @@)", "F.dropout(f(3,4) * 1, @@, inplace=True)"),
+    *each(
+        "0 0.3 1 torch.tensor(0.5)",
+        "F.dropout(f(3,4), @@)",
+        "F.dropout(f(3,4) * 1, @@, inplace=True)",
+    ),
     *each("f() f(0) nc(3,4) f32(40) f(3).expand(2,3) f(4,4)[::2]", "F.dropout(@@)"),
     "F.dropout(f(3), training=False) * 2",
     "F.dropout1d(f(2,4,3))",
