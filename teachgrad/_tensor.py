@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any, Self
 from teachgrad import _copying, _watch
 from teachgrad._errors import user_error, warn
 from teachgrad._methods import TensorMethods
-from teachgrad.arrays.devices import CPU
+from teachgrad.arrays.devices import device_of
 from teachgrad.arrays.dtypes import dtype_of
 from teachgrad.arrays.shapes import Size
 from teachgrad.engine import passes, tensor_hooks
 from teachgrad.engine.modes import state
+from teachgrad.engine.node import spec_of
 from teachgrad.engine.versions import UNVERSIONED, VersionCounter
 from teachgrad.engine.views import current_node
 from teachgrad.operators import creation
@@ -66,7 +67,7 @@ class Tensor(TensorMethods):
 
     @property
     def device(self) -> devices.device:
-        return CPU
+        return device_of(self._array)
 
     @property
     def is_cuda(self) -> bool:
@@ -88,7 +89,7 @@ class Tensor(TensorMethods):
             raise user_error(
                 RuntimeError, "data set to a tensor that requires gradients must be floating point."
             )
-        if (new.shape, new.dtype) != (self.shape, self.dtype):
+        if spec_of(new) != spec_of(self):
             self._accumulator = None  # the old node expects gradients of the old kind
         self._array = new._array
 
@@ -187,7 +188,8 @@ class Tensor(TensorMethods):
             )
         if grad is self:
             raise user_error(RuntimeError, "can't assign Variable as its own grad.")
-        for what, own, given in ("dtype", self.dtype, grad.dtype), ("size", self.shape, grad.shape):
+        for what, attribute in ("dtype", "dtype"), ("device", "device"), ("size", "shape"):
+            own, given = getattr(self, attribute), getattr(grad, attribute)
             if own != given:
                 raise user_error(
                     RuntimeError,

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import functools
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from teachgrad._errors import user_error
+from teachgrad.arrays.backend import Array, Shape, quietly
 
 
 class device:
@@ -41,6 +44,24 @@ class device:
 Device: TypeAlias = device | str | int | None
 
 CPU = device("cpu")
+
+
+def device_of(array: Array) -> device:
+    return CPU if type(array) is np.ndarray else _gpu(array.device.id)
+
+
+@functools.cache
+def _gpu(index: int) -> device:
+    return device("cuda", index)
+
+
+def compute(kernel: Callable[[list[Any]], Any], arrays: list[Any]) -> Any:
+    """Run an operation's kernel where its arrays are. Every operation goes through here."""
+    return quietly(kernel, arrays)
+
+
+def full(shape: Shape, value: int, array_type: Any, where: device) -> Array:
+    return module_for(where).full(shape, value, array_type)
 
 
 def module_for(where: Device) -> Any:

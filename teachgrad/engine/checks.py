@@ -9,6 +9,7 @@ from teachgrad import _tensor
 from teachgrad._errors import user_error
 from teachgrad.arrays.dtypes import dtype_of
 from teachgrad.arrays.shapes import can_expand
+from teachgrad.engine.node import spec_of
 
 if TYPE_CHECKING:
     from teachgrad._tensor import Tensor
@@ -23,13 +24,13 @@ def fit_to_inputs(node: Node, grads: Sequence[Tensor | None]) -> Grads:
         grad = fitted[index]
         if grad is not None and target is not None:
             spec = target._specs[output_nr]
-            if spec is not None and spec != (grad._array.shape, grad._array.dtype):
+            if spec is not None and spec != spec_of(grad):
                 fitted[index] = _fit(node, index, grad, spec)
     return tuple(fitted)
 
 
 def _fit(node: Node, index: int, grad: Tensor, spec: Spec) -> Tensor:
-    shape, array_type = spec
+    shape, array_type, where = spec
     if not can_expand(shape, grad._array.shape):
         raise user_error(
             RuntimeError,
@@ -37,7 +38,13 @@ def _fit(node: Node, index: int, grad: Tensor, spec: Spec) -> Tensor:
             f"shape is {list(grad.shape)}, and that input's shape is {list(shape)}.",
             fix="give each gradient the shape of its input, or a shape that sums down to it.",
         )
-    return grad.sum_to_size(shape).to(dtype_of(array_type))
+    if grad.device != where and shape and grad.ndim:  # a 0-d tensor mixes with any device
+        raise user_error(
+            RuntimeError,
+            f"Function {type(node).__name__} returned an invalid gradient at index {index}: "
+            f"expected device {where} but got {grad.device}.",
+        )
+    return grad.sum_to_size(shape).to(where, dtype_of(array_type))
 
 
 def check_grads(hook: Hook, old: Grads, returned: Any) -> Grads:
@@ -75,12 +82,15 @@ def check_grad(hook: Hook, old: Tensor | None, new: Any) -> None:
             f"expected Variable, but hook '{hook.name}' returned {type(new).__name__}.",
             fix="return a tensor to replace the gradient, or None to leave it as it is.",
         )
-    for what, was, now in (("type", old.dtype, new.dtype), ("size", old.shape, new.shape)):
+    if spec_of(old) == spec_of(new):
+        return
+    for what, attribute in ("type", "dtype"), ("type", "device"), ("size", "shape"):
+        was, now = getattr(old, attribute), getattr(new, attribute)
         if was != now:
             raise user_error(
                 RuntimeError,
                 f"hook '{hook.name}' has changed the {what} of value, from {was} to {now}.",
-                fix="a replacement must have the gradient's shape and dtype.",
+                fix="a replacement must have the gradient's shape, dtype and device.",
             )
 
 

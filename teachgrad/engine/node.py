@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from teachgrad import _tensor
-from teachgrad.arrays.devices import CPU, module_for
+from teachgrad.arrays.devices import device, device_of, full
 from teachgrad.engine import anomaly
 from teachgrad.engine.hooks import HookFunction, HookTable, RemovableHandle, add_hook
 
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 Edge: TypeAlias = "tuple[Node | None, int]"  # a node, and which of its outputs
 Grads: TypeAlias = "tuple[Tensor | None, ...]"
-Spec: TypeAlias = "tuple[Shape, ArrayType]"  # what the gradient of one output must look like
+Spec: TypeAlias = "tuple[Shape, ArrayType, device]"  # what the gradient of one output must be like
 
 NO_EDGE: Edge = (None, 0)
 
@@ -97,13 +97,14 @@ class Node:
 
 
 def spec_of(tensor: Tensor) -> Spec:
-    return tensor._array.shape, tensor._array.dtype
+    array = tensor._array
+    return array.shape, array.dtype, device_of(array)
 
 
 def filled(spec: Spec, value: int) -> Tensor:
     """A gradient of ones or zeros for an output that is known only by its `spec`."""
-    shape, array_type = spec
-    return _tensor.wrap(module_for(CPU).full(shape, value, array_type))
+    shape, array_type, where = spec
+    return _tensor.wrap(full(shape, value, array_type, where))
 
 
 def attach(tensor: Tensor, node: Node, output_nr: int = 0) -> None:

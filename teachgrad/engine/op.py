@@ -22,6 +22,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self
 from teachgrad import _tensor, _watch
 from teachgrad._errors import is_user_error, user_error
 from teachgrad.arrays import Array, quietly, xp
+from teachgrad.arrays.devices import compute
 from teachgrad.arrays.dtypes import dtype_of
 from teachgrad.arrays.layout import repeats_elements
 from teachgrad.arrays.promotion import can_cast
@@ -29,7 +30,7 @@ from teachgrad.engine.formulas import Recipe, expose_kept_values
 from teachgrad.engine.modes import state
 from teachgrad.engine.node import NO_EDGE, Grads, Node, attach, spec_of
 from teachgrad.engine.saved import SavedTensor
-from teachgrad.engine.versions import check_not_inference, count_write
+from teachgrad.engine.versions import count_write
 from teachgrad.engine.views import check_writable, edge_of, rebase
 
 if TYPE_CHECKING:
@@ -74,7 +75,6 @@ class Op(Node):
     def apply_(cls, target: Tensor, *args: Any) -> Tensor:
         """Like `apply`, but the result overwrites `target`, which is the first argument."""
         args = (target, *args)
-        check_not_inference(target)
         node = cls._node_for(args, in_place=True)
         cls._overwrite(target, cls._compute(args))
         count_write(target, cls.operation())
@@ -88,7 +88,7 @@ class Op(Node):
     def _compute(cls, args: Sequence[Any]) -> Any:
         arrays = [arg._array if isinstance(arg, _tensor.Tensor) else arg for arg in args]
         try:
-            return quietly(cls._kernel, arrays)
+            return compute(cls._kernel, arrays)
         except (ValueError, TypeError, IndexError, AttributeError, OverflowError) as error:
             if is_user_error(error):
                 raise

@@ -193,7 +193,7 @@ def _roots_and_seeds(
 def _seed_for(node: Node, output_nr: int, seed: object, index: int) -> Tensor:
     spec = node._specs[output_nr]
     assert spec is not None
-    shape, array_type = spec
+    shape, array_type, where = spec
     if seed is None:
         if any(size != 1 for size in shape):
             raise user_error(
@@ -213,7 +213,12 @@ def _seed_for(node: Node, output_nr: int, seed: object, index: int) -> Tensor:
             f"Mismatch in shape: the gradient given for output {index} has shape "
             f"{list(seed.shape)}, and the output has shape {list(shape)}.",
         )
-    return seed.to(dtype_of(array_type))
+    if seed.device != where and shape:
+        raise user_error(
+            RuntimeError,
+            f"invalid gradient at index {index} - expected device {where} but got {seed.device}.",
+        )
+    return seed.to(where, dtype_of(array_type))
 
 
 def _zeros_for(place: Tensor | GradientEdge, tracked: bool) -> Tensor:

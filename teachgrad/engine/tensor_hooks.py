@@ -53,8 +53,7 @@ def retain_grad(tensor: Tensor) -> None:
             "can't retain_grad on Tensor that has requires_grad=False: no gradient will reach it.",
             fix="make sure that it is computed from a tracked tensor, with grad mode on.",
         )
-    node = tensor.grad_fn
-    if node is not None and not tensor.retains_grad:
+    if not tensor.retains_grad and (node := tensor.grad_fn) is not None:
         _retain_at(node, tensor, moved_from=None)
 
 

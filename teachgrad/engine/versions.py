@@ -33,6 +33,7 @@ def check_not_inference(tensor: Tensor) -> None:
 
 
 def count_write(tensor: Tensor, operation: str) -> None:
+    check_not_inference(tensor)  # as in PyTorch, the write has happened by now
     counter = tensor._version_counter
     if counter is not UNVERSIONED:
         counter.count += 1
