@@ -1,0 +1,35 @@
+"""What `teachgrad why` has to say about a run."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, TypeAlias
+
+# A fault is almost surely unintended. A note is surprising, but may be meant.
+Severity: TypeAlias = Literal["fault", "note"]
+
+MAX_PLACES = 6
+
+
+class Location(NamedTuple):
+    """A line of the user's, and the part it plays in a finding."""
+
+    file: str
+    line: int
+    role: str
+    text: str  # the whole line; "" if the trace holds no sources
+    columns: tuple[int, int] = (0, 0)  # the characters to underline, if they are known
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`cause` and `fix` have code in backticks. The first place is the line to look at first."""
+
+    code: str
+    severity: Severity
+    cause: str
+    fix: str
+    rule: str  # an id in rules.toml, or ""
+    step: int
+    places: tuple[Location, ...]
+    times: int = 1  # how many repeats were merged into it
