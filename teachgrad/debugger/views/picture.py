@@ -60,7 +60,7 @@ def draw(
     """`picked` is one of `Drawing.boxes`. A picture that is narrower than `width` is centred."""
     units, inputs, focus, left_out = sketch(moment, opened)
     keys: dict[Unit | None, int] = {unit: key for key, unit in enumerate(units)}
-    labels = {unit: _cells(_label(moment, unit, members)) for unit, members in units.items()}
+    labels = {unit: cells_of(label_of(moment, unit, members)) for unit, members in units.items()}
     wanted = (Box(keys[u], len(labels[u]) + 3, tuple(map(keys.get, inputs[u]))) for u in units)
     picture = _laid_out(tuple(wanted))
     indent = max(0, width - picture.width) // 2
@@ -70,7 +70,7 @@ def draw(
     boxes.sort(key=lambda each: (each.rect.y, each.rect.x))
     canvas: dict[int, dict[int, Piece]] = {}  # what is drawn over the picture, by row and column
     for position, (unit, rect, members) in enumerate(boxes):
-        state = _state(moment, members)
+        state = state_of(moment, members)
         border = DOUBLE if position == picked else HEAVY if unit == focus else None
         _paint(canvas, lines, rect, state, [MARKS[state], (" ", "plain"), *labels[unit]], border)
     rows = [_merged(line, canvas.get(y, {})) for y, line in enumerate(lines)]
@@ -78,7 +78,7 @@ def draw(
     return Drawing(rows, picture.width + indent, boxes, focused, left_out)
 
 
-def _label(moment: Moment, unit: Unit, members: list[NodeStory]) -> list[Piece]:
+def label_of(moment: Moment, unit: Unit, members: list[NodeStory]) -> list[Piece]:
     names, chapter = moment.names, moment.chapter
     order = order_mark(max(node.order for node in members))
     hooks = sum(_hooks_at(moment, node) for node in members)
@@ -99,7 +99,7 @@ def _hooks_at(moment: Moment, node: NodeStory) -> int:
     return own + len(node.wrapper.hooks) if node.wrapper else len(hooks)
 
 
-def _state(moment: Moment, members: list[NodeStory]) -> NodeState:
+def state_of(moment: Moment, members: list[NodeStory]) -> NodeState:
     if moment.running_pass is None:
         return "idle"
     states = {moment.state_of(node.event.id) for node in members}
@@ -115,7 +115,7 @@ def _state(moment: Moment, members: list[NodeStory]) -> NodeState:
     return next((state for state in ranking if state in states), "idle")
 
 
-def _cells(label: list[Piece]) -> list[Piece]:
+def cells_of(label: list[Piece]) -> list[Piece]:
     """One piece per cell of the screen. A wide character is followed by an empty one."""
     cells: list[Piece] = []
     for text, role in label:
