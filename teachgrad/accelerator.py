@@ -1,20 +1,27 @@
 """`torch.accelerator`: asking for a GPU without naming its kind. The only kind here is CUDA."""
 
-from teachgrad import cuda
 from teachgrad.arrays import devices
+from teachgrad.cuda import current_device as current_device_index
+from teachgrad.cuda import device as device_index
+from teachgrad.cuda import (
+    device_count,
+    empty_cache,
+    is_available,
+    max_memory_allocated,
+    max_memory_reserved,
+    memory_allocated,
+    memory_reserved,
+    reset_peak_memory_stats,
+    synchronize,
+)
+from teachgrad.cuda import set_device as set_device_index
 
-
-def is_available() -> bool:
-    return cuda.is_available()
-
-
-def device_count() -> int:
-    return cuda.device_count()
+__all__ = [
+    "current_accelerator", "current_device_index", "device_count", "device_index", "empty_cache",
+    "is_available", "max_memory_allocated", "max_memory_reserved", "memory_allocated",
+    "memory_reserved", "reset_peak_memory_stats", "set_device_index", "synchronize",
+]  # fmt: skip
 
 
 def current_accelerator(check_available: bool = False) -> devices.device | None:
     return devices.device("cuda") if is_available() else None
-
-
-def synchronize(device: devices.Device = None, /) -> None:
-    cuda.synchronize(device)

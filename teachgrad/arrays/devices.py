@@ -1,15 +1,18 @@
-"""Where a tensor's memory is."""
+"""Where a tensor's memory is, computing there, and moving an array somewhere else."""
 
 from __future__ import annotations
 
 import functools
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias, TypeVar
 
 import numpy as np
 
 from teachgrad._errors import user_error
-from teachgrad.arrays.backend import Array, Shape, quietly
+from teachgrad.arrays import gpu
+from teachgrad.arrays.backend import Array, Number, Shape, quietly, xp
+
+T = TypeVar("T")
 
 
 class device:
@@ -24,6 +27,8 @@ class device:
                 f"Invalid device string: {name!r}.",
                 fix="write 'cpu', 'cuda' or 'cuda:N'.",
             )
+        if index is not None and index < 0:
+            raise user_error(RuntimeError, f"Device index must not be negative, as {index} is.")
         self.type = kind
         self.index = int(number) if colon else index
 
@@ -40,10 +45,38 @@ class device:
     def __hash__(self) -> int:
         return hash(str(self))
 
+    def __enter__(self) -> Self:
+        """`with torch.device("cuda"):` makes it the default for the block."""
+        _defaults.append(self)
+        return self
+
+    def __exit__(self, *exc_info: object) -> None:
+        _defaults.pop()
+
 
 Device: TypeAlias = device | str | int | None
 
 CPU = device("cpu")
+_defaults = [CPU]
+
+
+def set_default_device(device: Device) -> None:
+    """Choose where `zeros`, `tensor`, layers and the like allocate when given no `device=`."""
+    _defaults[0] = CPU if device is None else _parsed(device)
+
+
+def get_default_device() -> device:
+    return locate(None)
+
+
+def _parsed(where: device | str | int) -> device:
+    return where if isinstance(where, device) else device(where)
+
+
+def locate(where: Device) -> device:
+    """The device that `where` means right now, as `device_of` would give it. It has to exist."""
+    named = _defaults[-1] if where is None else _parsed(where)
+    return CPU if named.type == "cpu" else _gpu(gpu.checked_index(named.index))
 
 
 def device_of(array: Array) -> device:
@@ -55,21 +88,84 @@ def _gpu(index: int) -> device:
     return device("cuda", index)
 
 
+def module_for(where: device) -> Any:
+    """The array library that allocates on `where`."""
+    return np if where.index is None else gpu.cupy
+
+
+def run_on(where: device, kernel: Callable[..., T], *args: Any) -> T:
+    """Run `kernel` so that what it allocates is on `where`, which `locate` or `device_of` gave."""
+    return quietly(kernel, *args) if where.index is None else gpu.run(where.index, kernel, *args)
+
+
+def beside(array: Array, kernel: Callable[..., T], *args: Any) -> T:
+    """`kernel(array, *args)`, for array work that is no operation."""
+    return run_on(device_of(array), kernel, array, *args)
+
+
+def full(shape: Shape, value: Number, array_type: Any, where: device) -> Array:
+    if where.index is None:
+        return np.full(shape, value, array_type)
+    return gpu.run(where.index, gpu.cupy.full, shape, value, array_type)
+
+
 def compute(kernel: Callable[[list[Any]], Any], arrays: list[Any]) -> Any:
     """Run an operation's kernel where its arrays are. Every operation goes through here."""
-    return quietly(kernel, arrays)
+    if gpu.cupy is None:
+        return quietly(kernel, arrays)
+    on_gpus = [array for array in arrays if type(array) is gpu.cupy.ndarray]
+    if not on_gpus:
+        return quietly(kernel, arrays)
+    where = device_of(on_gpus[0])
+    for array in on_gpus[1:]:
+        if device_of(array) is not where:
+            raise mixing_error(where, device_of(array))
+    for position, array in enumerate(arrays):
+        if type(array) is np.ndarray:
+            if array.ndim:
+                raise mixing_error(where, CPU)
+            # One number goes along as an argument of a kernel, which is no transfer.
+            arrays[position] = full((), array.item(), array.dtype, where)
+    return run_on(where, kernel, arrays)
 
 
-def full(shape: Shape, value: int, array_type: Any, where: device) -> Array:
-    return module_for(where).full(shape, value, array_type)
+def overwrite(target: Array, source: Array) -> None:
+    """Write the result of an in-place operation. A 0-d CPU tensor cannot take a GPU's."""
+    if gpu.cupy is None or type(source) is not gpu.cupy.ndarray:
+        quietly(np.copyto, target, source, "unsafe")
+    elif type(target) is np.ndarray:
+        raise mixing_error(CPU, device_of(source))
+    else:
+        beside(target, gpu.cupy.copyto, source, "unsafe")
 
 
-def module_for(where: Device) -> Any:
-    """The array library that allocates on `where`."""
-    if where is not None and device(where).type != "cpu":
-        raise user_error(
-            RuntimeError,
-            f"CUDA is not available: teachgrad computes on the CPU, and was asked for {where!r}.",
-            fix="choose the device with `'cuda' if torch.cuda.is_available() else 'cpu'`.",
-        )
-    return np
+def mixing_error(first: device, second: device) -> RuntimeError:
+    return user_error(
+        RuntimeError,
+        "Expected all tensors to be on the same device, but found at least two devices, "
+        f"{first} and {second}!",
+        fix="move one with `x = x.to(device)`. A tensor's `to` returns a copy, and a module's "
+        "moves only its parameters and buffers.",
+    )
+
+
+def to_host(array: Array) -> Array:
+    """`array` as NumPy's. From a GPU that is a copy, and waits for all the work queued there."""
+    return array if isinstance(array, np.ndarray | np.generic) else beside(array, gpu.cupy.asnumpy)
+
+
+def moved(array: Array, where: device) -> Array:
+    """`array` on `where`, with its dimensions lying in memory in the same order."""
+    if device_of(array) is where:
+        return array
+    if not array.flags.c_contiguous:
+        order = sorted(range(array.ndim), key=lambda dim: -abs(array.strides[dim]))
+        packed = beside(array.transpose(order), xp(array).ascontiguousarray)
+        return moved(packed, where).transpose([order.index(dim) for dim in range(array.ndim)])
+    if where is CPU:
+        return to_host(array)
+    if type(array) is not np.ndarray:
+        return run_on(where, array.copy)  # CuPy puts a copy on the current GPU
+    if not array.ndim:
+        return full((), array.item(), array.dtype, where)
+    return run_on(where, gpu.cupy.asarray, array)

@@ -1,11 +1,18 @@
 """How an array's elements lie in memory. As in PyTorch, strides and offsets count elements."""
 
+import weakref
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
+from math import prod
 from operator import mul
 from typing import NamedTuple
 
+import numpy as np
+
 from teachgrad.arrays.backend import Array, Shape, xp
+
+# CuPy's `as_strided` gives its result no `base`, so that link is kept here, by the result's id.
+_bases: dict[int, Array] = {}
 
 
 class Geometry(NamedTuple):
@@ -41,11 +48,12 @@ def owner_of(array: Array) -> Array:
         if isinstance(link, type(array)):
             owner = link
         link = getattr(link, "base", None)
-    return owner
+    return _bases.get(id(owner), owner)
 
 
 def address_of(array: Array) -> int:
-    return int(array.__array_interface__["data"][0])
+    on_host = isinstance(array, np.ndarray)
+    return int(array.__array_interface__["data"][0] if on_host else array.data.ptr)
 
 
 def strides_of(array: Array) -> Shape:
@@ -62,7 +70,11 @@ def geometry_of(array: Array) -> Geometry:
 def restride(array: Array, shape: Shape, strides: Sequence[int]) -> Array:
     """Other steps through the same memory, starting from the first element of `array`."""
     in_bytes = [stride * array.itemsize for stride in strides]
-    return xp(array).lib.stride_tricks.as_strided(array, shape, in_bytes)
+    view = xp(array).lib.stride_tricks.as_strided(array, shape, in_bytes)
+    if view.base is None:
+        _bases[id(view)] = owner_of(array)
+        weakref.finalize(view, _bases.pop, id(view))
+    return view
 
 
 def memory_of(array: Array) -> Array:
@@ -82,6 +94,15 @@ def repeats_elements(array: Array) -> bool:
     if array.flags.c_contiguous:
         return False
     return any(n > 1 and not step for n, step in zip(array.shape, array.strides, strict=True))
+
+
+def overlap_partly(one: Array, other: Array) -> bool:
+    """For two views of one memory. Like PyTorch, it judges only those that have no gaps."""
+    a, b = geometry_of(one), geometry_of(other)
+    dense = all(g.end - g.offset == prod(g.shape) > 0 and not g.may_overlap for g in (a, b))
+    if not dense or (a.offset, a.end, a.strides) == (b.offset, b.end, b.strides):
+        return False
+    return a.offset < b.end and b.offset < a.end
 
 
 def can_view(array: Array, shape: Shape) -> bool:

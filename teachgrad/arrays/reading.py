@@ -49,6 +49,15 @@ def cast_number(number: Number, array_type: ArrayType) -> Array:
     return np.asarray(number).astype(array_type)
 
 
+def as_array_of(
+    module: Any, value: Array | Number, array_type: ArrayType, copy: bool = False
+) -> Array:
+    """An operand as one of `module`'s arrays. CuPy's `asarray` would make a number a transfer."""
+    if module is np or isinstance(value, module.ndarray):
+        return module.asarray(value).astype(array_type, copy=copy)
+    return module.full((), np.asarray(value).astype(array_type).item(), array_type)
+
+
 def read_data(data: Any, array_type: ArrayType | None) -> Array:
     """A new host array. Without `array_type`, the elements decide: floats get the default type."""
     if isinstance(data, np.ndarray):

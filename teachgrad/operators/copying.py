@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from teachgrad import _tensor, _watch
 from teachgrad._errors import user_error
-from teachgrad.arrays import Array, dtypes, formats, xp
-from teachgrad.arrays.devices import Device, module_for
-from teachgrad.arrays.dtypes import ArrayType, dtype_of
+from teachgrad.arrays import Array, devices, dtypes, formats, xp
+from teachgrad.arrays.devices import Device, locate, moved, overwrite
 from teachgrad.arrays.formats import contiguous_format, copy_in_format, has_format, preserve_format
-from teachgrad.arrays.reading import as_number, check_fits
+from teachgrad.arrays.reading import as_array_of, as_number, check_fits
 from teachgrad.arrays.shapes import broadcast_shape, can_expand
 from teachgrad.engine.op import Op
 from teachgrad.operators.creation import check_can_pin, zeros_like
@@ -50,23 +50,28 @@ def contiguous(
 
 
 class ToCopyBackward0(Op):
+    """A cast, a move to another device, or both. The gradient makes the same trip backwards."""
+
     @staticmethod
     def forward(
         input: Array,
-        source_type: ArrayType,
-        target_type: ArrayType,
+        source: tuple[devices.device, dtypes.dtype],
+        target: tuple[devices.device, dtypes.dtype],
         memory_format: formats.memory_format | None,
     ) -> Array:
-        return copy_in_format(input, memory_format).astype(target_type, copy=False)
+        where, dtype = target
+        if where is source[0] or memory_format is not None or not input.flags.c_contiguous:
+            input = copy_in_format(input, memory_format)  # otherwise the move is copy enough
+        return moved(input.astype(dtype.array_type, copy=False), where)
 
-    def d_input(self, grad: Tensor, source_type: ArrayType) -> Tensor:
-        return grad.to(dtype_of(source_type))
+    def d_input(self, grad: Tensor, source: tuple[devices.device, dtypes.dtype]) -> Tensor:
+        return grad.to(*source)
 
 
 def parse_to(
     targets: tuple[Any, ...], device: Device, dtype: dtypes.dtype | None
-) -> dtypes.dtype | None:
-    """The dtype that a call of `to` asks for, once its device is known to exist."""
+) -> tuple[devices.device | None, dtypes.dtype | None]:
+    """The device and the dtype that a call of `to` asks for."""
     for target in targets:
         if isinstance(target, _tensor.Tensor):
             device, dtype = target.device, target.dtype
@@ -74,8 +79,8 @@ def parse_to(
             dtype = dtypes.as_dtype(target)
         elif target is not None and not isinstance(target, bool):
             device = target
-    module_for(device)
-    return None if dtype is None else dtypes.as_dtype(dtype)
+    where = None if device is None else locate(device)
+    return where, None if dtype is None else dtypes.as_dtype(dtype)
 
 
 def to(
@@ -83,18 +88,20 @@ def to(
     *targets: Any,
     device: Device = None,
     dtype: dtypes.dtype | None = None,
-    non_blocking: bool = False,  # a permission to return early, which a CPU copy never uses
+    non_blocking: bool = False,  # a permission to return early, which is never used
     copy: bool = False,
     memory_format: formats.memory_format | None = None,
 ) -> Tensor:
     """Give a device, a dtype, both, or a tensor to match. If nothing changes, it is `input`."""
-    dtype = parse_to(targets, device, dtype) or input.dtype
+    device, dtype = parse_to(targets, device, dtype)
+    source = input.device, input.dtype
+    target = device or source[0], dtype or source[1]
     flags = [target for target in targets if isinstance(target, bool)]  # non_blocking, copy
     if memory_format is not None and memory_format is not preserve_format:
         copy = copy or formats.apparent_format(input._array) is not memory_format
-    if dtype is input.dtype and not copy and not any(flags[1:]):
+    if target == source and not copy and not any(flags[1:]):
         return input
-    return ToCopyBackward0.apply(input, input._array.dtype, dtype.array_type, memory_format)
+    return ToCopyBackward0.apply(input, source, target, memory_format)
 
 
 class Overwrite(Op):
@@ -104,13 +111,29 @@ class Overwrite(Op):
         return zeros_like(grad)
 
 
+def _spread_over(input: Array, values: Array) -> Array:
+    module = xp(input)
+    return module.broadcast_to(as_array_of(module, values, input.dtype, copy=True), input.shape)
+
+
+def _brought_to(input: Tensor, other: Operand) -> Operand:
+    """`copy_` and `fill_` take their values from any device."""
+    if isinstance(other, _tensor.Tensor) and other.device is not input.device:
+        return _tensor.wrap(moved(other._array, input.device))
+    return other
+
+
 class CopyBackwards(Overwrite):
     @staticmethod
-    def forward(input: Array, src: Array) -> Array:
-        return xp(input).broadcast_to(xp(input).asarray(src).astype(input.dtype), input.shape)
+    def forward(input: Array, src: Array, src_device: devices.device | None) -> Array:
+        return _spread_over(input, src)
 
-    def d_src(self, grad: Tensor) -> Tensor:
-        return grad
+    @classmethod
+    def _compute(cls, args: Sequence[Any]) -> Any:
+        return super()._compute((args[0], _brought_to(args[0], args[1]), args[2]))
+
+    def d_src(self, grad: Tensor, src_device: devices.device) -> Tensor:
+        return grad if grad.device is src_device else grad.to(src_device)
 
     def name(self) -> str:
         return "torch::autograd::CopyBackwards"
@@ -125,20 +148,24 @@ def copy_(input: Tensor, other: Operand, non_blocking: bool = False) -> Tensor:
             RuntimeError,
             f"output with shape {list(input.shape)} doesn't match the broadcast shape {wider}.",
         )
-    return CopyBackwards.apply_(input, other)
+    return CopyBackwards.apply_(input, other, getattr(other, "device", None))
 
 
 class FillBackward2(Overwrite):
     @staticmethod
     def forward(input: Array, value: Array) -> Array:
-        return CopyBackwards.forward(input, value)
+        return _spread_over(input, value)
 
     @classmethod
     def _overwrite(cls, target: Tensor, array: Array) -> None:
-        target._array[...] = array  # even an expanded tensor may be filled: all copies agree
+        overwrite(target._array, array)  # even an expanded tensor may be filled: all copies agree
 
 
 class FillBackward3(FillBackward2):
+    @classmethod
+    def _compute(cls, args: Sequence[Any]) -> Any:
+        return super()._compute((args[0], _brought_to(*args)))
+
     def d_value(self, grad: Tensor) -> Tensor:
         return grad.sum()
 
@@ -189,4 +216,6 @@ def itself(input: Tensor) -> Tensor:
 
 def pin_memory(input: Tensor) -> Tensor:
     check_can_pin()
+    if input.is_cuda:
+        raise user_error(RuntimeError, f"cannot pin '{input.type()}': only CPU tensors can be.")
     return input

@@ -11,7 +11,16 @@ import numpy as np
 from teachgrad import _tensor, _watch
 from teachgrad._errors import user_error, warn
 from teachgrad.arrays import Array, Number, Shape, dtypes, formats, layout, quietly, reading, xp
-from teachgrad.arrays.devices import Device, module_for
+from teachgrad.arrays.devices import (
+    Device,
+    beside,
+    device_of,
+    locate,
+    module_for,
+    moved,
+    overwrite,
+    run_on,
+)
 from teachgrad.arrays.dtypes import as_dtype, dtype_of, get_default_dtype
 from teachgrad.arrays.promotion import type_of_number
 from teachgrad.arrays.reading import as_number, cast_number
@@ -40,7 +49,7 @@ class Options(TypedDict, total=False):
 
 def check_can_pin() -> None:
     """Pinning only makes a later copy to the GPU faster. It needs a GPU, and is then skipped."""
-    module_for("cuda")
+    locate("cuda")
 
 
 def leaf(array: Array, requires_grad: bool | None) -> Tensor:
@@ -71,9 +80,11 @@ def blank(
             RuntimeError, f"Trying to create tensor with negative dimension: {list(shape)}."
         )
     dtype = (usual_dtype or get_default_dtype()) if dtype is None else as_dtype(dtype)
-    module, format = module_for(device), memory_format or formats.contiguous_format
+    where, format = locate(device), memory_format or formats.contiguous_format
     try:
-        array = formats.zeros_in_format(module, shape, dtype.array_type, format)
+        array = run_on(
+            where, formats.zeros_in_format, module_for(where), shape, dtype.array_type, format
+        )
     except (MemoryError, ValueError):
         raise user_error(
             RuntimeError,
@@ -87,7 +98,7 @@ def blank_beside(input: Tensor, shape: Shape, options: Options) -> Tensor:
     """With the dtype and the device of `input`, unless `options` name others."""
     if not isinstance(input, _tensor.Tensor):
         raise user_error(TypeError, f"argument 'input' must be Tensor, not {type(input).__name__}.")
-    if options.get("device") is None and xp(input._array) is not np:
+    if options.get("device") is None:
         options["device"] = input.device
     return blank(shape, input.dtype, **options)
 
@@ -107,8 +118,9 @@ def as_shape(size: object) -> Shape:
 
 def write(array: Array, values: Array) -> None:
     """Copy `values` from the host into `array`, wherever that is."""
-    module = xp(array)
-    quietly(module.copyto, array, module.asarray(values), "unsafe")
+    if xp(array) is not np:  # narrowed first, so that fewer bytes travel
+        values = moved(quietly(np.asarray, values, array.dtype), device_of(array))
+    overwrite(array, values)
 
 
 def _holding(made: Tensor, values: Array) -> Tensor:
@@ -117,7 +129,8 @@ def _holding(made: Tensor, values: Array) -> Tensor:
 
 
 def _filled(made: Tensor, value: Any) -> Tensor:
-    made._array.fill(cast_number(as_number(value, "fill_value"), made._array.dtype).item())
+    array = made._array
+    beside(array, type(array).fill, cast_number(as_number(value, "fill_value"), array.dtype).item())
     return made
 
 
@@ -145,7 +158,7 @@ def tensor(
             _watch.probe.cut("tensor", data, copy)
         return copy.requires_grad_(requires_grad)
     array = reading.read_data(data, None if dtype is None else as_dtype(dtype).array_type)
-    return leaf(module_for(device).asarray(array), requires_grad)
+    return leaf(moved(array, locate(device)), requires_grad)
 
 
 def from_numpy(ndarray: Array, /) -> Tensor:
@@ -156,7 +169,7 @@ def from_numpy(ndarray: Array, /) -> Tensor:
 def as_tensor(data: Any, dtype: dtypes.dtype | None = None, device: Device = None) -> Tensor:
     """Like `tensor`, but copies only if it must, and a tensor keeps its history."""
     if isinstance(data, np.ndarray) and (dtype is None or as_dtype(dtype).array_type == data.dtype):
-        data = from_numpy(data)
+        data, device = from_numpy(data), locate(device)
     if isinstance(data, _tensor.Tensor):
         return data.to(device=device, dtype=dtype)
     return tensor(data, dtype=dtype, device=device)
@@ -169,6 +182,7 @@ def legacy_tensor(
     size: Sequence[int] | None = None,
 ) -> Tensor:
     """What `Tensor(...)`, `FloatTensor(...)` and `x.new(...)` make. Integers there are sizes."""
+    device = "cpu" if device is None else device  # these are older than the default device
     if size is not None:
         return empty(*data_or_sizes, size=size, dtype=dtype, device=device)
     first = data_or_sizes[0] if data_or_sizes else 0
@@ -230,7 +244,7 @@ def zeros_like(input: Tensor, **options: Unpack[Options]) -> Tensor:
         options["memory_format"] = None
     made = blank_beside(input, tuple(getattr(input, "shape", ())), options)
     if preserve:
-        made._array = layout.lay_out_like(made._array, [input._array])
+        made._array = beside(made._array, layout.lay_out_like, [input._array])
     return made
 
 
@@ -292,7 +306,7 @@ def new(input: Tensor, *data_or_sizes: Any, device: Device = None) -> Tensor:
 
 def eye(n: int, m: int | None = None, **options: Unpack[Options]) -> Tensor:
     made = blank((as_int(n, "n"), as_int(n if m is None else m, "m")), **options)
-    xp(made._array).fill_diagonal(made._array, 1)
+    beside(made._array, xp(made._array).fill_diagonal, 1)
     return made
 
 
@@ -321,7 +335,9 @@ def arange(
         raise user_error(NotImplementedError, "arange is not implemented for 'Bool'.")
     if not made.dtype.is_floating_point:
         first, stride = int(first), int(stride)
-    return _holding(made, first + stride * np.arange(count))
+    array = made._array  # counted on its device: a model may ask for its positions at every step
+    overwrite(array, beside(array, lambda like: first + stride * xp(like).arange(count)))
+    return made
 
 
 def _blank_steps(steps: int, options: Options) -> Tensor:

@@ -22,7 +22,7 @@ class Generator:
     """Pass it as `generator=` to draw from it and leave the global stream as it is."""
 
     def __init__(self, device: devices.Device = "cpu") -> None:
-        devices.module_for(device)
+        devices.locate("cpu" if device is None else device)
         self.device = devices.device("cpu" if device is None else device)
         self._stream = Stream(UNSEEDED)
 
@@ -44,7 +44,7 @@ class Generator:
     def set_state(self, new_state: Tensor) -> Self:
         if not isinstance(new_state, _tensor.Tensor) or new_state.dtype is not dtypes.uint8:
             raise user_error(TypeError, "RNG state must be a torch.ByteTensor.")
-        self._stream.restore(new_state._array.tobytes())
+        self._stream.restore(devices.to_host(new_state._array).tobytes())
         return self
 
     def clone_state(self) -> Self:

@@ -10,6 +10,7 @@ import numpy as np
 from teachgrad import _tensor
 from teachgrad._errors import user_error, warn, warn_once
 from teachgrad.arrays import Array, Shape, formats
+from teachgrad.arrays.devices import to_host
 from teachgrad.arrays.layout import address_of, geometry_of, strides_of
 from teachgrad.arrays.shapes import Size, wrap_dim
 from teachgrad.engine.modes import state
@@ -151,7 +152,14 @@ def numpy(input: Tensor, *, force: bool = False) -> Array:
             "Can't call numpy() on Tensor that requires grad: NumPy's work would not be recorded.",
             fix="use `tensor.detach().numpy()`.",
         )
-    return input._array.view()
+    if input.is_cuda and not force:
+        raise user_error(
+            TypeError,
+            f"can't convert {input.device} device type tensor to numpy: NumPy cannot reach a "
+            "GPU's memory.",
+            fix="use `Tensor.cpu()` to copy the tensor to host memory first.",
+        )
+    return to_host(input._array).view()
 
 
 def as_array(input: Tensor, dtype: Any = None, copy: bool | None = None) -> Array:
@@ -218,4 +226,4 @@ def contains(input: Tensor, element: object) -> bool:
             RuntimeError,
             f"Tensor.__contains__ only supports Tensor or scalar, not {type(element).__name__}.",
         )
-    return bool(input.eq(cast("Tensor", element))._array.any())
+    return as_bool(input.eq(cast("Tensor", element)).any())

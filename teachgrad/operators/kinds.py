@@ -12,6 +12,7 @@ from teachgrad._errors import user_error
 from teachgrad.arrays import Array, Number, xp
 from teachgrad.arrays.layout import lay_out_like
 from teachgrad.arrays.promotion import floating_type, result_type
+from teachgrad.arrays.reading import as_array_of
 from teachgrad.arrays.shapes import broadcast_shape
 from teachgrad.engine.op import Op
 from teachgrad.engine.versions import check_not_inference, count_write
@@ -63,7 +64,7 @@ class Pointwise(Op):
             raise user_error(TypeError, f"{cls.operation()}'s input must be Tensor, not a number.")
         module = xp(with_memory[0]) if with_memory else np
         for at, operand in operands.items():
-            arrays[at] = module.asarray(operand).astype(common, copy=False)
+            arrays[at] = as_array_of(module, operand, common)
 
     @classmethod
     def _as_operand(cls, value: Any) -> Array | Number:

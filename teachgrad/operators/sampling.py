@@ -11,6 +11,7 @@ import numpy as np
 from teachgrad import _tensor
 from teachgrad._errors import user_error
 from teachgrad.arrays import Array, Shape, dtypes, quietly, xp
+from teachgrad.arrays.devices import beside
 from teachgrad.arrays.reading import as_number
 from teachgrad.arrays.shapes import as_int, broadcast_shape
 from teachgrad.engine.op import Op
@@ -39,7 +40,7 @@ __all__ = [
 
 def _drawn(made: Tensor, distribution: type[Op], *settings: Any) -> Tensor:
     """Only the kernel runs: a new tensor has no node and has not been written to."""
-    made._array = quietly(distribution.forward, made._array, *settings)
+    made._array = beside(made._array, distribution.forward, *settings)
     return made
 
 

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from teachgrad._errors import user_error
 from teachgrad._tensor import Tensor
-from teachgrad.arrays import dtypes
+from teachgrad.arrays import dtypes, formats
 from teachgrad.arrays.devices import Device
 from teachgrad.engine.modes import no_grad
 from teachgrad.nn.modules._members import Members
@@ -74,15 +74,17 @@ class Tree(Members):
         device: Device = None,
         dtype: dtypes.dtype | None = None,
         non_blocking: bool = False,
+        memory_format: formats.memory_format | None = None,
     ) -> Self:
         """Move the module in place. A dtype applies to its floating-point tensors only."""
-        dtype = parse_to(targets, device, dtype)
+        where, dtype = parse_to(targets, device, dtype)
         if dtype is not None and not dtype.is_floating_point:
             raise user_error(TypeError, f"nn.Module.to only accepts floating point, not {dtype}.")
 
         def convert(tensor: Tensor) -> Tensor:
             wanted = dtype if tensor.is_floating_point() else None
-            return tensor.to(dtype=wanted, non_blocking=non_blocking)
+            layout = memory_format if tensor.ndim in (4, 5) else None
+            return tensor.to(where, wanted, non_blocking=non_blocking, memory_format=layout)
 
         return self._apply(convert)
 
@@ -91,6 +93,10 @@ class Tree(Members):
 
     def cuda(self, device: Device = None) -> Self:
         return self.to("cuda" if device is None else device)
+
+    def type(self, dst_type: Any) -> Self:
+        """Unlike `to`, this converts integer buffers too."""
+        return self._apply(lambda tensor: tensor.type(dst_type))
 
     def half(self) -> Self:
         return self.to(dtypes.float16)
@@ -106,7 +112,7 @@ class Tree(Members):
         return ""
 
     def _get_name(self) -> str:
-        return type(self).__name__
+        return self.__class__.__name__
 
     def _repr_entries(self) -> list[str]:
         return [f"({name}): {child!r}" for name, child in self._modules.items()]
