@@ -5,11 +5,12 @@ from __future__ import annotations
 import os
 import shutil
 import tempfile
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import IO, Self
+from typing import IO, TYPE_CHECKING, Self
 
 from teachgrad.debugger import listing
 from teachgrad.debugger.listing import Firing
@@ -19,6 +20,9 @@ from teachgrad.recording.reader import TraceFile
 from teachgrad.recording.settings import Settings
 from teachgrad.recording.values import Detail
 from teachgrad.recording.writer import open_for_writing
+
+if TYPE_CHECKING:
+    from teachgrad.debugger.export.display import GraphPicture
 
 
 class Trace:
@@ -64,6 +68,26 @@ class Trace:
             unfinished.replace(target)
         finally:
             unfinished.unlink(missing_ok=True)
+
+    def export(self, path: str | os.PathLike[str], *, step: int | None = None) -> None:
+        """Write .html, .svg, .png, .dot or .json, by the suffix, as `teachgrad export` does."""
+        from teachgrad.debugger.export import export
+
+        if remark := export(self.replay, Path(path), step):
+            warnings.warn(f"{remark} `step=` picks another part.", stacklevel=2)
+
+    def graph(self, step: int | None = None) -> GraphPicture:
+        """The graph with its hooks, for a notebook to show: at `step`, or of the whole run."""
+        from teachgrad.debugger.export import check_step, display
+
+        check_step(self.replay, step)
+        return display.GraphPicture(self.replay, step)
+
+    def _repr_html_(self) -> str | None:
+        """A notebook shows the replay."""
+        from teachgrad.debugger.export import page
+
+        return None if self._replay is None else page.framed(self._replay)
 
     def __str__(self) -> str:
         return "\n".join(listing.timeline(self.replay))

@@ -76,7 +76,7 @@ def sketch(moment: Moment, opened: Mapping[tuple[int, int], bool]) -> Sketch:
     focus, structure = moment.node, structure_of(moment.chapter)
     if focus is None:
         return Sketch({}, {}, None, 0)
-    nodes = _present(moment, focus, structure)
+    nodes = nodes_present(moment, focus, structure)
     leaves = {each for node in nodes for each in node.inputs} - structure.parts.keys()
     folds_by_itself = len(nodes) + len(leaves) > FOLD_ABOVE
     followed = set(structure.folds.get(_anchor(moment, focus), ()))
@@ -114,8 +114,8 @@ def _anchor(moment: Moment, focus: NodeStory) -> int:
     return focus.event.id
 
 
-def _present(moment: Moment, focus: NodeStory, structure: Structure) -> list[NodeStory]:
-    """The graph around the focus and of the running passes, as it was when the focus moved there."""
+def nodes_present(moment: Moment, focus: NodeStory, structure: Structure) -> list[NodeStory]:
+    """The graph around the focus and of the running passes, as of the last change of focus."""
     chapter = moment.chapter
     _, since = chapter.focus[moment.step - chapter.first]
     passes = enclosing(moment.span, events.Pass)

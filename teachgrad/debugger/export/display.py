@@ -1,0 +1,37 @@
+"""The graph as a picture in a notebook."""
+
+from __future__ import annotations
+
+from teachgrad.debugger.export import dot
+from teachgrad.debugger.export.figure import Artist
+from teachgrad.debugger.export.page import asset
+from teachgrad.debugger.export.render import ExportError, rendered
+from teachgrad.debugger.export.selection import overview
+from teachgrad.debugger.replay import Replay
+
+
+class GraphPicture:
+    """A notebook shows it as SVG. Its `str` is the DOT source."""
+
+    def __init__(self, replay: Replay, step: int | None) -> None:
+        self._replay, self._step = replay, step
+
+    def __str__(self) -> str:
+        return dot.source(self._replay, self._step, whole=True)[0]
+
+    def __repr__(self) -> str:
+        return (
+            "<the graph of the run>" if self._step is None else f"<the graph at step {self._step}>"
+        )
+
+    def _repr_svg_(self) -> str | None:
+        try:
+            return rendered(dot.source(self._replay, self._step, whole=False)[0], "svg").decode()
+        except ExportError:
+            return self._without_graphviz()
+
+    def _without_graphviz(self) -> str | None:
+        replay = self._replay
+        pieces = Artist().draw(overview(replay) if self._step is None else replay.at(self._step))
+        style = f"<style>{asset('graph.css')}</style>"
+        return "".join([pieces[0], style, *pieces[1:]]) if pieces else None

@@ -1,0 +1,103 @@
+"""Every pane at every step, worked out in advance, so that the browser has only to show them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from teachgrad.debugger.describe import describe
+from teachgrad.debugger.explain import explain
+from teachgrad.debugger.export import markup
+from teachgrad.debugger.export.figure import Artist
+from teachgrad.debugger.listing import is_about_a_hook
+from teachgrad.debugger.replay import Moment, Replay
+from teachgrad.debugger.rows import Row, note, row
+from teachgrad.debugger.rules import RULES
+from teachgrad.debugger.text import count
+from teachgrad.debugger.views.order import ladder
+from teachgrad.debugger.views.scheduler import scheduler
+from teachgrad.debugger.views.source import source_line
+from teachgrad.debugger.views.values import values
+from teachgrad.recording import events
+
+VALUES_WIDTH = 46
+MAX_GUIDES = 8
+
+
+class Film:
+    """Most pieces of markup recur from step to step, so frames hold their places in one pool."""
+
+    def __init__(self, replay: Replay) -> None:
+        self.replay = replay
+        self.pool: dict[str, int] = {}
+        self.files: dict[int, list[int]] = {}
+        self.artist = Artist()
+
+    def of(self, steps: range) -> dict[str, Any]:
+        frames = [self._frame(self.replay.at(step)) for step in reversed(steps)]  # see `Artist`
+        return {
+            "first": steps.start,
+            "total": self.replay.totals()[0],
+            "frames": frames[::-1],
+            "files": self.files,
+            "pool": list(self.pool),
+        }
+
+    def _frame(self, moment: Moment) -> dict[str, Any]:
+        graph = self.artist.draw(moment) or map(markup.line, note("There is no node yet."))
+        further = f" · {count(self.artist.left_out, 'node')} further off"
+        order_title, rungs = ladder(moment)
+        queue = [row(), *scheduler(moment)] if moment.running_pass else []
+        return {
+            "hook": is_about_a_hook(moment),
+            "starts": isinstance(moment.event, events.Pass),
+            "pass": moment.running_pass.opening.number if moment.running_pass else 0,
+            "line": markup.line(_timeline_row(moment)),
+            "source": self._source(moment),
+            "panes": {
+                "graph": self._pane("Graph" + further * bool(self.artist.left_out), graph),
+                "order": self._rows(order_title, [*rungs, *queue]),
+                "values": self._rows("Values", values(moment, VALUES_WIDTH)),
+                "why": self._pane("Why", _why(moment)),
+            },
+        }
+
+    def _keep(self, piece: str) -> int:
+        return self.pool.setdefault(piece, len(self.pool))
+
+    def _pane(self, title: str, pieces: Iterable[str]) -> list[int]:
+        return [self._keep(markup.text(title)), *map(self._keep, pieces)]
+
+    def _rows(self, title: str, rows: Iterable[Row]) -> list[int]:
+        return self._pane(title, map(markup.line, rows))
+
+    def _source(self, moment: Moment) -> list[int] | None:
+        """The file, the number of the line, the pane's title, and the line as it looks now."""
+        place, syntax = moment.place, self.replay.syntax
+        if place is None or not 0 < place[1] <= len(syntax.lines(place[0])):
+            return None
+
+        def line(number: int, current: bool) -> str:
+            return markup.line(source_line(syntax, place, number, current=current, mark=""))
+
+        if place[0] not in self.files:
+            numbers = range(1, len(syntax.lines(place[0])) + 1)
+            self.files[place[0]] = [self._keep(line(number, False)) for number in numbers]
+        title = f"Source · {syntax.file_name(place[0])}:{place[1]}"
+        return [place[0], place[1], *self._pane(title, [line(place[1], True)])]
+
+
+def _timeline_row(moment: Moment) -> Row:
+    guides = "│ " * min(MAX_GUIDES, moment.chapter.depth_of(moment.event))
+    number = f"{moment.step:>{len(str(moment.chapter.last))}} "
+    pieces = describe(moment.chapter, moment.event).pieces
+    return row((number + guides, "faint"), *pieces, target=moment.step)
+
+
+def _why(moment: Moment) -> list[str]:
+    text, rule_id = explain(moment)
+    pieces = [f"<p>{markup.prose(text)}</p>"]
+    if rule := RULES.get(rule_id):
+        title = f"Rule: {rule.id}" + " (a surprise)" * rule.surprise
+        pieces.append(f'<p class="faint"><b>{title}.</b> {markup.prose(rule.text)}</p>')
+    return pieces

@@ -1,0 +1,33 @@
+"""Rows as HTML or SVG. All text from a trace is escaped here, so it can only ever be text."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from html import escape
+
+from teachgrad.debugger.rows import Piece, Row
+from teachgrad.debugger.text import printable
+
+
+def text(words: str) -> str:
+    return escape(printable(words))
+
+
+def spans(pieces: Iterable[Piece], tag: str = "span") -> str:
+    return "".join(
+        text(words) if role == "plain" else f'<{tag} class="{role}">{text(words)}</{tag}>'
+        for words, role in pieces
+        if words
+    )
+
+
+def line(row: Row) -> str:
+    """A click on it goes to the row's step."""
+    marks = ' class="now"' * row.current + f' data-step="{row.target:d}"' * bool(row.target)
+    return f"<div{marks}>{spans(row.pieces) or ' '}</div>"
+
+
+def prose(words: str) -> str:
+    """With what stands in backticks set as code."""
+    parts = map(text, words.split("`"))
+    return "".join(f"<code>{part}</code>" if at % 2 else part for at, part in enumerate(parts))
