@@ -59,9 +59,12 @@ def _run_as_main(path: str) -> None:
     module = sys.modules["__main__"] = ModuleType("__main__")
     loader = SourceFileLoader("__main__", path)
     vars(module).update(__file__=path, __loader__=loader, __builtins__=builtins, __cached__=None)
-    exec(compile(Path(path).read_bytes(), path, "exec", dont_inherit=True), vars(module))
-    while others := [t for t in threading.enumerate() if _is_the_scripts(t)]:
-        others[0].join()
+    try:
+        exec(compile(Path(path).read_bytes(), path, "exec", dont_inherit=True), vars(module))
+    finally:
+        is_interrupted = isinstance(sys.exception(), KeyboardInterrupt)
+        while not is_interrupted and (others := [*filter(_is_the_scripts, threading.enumerate())]):
+            others[0].join()
 
 
 def _is_the_scripts(thread: threading.Thread) -> bool:
