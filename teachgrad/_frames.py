@@ -11,14 +11,24 @@ Origin: TypeAlias = Literal["user", "library", "engine"]
 _PACKAGE = os.path.dirname(__file__) + os.sep
 _LESSONS = os.path.join(_PACKAGE, "_lessons")  # shipped in the package, but run as the user's code
 _STANDARD_LIBRARY = (os.path.dirname(os.__file__) + os.sep, "<frozen ")
+_other_engines: tuple[str, ...] = ()
 
 
 @cache
 def origin_of(filename: str) -> Origin:
     if filename.startswith(_PACKAGE):
         return "user" if filename.startswith(_LESSONS) else "engine"
+    if filename.startswith(_other_engines):
+        return "engine"
     installed = "site-packages" in filename or "dist-packages" in filename
     return "library" if installed or filename.startswith(_STANDARD_LIBRARY) else "user"
+
+
+def count_as_engine(folder: str) -> None:
+    """When real PyTorch is recorded, its own code is the engine's too."""
+    global _other_engines
+    _other_engines += (folder + os.sep,)
+    origin_of.cache_clear()
 
 
 def user_frame(start: FrameType | None = None) -> FrameType | None:

@@ -15,7 +15,7 @@ import msgspec
 from teachgrad.cli.problem import Problem
 from teachgrad.recording.settings import Settings
 
-# `-P` keeps the current folder off the path. teachgrad's own goes last, in case it is not installed.
+# `-P` keeps the current folder off the path. Ours goes last, in case it is not installed.
 _START = (
     "import sys; sys.path.append(sys.argv.pop(1)); from teachgrad.cli import child; child.main()"
 )
@@ -24,6 +24,7 @@ _START = (
 class Job(msgspec.Struct):
     settings: Settings
     quiet: bool  # whether the script's output goes only to the trace
+    engine: str = "teachgrad"
 
 
 def check_compiles(script: Path) -> None:

@@ -14,6 +14,7 @@ from teachgrad.cli.running import Job, check_compiles, run_script
 from teachgrad.debugger.gallery import examples
 from teachgrad.debugger.replay import Replay
 from teachgrad.recording.reader import TraceFile
+from teachgrad.recording.session import ENGINES
 from teachgrad.recording.settings import Settings
 from teachgrad.recording.values import Detail
 
@@ -31,7 +32,9 @@ _ADVICE = {
 def add_recording_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("when a script is run (its own arguments go after --)")
     add = group.add_argument
-    add("--engine", choices=["teachgrad"], help="what `import torch` loads")
+    add("--engine", choices=ENGINES, help="what `import torch` loads (default: teachgrad)")
+    help = "with --engine torch, also see in-place writes and cuts of the graph"
+    add("--watch-writes", action="store_const", const=True, help=help)
     add("--values", choices=get_args(Detail), help="how much of each tensor (default: elements)")
     add("--max-elements", type=int, metavar="N", help="of a tensor kept whole (default: 100)")
     add("--passes", type=_pass_range, metavar="A:B", help="only these passes, counted from 1")
@@ -54,7 +57,7 @@ def _chosen(options: argparse.Namespace) -> dict[str, object]:
 
 def job_for(options: argparse.Namespace, *, quiet: bool) -> Job:
     try:
-        return Job(Settings(**_chosen(options)), quiet)  # type: ignore[arg-type]
+        return Job(Settings(**_chosen(options)), quiet, options.engine or "teachgrad")  # type: ignore[arg-type]
     except ValueError as error:
         raise Problem(str(error)) from None
 

@@ -43,6 +43,8 @@ class _File:
                 self._bind(node.targets[0], node.value)
             elif isinstance(node, ast.AnnAssign | ast.NamedExpr) and node.value is not None:
                 self._bind(node.target, node.value)
+            elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+                self.targets[node] = node  # in real PyTorch, a leaf is first seen when it is stored
             elif isinstance(node, ast.Lambda):
                 self.lambdas.append(node)
 

@@ -19,12 +19,12 @@ from teachgrad.engine.modes import state
 from teachgrad.nn import Parameter
 from teachgrad.probe.graph import GraphProbe
 from teachgrad.probe.hooks import HookProbe
-from teachgrad.probe.identities import Identities
 from teachgrad.probe.modules import ModuleProbe
 from teachgrad.probe.passes import PassProbe
 from teachgrad.probe.summaries import Summaries
 from teachgrad.recording import events
 from teachgrad.recording.console import Console
+from teachgrad.recording.identities import Identities
 from teachgrad.recording.places import Places
 from teachgrad.recording.recorder import Recorder
 

@@ -7,10 +7,10 @@ from typing import Any
 
 from teachgrad._tensor import Tensor
 from teachgrad.engine.accumulate import AccumulateGrad
-from teachgrad.engine.modes import state
 from teachgrad.engine.node import Edge, Node
 from teachgrad.probe.part import Part
 from teachgrad.recording import events
+from teachgrad.recording.spans import makers_in
 
 
 class GraphProbe(Part):
@@ -20,15 +20,7 @@ class GraphProbe(Part):
         self.recorder.allow_cut()
         event = self._describe(node, self.edges(node.next_functions))
         event.outputs, event.at = self.values.each(outputs), self.here()
-        span = self.recorder.thread.span
-        while span is not None and not isinstance(span.opening, events.Pass):
-            opening, span = span.opening, span.parent
-            if isinstance(opening, events.Call):
-                event.module = event.module or opening.module
-            elif isinstance(opening, events.Visit) and state.task and state.task.create_graph:
-                event.made_by = opening.node
-        if span is not None and isinstance(span.opening, events.Pass):
-            event.made_in = span.opening.number
+        event.module, event.made_by, event.made_in = makers_in(self.recorder.thread.span)
         self.recorder.emit(event)
         self.recorder.keep(event.id, "node", event)
 

@@ -13,9 +13,10 @@ from teachgrad._tensor import Tensor
 from teachgrad.engine.accumulate import AccumulateGrad
 from teachgrad.engine.hooks import Hook, snapshot
 from teachgrad.engine.node import Node
-from teachgrad.nn import Module
+from teachgrad.nn.modules.module import Module
 from teachgrad.probe.part import Part
 from teachgrad.recording import events
+from teachgrad.recording.functions import code_of, owner_of
 
 if TYPE_CHECKING:
     from teachgrad.probe import Probe
@@ -109,12 +110,10 @@ class HookProbe(Part):
         return hook.key, self.ids.of(hook.owner) if is_copyable else 0
 
     def _describe(self, hook: Hook, registrar: Origin) -> events.Hook:
-        function = _unwrapped(hook.function)
-        code = getattr(function, "__code__", None)
-        origin = registrar if code is None else origin_of(code.co_filename)
-        if code is not None and origin == "engine" and "." not in code.co_qualname:
-            origin = registrar  # a public function, as in `x.register_hook(torch.neg)`
-        event = events.Hook(self.recorder.new_id(), hook.kind, hook.name, origin)
+        event = events.Hook(
+            self.recorder.new_id(), hook.kind, hook.name, owner_of(hook.function, registrar)
+        )
+        code = code_of(hook.function)
         event.defined = code and self.probe.places.of_code(code)
         owner = hook.owner
         if isinstance(owner, Tensor):
@@ -185,11 +184,3 @@ class HookProbe(Part):
     def skipped(self, hooks: Sequence[Hook]) -> None:
         for hook in hooks:
             self.recorder.emit(events.Skipped(self.id_of(hook)))
-
-
-def _unwrapped(function: Any) -> Any:
-    """The plain function behind a `partial`, a bound method or a callable object."""
-    function = getattr(function, "func", function)
-    if hasattr(function, "__code__") or isinstance(function, type):
-        return function
-    return type(function).__call__

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, TypeVar
 
 from teachgrad._errors import Unwinding
-from teachgrad.recording.events import End, Opening
+from teachgrad.recording.events import Opening
 from teachgrad.recording.recorder import Span
+from teachgrad.recording.spans import abort
 
 if TYPE_CHECKING:
     from teachgrad.probe import Probe
@@ -32,11 +33,6 @@ class Part:
             span = span.parent
 
     def fail(self, span: Span, error: BaseException) -> None:
-        """End `span` with `error`, and any span inside it that had no chance to end."""
-        name = type(error).__name__
         if not isinstance(error, Unwinding):
             self.probe.console.raised(error)
-        while (inner := self.recorder.thread.span) not in (span, span.parent, None):
-            assert inner is not None
-            self.recorder.end(inner, End(inner.opening.id, error=name))
-        self.recorder.end(span, End(span.opening.id, error=name))
+        abort(self.recorder, span, error)

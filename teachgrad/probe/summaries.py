@@ -3,27 +3,21 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping
-from itertools import islice
 from typing import Any
 
 from teachgrad._tensor import Tensor
 from teachgrad.arrays import Array, quietly, xp
 from teachgrad.arrays.layout import owner_of
-from teachgrad.probe.identities import Identities
+from teachgrad.recording.identities import Identities
 from teachgrad.recording.settings import Settings
-from teachgrad.recording.values import Group, Number, Stats, TensorValue, Value, to_number
-
-MAX_ITEMS = 32
-MAX_DEPTH = 3
-MAX_TEXT = 80
+from teachgrad.recording.summaries import Describer, numbers_from
+from teachgrad.recording.values import Stats, TensorValue, to_number
 
 
-class Summaries:
+class Summaries(Describer[Tensor]):
     def __init__(self, ids: Identities, settings: Settings) -> None:
+        super().__init__(Tensor, settings)
         self._id_of = ids.of
-        self._detail = settings.values
-        self._max_elements = settings.max_elements if settings.values == "elements" else -1
         self._type_names: dict[Any, str] = {}  # asking NumPy each time is slow
 
     def outline(self, tensor: Tensor) -> TensorValue:
@@ -46,49 +40,10 @@ class Summaries:
     def tensor(self, tensor: Tensor) -> TensorValue:
         value, array = self.outline(tensor), tensor._array
         if array.size <= self._max_elements:
-            value.elements = _elements_of(array)
+            value.elements = numbers_from(array.ravel().tolist())
         elif self._detail != "shapes" and array.size:
             value.stats = quietly(_stats_of, array)
         return value
-
-    def optional(self, tensor: Tensor | None) -> TensorValue | None:
-        return None if tensor is None else self.tensor(tensor)
-
-    def each(self, values: Iterable[Any], depth: int = 0) -> list[Value]:
-        return [self.of(value, depth) for value in values]
-
-    def keywords(self, kwargs: Mapping[str, Any]) -> dict[str, Value]:
-        return {str(name): self.of(value) for name, value in kwargs.items()}
-
-    def of(self, value: Any, depth: int = 0) -> Value:
-        if value is None:
-            return None
-        kind = type(value)  # `isinstance` could run a `__class__` property
-        if issubclass(kind, Tensor):
-            return self.tensor(value)
-        if kind in (bool, float, str) or (kind is int and value.bit_length() < MAX_TEXT):
-            return repr(value[:MAX_TEXT] if kind is str else value)
-        for base in (tuple, list, dict):
-            if issubclass(kind, base) and depth < MAX_DEPTH:
-                return self._group(base, value, depth + 1)
-        return f"<{kind.__name__}>"
-
-    def _group(self, base: Any, value: Any, depth: int) -> Group:
-        more = max(0, base.__len__(value) - MAX_ITEMS)
-        first = list(islice(base.__iter__(value), MAX_ITEMS))
-        if base is not dict:
-            return Group(base.__name__, self.each(first, depth), more=more)
-        keys = [key if type(key) is str else _text(self.of(key, MAX_DEPTH)) for key in first]
-        return Group("dict", self.each(islice(dict.values(value), MAX_ITEMS), depth), keys, more)
-
-
-def _text(key: Value) -> str:
-    return key if isinstance(key, str) else "…"
-
-
-def _elements_of(array: Array) -> list[Number]:
-    elements: list[Any] = array.ravel().tolist()
-    return elements if math.isfinite(sum(elements)) else [to_number(each) for each in elements]
 
 
 def _stats_of(array: Array) -> Stats:

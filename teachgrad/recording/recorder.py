@@ -188,6 +188,11 @@ class Recorder:
             with suppress(OSError, ValueError):
                 print(f"teachgrad: recording stopped, as {reason}.", file=sys.__stderr__)
 
+    def disown(self) -> None:
+        """In a forked process: the trace is the parent's, and the lock may have been taken."""
+        self._lock, self.stopped = threading.RLock(), True
+        self.on_stop()
+
     def _write(self, line: bytes, *, step: bool = False, flush: bool = False) -> None:
         if self.stopped:
             return

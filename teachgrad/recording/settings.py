@@ -13,6 +13,7 @@ class Settings:
     sources: bool = True  # whether the user's source files travel in the trace
     passes: tuple[int, int | None] | None = None  # the first and last to record, counted from 1
     max_megabytes: float = 1024  # past this the recording stops, and the program goes on
+    watch_writes: bool = False  # see real PyTorch's writes and cuts too; teachgrad's always are
 
     def __post_init__(self) -> None:
         if self.values not in get_args(Detail):
