@@ -14,7 +14,7 @@ from teachgrad.cli.problem import Problem
 from teachgrad.debugger.text import printable
 from teachgrad.recording.reader import TraceError
 
-COMMANDS = ("tui", "record", "show", "export")
+COMMANDS = ("tui", "record", "show", "export", "quiz")
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -26,6 +26,7 @@ from teachgrad_tui.stepper import Edit, Rerun, Stepper
 class Debugger(App[None]):
     CSS_PATH = "app.tcss"
     TITLE = "teachgrad"
+    COMMAND = "tui"
 
     def __init__(
         self,
@@ -39,7 +40,11 @@ class Debugger(App[None]):
         self.animation_level = "none"
 
     def on_mount(self) -> None:
-        self.push_screen(Gallery() if self.first_replay is None else Stepper(self.first_replay))
+        replay = self.first_replay
+        self.push_screen(Gallery(self.COMMAND) if replay is None else self.screen_for(replay))
+
+    def screen_for(self, replay: Replay) -> Screen[None]:
+        return Stepper(replay)
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         if isinstance(screen, Stepper):
@@ -75,7 +80,7 @@ class Debugger(App[None]):
     def on_chosen(self, message: Chosen) -> None:
         if isinstance(self.screen, Gallery) and (replay := self._run(message.source)):
             self.script = message.source
-            self.push_screen(Stepper(replay))
+            self.push_screen(self.screen_for(replay))
 
     def on_rerun(self, message: Rerun) -> None:
         old = self.screen

@@ -26,8 +26,9 @@ class Chosen(Message):
 class Gallery(Screen[None]):
     BINDINGS: ClassVar[list[BindingType]] = [("q", "app.quit"), ("d", "app.toggle_dark")]
 
-    def __init__(self) -> None:
+    def __init__(self, command: str) -> None:
         super().__init__()
+        self.command = command
         self.examples = examples()
 
     def compose(self) -> ComposeResult:
@@ -40,8 +41,8 @@ class Gallery(Screen[None]):
             with Vertical(id="preview"):
                 yield Static(id="about")
                 yield VerticalScroll(Static(id="code"), can_focus=False)
-        hints = "↑↓ choose  Enter open  Esc come back here  q quit  Yours: teachgrad tui SCRIPT"
-        yield Static(hints, id="status")
+        hints = "↑↓ choose  Enter open  Esc come back here  q quit"
+        yield Static(f"{hints}  Yours: teachgrad {self.command} SCRIPT", id="status")
 
     def on_option_list_option_highlighted(self, event: OptionList.OptionHighlighted) -> None:
         example = self.examples[event.option_index]
