@@ -26,6 +26,8 @@ from teachgrad._layer_functions import *
 from teachgrad._tuning import *
 from teachgrad.arrays import dtypes as _dtypes
 from teachgrad.arrays.devices import device as device
+from teachgrad.arrays.devices import get_default_device as get_default_device
+from teachgrad.arrays.devices import set_default_device as set_default_device
 from teachgrad.arrays.dtypes import dtype as dtype
 from teachgrad.arrays.dtypes import get_default_dtype as get_default_dtype
 from teachgrad.arrays.dtypes import set_default_dtype as set_default_dtype
@@ -36,6 +38,7 @@ from teachgrad.arrays.formats import layout as layout
 from teachgrad.arrays.formats import memory_format as memory_format
 from teachgrad.arrays.formats import preserve_format as preserve_format
 from teachgrad.arrays.formats import strided as strided
+from teachgrad.arrays.gpu import OutOfMemoryError as OutOfMemoryError
 from teachgrad.arrays.limits import finfo as finfo
 from teachgrad.arrays.limits import iinfo as iinfo
 from teachgrad.arrays.shapes import Size as Size
@@ -97,3 +100,6 @@ else:
             "xpu": "xpu",
         },
     )
+
+_lazy.explain_missing_names(autograd, autograd.graph, cuda, linalg, nn, nn.functional, nn.init)
+_lazy.explain_missing_names(nn.utils, optim, optim.lr_scheduler)

@@ -53,3 +53,8 @@ from teachgrad.operators.tensor_products import *
 from teachgrad.operators.transposing import *
 from teachgrad.operators.trigonometry import *
 from teachgrad.operators.untied_views import *
+
+# isort: split
+from teachgrad.operators import out as _out
+
+_out.add_out_arguments(globals())

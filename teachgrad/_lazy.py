@@ -1,8 +1,10 @@
-"""Names that a package loads on first use, which keeps `import teachgrad` quick."""
+"""Names that a package loads on first use, and what it says about those that it lacks."""
 
 import importlib
+import opcode
 import sys
 from collections.abc import Callable, Mapping
+from types import FrameType, ModuleType
 from typing import Any
 
 from teachgrad._errors import missing_name
@@ -19,10 +21,23 @@ def on_first_use(
 
     def find(name: str) -> Any:
         if name not in homes:
-            advice = missing_name(f"torch{package.removeprefix('teachgrad')}.{name}")
-            raise AttributeError(f"module {package!r} has no attribute {name!r}. {advice}")
+            raise _lacking(package, name, sys._getframe(1))
         home = importlib.import_module(f"{package}.{homes[name]}")
         members[name] = home if homes[name] == name else getattr(home, name)
         return members[name]
 
     return find, lambda: sorted({*members, *homes})
+
+
+def explain_missing_names(*modules: ModuleType) -> None:
+    for module in modules:
+        vars(module).setdefault("__getattr__", on_first_use(module.__name__, {})[0])
+
+
+def _lacking(package: str, name: str, asker: FrameType) -> Exception:
+    advice = missing_name(f"torch{package.removeprefix('teachgrad')}.{name}")
+    # `from … import` would replace an AttributeError with a message of its own.
+    is_import = asker.f_code.co_code[asker.f_lasti] == opcode.opmap["IMPORT_FROM"]
+    if is_import and f"{package}.{name}" not in sys.modules:
+        return ImportError(f"cannot import name {name!r} from {package!r}. {advice}", name=package)
+    return AttributeError(f"module {package!r} has no attribute {name!r}. {advice}")

@@ -193,7 +193,8 @@ class Tensor(TensorMethods):
             if own != given:
                 raise user_error(
                     RuntimeError,
-                    f"attempting to assign a gradient of {what} {given} to a tensor of {what} {own}.",
+                    f"attempting to assign a gradient of {what} {given} to a tensor whose "
+                    f"{what} is {own}.",
                 )
 
     def backward(
@@ -232,7 +233,7 @@ def wrap(array: Array, counter: VersionCounter | None = None) -> Tensor:
 
 def from_number(number: Number) -> Tensor:
     """A 0-d tensor that holds a Python number exactly."""
-    return creation.tensor(number, dtype=type(number))
+    return creation.tensor(number, dtype=type(number), device="cpu")
 
 
 def is_tensor(obj: object) -> bool:

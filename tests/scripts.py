@@ -62,7 +62,7 @@ def as_torch():
 @contextlib.contextmanager
 def _as_a_program():
     output = io.StringIO()
-    with as_torch(), warnings.catch_warnings(), contextlib.redirect_stdout(output):
+    with as_torch(), warnings.catch_warnings(record=True), contextlib.redirect_stdout(output):
         warnings.simplefilter("default")
         yield output
 

@@ -7,11 +7,12 @@ Python's types from Tensor's annotations.
 from teachgrad._methods.arranging import ArrangingMethods
 from teachgrad._methods.computing import ComputingMethods
 from teachgrad._methods.holding import HoldingMethods
+from teachgrad._methods.lacking import LackingMethods
 from teachgrad._methods.reducing import ReducingMethods
-from teachgrad.operators import copying, creation, strided
+from teachgrad.operators import copying, creation, stacking, strided
 
 
-class TensorMethods(ComputingMethods, ReducingMethods, ArrangingMethods, HoldingMethods):
+class TensorMethods(ComputingMethods, ReducingMethods, ArrangingMethods, HoldingMethods, LackingMethods):
     __slots__ = ()
 
     __hash__ = object.__hash__  # by identity, although `==` compares elements
@@ -19,4 +20,5 @@ class TensorMethods(ComputingMethods, ReducingMethods, ArrangingMethods, Holding
     # For the engine, which is imported by the operators and so cannot import them.
     _empty_like = creation.empty_like
     _contiguous_copy = copying.contiguous_copy
+    _stack = staticmethod(stacking.stack)
     _rebuilt_node = strided.rebuilt_node

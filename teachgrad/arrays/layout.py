@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from teachgrad.arrays.backend import Array, Shape, xp
+from teachgrad.arrays.devices import device_of, run_on
 
 # CuPy's `as_strided` gives its result no `base`, so that link is kept here, by the result's id.
 _bases: dict[int, Array] = {}
@@ -85,7 +86,7 @@ def memory_of(array: Array) -> Array:
 
 
 def empty_strided(like: Array, shape: Shape, strides: Shape) -> Array:
-    memory = xp(like).empty(Geometry(shape, strides, 0).end, like.dtype)
+    memory = run_on(device_of(like), xp(like).empty, Geometry(shape, strides, 0).end, like.dtype)
     return restride(memory, shape, strides)
 
 

@@ -1,7 +1,7 @@
 """`torch.autograd`"""
 
 from teachgrad._tuning import is_multithreading_enabled, set_multithreading_enabled
-from teachgrad.autograd import function, functional, graph
+from teachgrad.autograd import function, functional, grad_mode, graph
 from teachgrad.autograd.function import Function
 from teachgrad.autograd.gradcheck import gradcheck, gradgradcheck
 from teachgrad.autograd.variable import Variable
@@ -20,6 +20,7 @@ __all__ = [
     "function",
     "functional",
     "grad",
+    "grad_mode",
     "gradcheck",
     "gradgradcheck",
     "graph",

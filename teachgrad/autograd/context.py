@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from teachgrad._errors import user_error
+from teachgrad._errors import user_error, warn
 from teachgrad._tensor import Tensor
+from teachgrad.engine.checks import freed_error
 from teachgrad.engine.node import Grads, Node, Spec, filled
+from teachgrad.engine.saved import FREED, SavedTensor
 
 if TYPE_CHECKING:
     from teachgrad.autograd.function import Function
@@ -26,6 +28,7 @@ class FunctionCtx(Node):
     _dirty: Sequence[Tensor] = ()
     _non_differentiable: Sequence[Tensor] = ()
     _materialize = True
+    _materialize_non_diff_grads = True
 
     def save_for_backward(self, *tensors: Tensor | None) -> None:
         """Keep tensors for `backward`, version-checked and freed like those of built-in nodes."""
@@ -47,9 +50,21 @@ class FunctionCtx(Node):
     def saved_tensors(self) -> tuple[Any, ...]:
         return tuple([saved.unpack(self) for saved in self._saved])
 
+    @property
+    def saved_variables(self) -> tuple[Any, ...]:
+        warn("'saved_variables' is deprecated; use 'saved_tensors'.", DeprecationWarning)
+        return self.saved_tensors
+
+    @property
+    def _raw_saved_tensors(self) -> tuple[SavedTensor, ...]:
+        if any(saved.value is FREED for saved in self._saved):
+            raise freed_error(type(self).__name__)
+        return tuple(self._saved)
+
     def _backward(self, grads: Grads, wanted: Sequence[bool]) -> Grads:
         if self._materialize:
-            pairs = zip(grads, self._zeros_specs, strict=True)
+            specs = self._zeros_specs if self._materialize_non_diff_grads else self._specs
+            pairs = zip(grads, specs, strict=True)
             grads = tuple([filled(spec, 0) if g is None and spec else g for g, spec in pairs])
         returned = self._forward_cls.backward(self, *grads)
         return self._one_per_edge(returned if isinstance(returned, tuple) else (returned,))

@@ -17,7 +17,7 @@ from teachgrad.engine.saved import SavedTensor
 from teachgrad.engine.versions import count_write
 from teachgrad.engine.views import Restriction, check_writable, edge_of, make_view, rebase
 
-__all__ = ["Function", "FunctionCtx", "once_differentiable"]
+__all__ = ["Function", "FunctionCtx", "InplaceFunction", "once_differentiable"]
 
 
 class Function:
@@ -44,14 +44,14 @@ class Function:
         """Takes a gradient per output of `forward`, and returns one per argument."""
         raise user_error(
             NotImplementedError,
-            f"To be differentiated, {ctx._forward_cls.__name__} must implement the backward method.",
+            f"{ctx._forward_cls.__name__} must implement the backward method to be differentiated.",
         )
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         raise user_error(
             RuntimeError,
             "Legacy autograd function with non-static forward method is deprecated.",
-            fix=f"call `{type(self).__name__}.apply(...)` on the class, without making an instance.",
+            fix=f"call `{type(self).__name__}.apply(...)` on the class, not on an instance.",
         )
 
     @classmethod
@@ -78,6 +78,13 @@ class Function:
 
         outputs = _finish(ctx, inputs, returned if isinstance(returned, tuple) else (returned,))
         return outputs if isinstance(returned, tuple) else outputs[0]
+
+
+class InplaceFunction(Function):
+    """A base class from older PyTorch, whose subclasses call `mark_dirty` like any other."""
+
+    def __init__(self, inplace: bool = False) -> None:
+        self.inplace = inplace
 
 
 def _positional(
@@ -130,6 +137,7 @@ def _finish(ctx: FunctionCtx, inputs: list[Tensor], raw: tuple[Any, ...]) -> tup
         if _watch.probe:
             _watch.probe.graph.created(ctx, outputs)
     for output_nr in written:
+        outputs[output_nr]._grad = None  # unlike a built-in operation, this drops a retained one
         rebase(outputs[output_nr], ctx, output_nr)
     ctx._to_save = ctx._dirty = ctx._non_differentiable = ()
     return tuple(outputs)

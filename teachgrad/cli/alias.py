@@ -30,7 +30,7 @@ class TorchAlias(MetaPathFinder, Loader):
 
     def exec_module(self, module: ModuleType) -> None:
         """Python hands out whatever is in `sys.modules` once this returns."""
-        # All at once: a later import of `autograd.gradcheck` would put the module over the function.
+        # All at once: a later import of `autograd.gradcheck` would hide the function.
         for name, loaded in list(sys.modules.items()):
             if name.partition(".")[0] == "teachgrad":
                 sys.modules["torch" + name.removeprefix("teachgrad")] = loaded

@@ -6,6 +6,7 @@ example: teachgrad show retains_grad_last --hooks
 import argparse
 import json
 import sys
+from collections.abc import Iterator
 
 from teachgrad.cli.sources import SOURCE_HELP, add_recording_options, open_source
 from teachgrad.debugger import listing
@@ -23,6 +24,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     replay = open_source(options.source, options)
+    lines: Iterator[str]
     if options.json and options.hooks:
         lines = (json.dumps(firing.as_json()) for firing in listing.firings(replay))
     elif options.json:

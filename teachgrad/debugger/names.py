@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from itertools import groupby
 from typing import TYPE_CHECKING
 
@@ -41,6 +42,15 @@ class Names:
         module = self._chapter.modules.get(thing)
         root = self._variables.get(thing) or (module.type if module else "")
         return ".".join([root, *reversed(parts)]).lstrip(".")
+
+    def memory(self, value: TensorValue) -> str:
+        """The name of a tensor, or else of the leaf whose memory it shows, as `weight.T` does."""
+        return self.known(value.id) or self.known(self._leaf_by_storage.get(value.storage, 0))
+
+    @cached_property
+    def _leaf_by_storage(self) -> dict[int, int]:
+        leaves = (node.event.leaf for node in self._chapter.nodes.values())
+        return {leaf.storage: leaf.id for leaf in leaves if leaf}
 
     def module(self, module: int) -> str:
         return self.known(module) or "a module"
@@ -121,9 +131,9 @@ class Names:
         """One expression may make many nodes. Its value is the last; in a loop, each like it."""
         last = run[-1]
         reading = self._read(last.at)
-        around = self._chapter.pass_around(self._chapter.spans.get(last.span))
-        if around is not None and around.opening.at == last.at:
-            return
+        around = self._chapter.spans.get(last.span)
+        if around and any(span.opening.at == last.at for span in around.outwards()):
+            return  # the line is that of a call or a pass, whose own result gets the name
         if len(reading.text) <= MAX_EXPRESSION and len(last.outputs) == 1:
             self._expressions[last.id] = reading.text
         for event in run:

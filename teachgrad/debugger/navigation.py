@@ -176,9 +176,9 @@ def find(
     while 0 <= index < len(replay.file.extents) and not called_off():
         replay.file.wait_for_segment(index)
         text = replay.file.text_of(index) if quest.words else b""
-        if not quest.words or any(word in text for word in quest.words):
-            if step := find_in(replay.chapter(index), quest, start, direction):
-                return step
+        is_promising = not quest.words or any(word in text for word in quest.words)
+        if is_promising and (step := find_in(replay.chapter(index), quest, start, direction)):
+            return step
         index += direction
     return None
 

@@ -106,7 +106,7 @@ def _brief_tensor(tensor: TensorValue) -> str:
     if stats is None:
         return f"[{shape}]"
     if odd := non_finite(tensor):
-        return f"[{shape} with {odd}]"
+        return f"[{shape}] with {odd}"
     if stats.min == stats.max:
-        return f"[{shape} all {number(stats.min)}]"
-    return f"[{shape} norm {as_float(stats.norm):.3g}]"
+        return f"[{shape}] all {number(stats.min)}"
+    return f"[{shape}] norm {as_float(stats.norm):.3g}"

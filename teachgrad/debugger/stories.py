@@ -167,7 +167,8 @@ class PassStory:
 
     def queue(self, step: int) -> tuple[list[int], list[int]]:
         """The ready nodes in the order they would run, and those with some of their gradients."""
-        ready, waiting = [], []
+        ready: list[int] = []
+        waiting: list[int] = []
         for node, deliveries in self.deliveries.items():
             visit = self.visits.get(node)
             if deliveries[0].step <= step and (visit is None or visit.first > step):

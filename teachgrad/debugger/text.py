@@ -16,7 +16,10 @@ def shorten(text: str, limit: int) -> str:
 
 def shorten_path(path: str, limit: int) -> str:
     """The end of a path says most."""
-    return path if len(path) <= limit else "…" + path[1 - limit :]
+    if len(path) <= limit:
+        return path
+    _, _, whole_parts = path[-limit:].partition(".")
+    return "…" + (whole_parts or path[1 - limit :])
 
 
 def count(number: int, noun: str, plural: str = "") -> str:

@@ -38,16 +38,25 @@ class AccumulateGrad(Node):
             probe = _watch.probe
             with grad_lock, probe.changing_grad("accumulated", leaf) if probe else _watch.UNWATCHED:
                 _accumulate(leaf, grad)
-        for hook in snapshot("post_accumulate", leaf, leaf._post_accumulate_grad_hooks):
-            returned = hook(leaf)
-            if returned is not None and returned is not leaf:
-                raise user_error(
-                    RuntimeError,
-                    f"Tensor post accumulate grad hooks should return None, but '{hook.name}' "
-                    f"returned {type(returned).__name__}.",
-                    fix="assign to the leaf's `.grad` instead of returning a value.",
-                )
+        if leaf._post_accumulate_grad_hooks:
+            _fire_post_accumulate_hooks(leaf)
         return ()
+
+
+def _fire_post_accumulate_hooks(leaf: Tensor) -> None:
+    """As in PyTorch, a result is an error, but only after the other hooks have been handed it."""
+    given, culprit = leaf, None
+    for hook in snapshot("post_accumulate", leaf, leaf._post_accumulate_grad_hooks):
+        returned = hook(given)
+        if returned is not None and returned is not given:
+            given, culprit = returned, culprit or hook
+    if culprit is not None:
+        raise user_error(
+            RuntimeError,
+            f"Tensor post accumulate grad hooks should return None, but '{culprit.name}' returned "
+            "a value.",
+            fix="assign to the leaf's `.grad` instead of returning a value.",
+        )
 
 
 def _accumulate(leaf: Tensor, grad: Tensor) -> None:
@@ -63,7 +72,7 @@ def _accumulate(leaf: Tensor, grad: Tensor) -> None:
 def accumulator_of(leaf: Tensor) -> Node:
     """The leaf's one node. Only graphs keep it alive; the leaf does not (`accumulator-is-weak`)."""
     with grad_lock:
-        node = leaf._accumulator and leaf._accumulator()
+        node = leaf._accumulator() if leaf._accumulator else None
         if node is None:
             node = AccumulateGrad(leaf)
             leaf._accumulator = weakref.ref(node)

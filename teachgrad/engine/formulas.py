@@ -31,9 +31,7 @@ class Formula(NamedTuple):
 class Kept(NamedTuple):
     name: str
     position: int  # among the arguments of forward, or among the results
-    only_for: int | None = (
-        None  # the edge whose formula alone needs it (`save-only-what-is-needed`)
-    )
+    only_for: int | None = None  # the one edge that needs it (`save-only-what-is-needed`)
 
 
 class Recipe:

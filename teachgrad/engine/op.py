@@ -19,10 +19,12 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self
 
+import numpy as np
+
 from teachgrad import _tensor, _watch
 from teachgrad._errors import is_user_error, user_error
-from teachgrad.arrays import Array, quietly, xp
-from teachgrad.arrays.devices import compute
+from teachgrad.arrays import Array
+from teachgrad.arrays.devices import compute, overwrite
 from teachgrad.arrays.dtypes import dtype_of
 from teachgrad.arrays.layout import repeats_elements
 from teachgrad.arrays.promotion import can_cast
@@ -31,7 +33,7 @@ from teachgrad.engine.modes import state
 from teachgrad.engine.node import NO_EDGE, Grads, Node, attach, spec_of
 from teachgrad.engine.saved import SavedTensor
 from teachgrad.engine.versions import count_write
-from teachgrad.engine.views import check_writable, edge_of, rebase
+from teachgrad.engine.views import check_no_partial_overlap, check_writable, edge_of, rebase
 
 if TYPE_CHECKING:
     from teachgrad._tensor import Tensor
@@ -76,6 +78,9 @@ class Op(Node):
         """Like `apply`, but the result overwrites `target`, which is the first argument."""
         args = (target, *args)
         node = cls._node_for(args, in_place=True)
+        for other in args[1:]:
+            if getattr(other, "_version_counter", None) is target._version_counter:
+                check_no_partial_overlap(target, other)
         cls._overwrite(target, cls._compute(args))
         count_write(target, cls.operation())
         if node is not None and target._array.dtype.kind == "f":
@@ -93,7 +98,7 @@ class Op(Node):
             if is_user_error(error):
                 raise
             cause = error.with_traceback(None)
-        cls._refuse(args, cause)
+        return cls._refuse(args, cause)
 
     @classmethod
     def _kernel(cls, arrays: list[Any]) -> Any:
@@ -102,7 +107,7 @@ class Op(Node):
     @classmethod
     def _wrap(cls, array: Array, args: Sequence[Any]) -> Tensor:
         # NumPy returns a scalar in place of a 0-d array, and a scalar has no memory to share.
-        return _tensor.wrap(array if array.ndim else xp(array).asarray(array))
+        return _tensor.wrap(np.asarray(array) if isinstance(array, np.generic) else array)
 
     @classmethod
     def _overwrite(cls, target: Tensor, array: Array) -> None:
@@ -115,7 +120,7 @@ class Op(Node):
             problem = "would write to an expanded tensor, where more than one element of the "
             problem += "written-to tensor refers to a single memory location"
         else:
-            quietly(xp(memory).copyto, memory, array, "unsafe")
+            overwrite(memory, array)
             return
         raise user_error(
             RuntimeError,
@@ -211,6 +216,8 @@ class Op(Node):
         sent: list[Tensor | None] = [None] * len(wanted)
         if grads[0] is None and all(grad is None for grad in grads):
             return sent  # `none-still-flows`
+        if self._recipe.variadic:  # a list of tensors is one argument: all of it, or none
+            wanted = [any(wanted)] * len(wanted)
         values.update(self._settings, grad=grads[0], grads=grads, wanted=wanted)
         for function, needs, edge in self._recipe.formulas:
             if edge is None and any(wanted):

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 from teachgrad import _tensor, _watch
 from teachgrad._errors import unsupported, user_error, warn
 from teachgrad.arrays.dtypes import dtype_of
+from teachgrad.engine.batches import row_by_row
 from teachgrad.engine.loop import run_backward
 from teachgrad.engine.modes import set_grad_enabled, state
 from teachgrad.engine.node import Edge, Grads, Node, filled, spec_of
@@ -68,17 +69,24 @@ def grad(
     is_grads_batched: bool = False,
     materialize_grads: bool = False,
 ) -> Any:
-    """Return the gradient of `outputs` for each of `inputs`, and leave the leaves' `.grad` alone."""
-    if is_grads_batched or not only_inputs:
-        raise unsupported("`is_grads_batched=True` or `only_inputs=False` in `grad()`")
+    """Return the gradient of `outputs` for each of `inputs`. No leaf's `.grad` changes."""
+    if not only_inputs:
+        raise unsupported("`only_inputs=False` in `grad()`: use `backward()` to fill `.grad`")
     if materialize_grads and allow_unused is False:
         raise user_error(
             ValueError, "materialize_grads=True needs allow_unused to be True or None."
         )
-    roots, seeds = _roots_and_seeds(outputs, grad_outputs, create_graph)
     listed = _listed(inputs)
-    task = _run(roots, seeds, _input_edges(listed), retain_graph, create_graph, accumulates=False)
-    found = task.captured
+
+    def one_pass(given: Seeds, retain: bool | None) -> list[Tensor | None]:
+        roots, seeds = _roots_and_seeds(outputs, given, create_graph)
+        edges = _input_edges(listed)
+        return _run(roots, seeds, edges, retain, create_graph, accumulates=False).captured
+
+    if is_grads_batched:
+        found = row_by_row(one_pass, _listed(grad_outputs), retain_graph)
+    else:
+        found = one_pass(grad_outputs, retain_graph)
     for index, each in enumerate(listed):  # `unused-inputs`
         if found[index] is None and materialize_grads:
             found[index] = _zeros_for(each, create_graph)
@@ -181,8 +189,8 @@ def _roots_and_seeds(
                 RuntimeError,
                 f"element {index} of tensors does not require grad and does not have a grad_fn: "
                 "no graph was recorded for it.",
-                fix="look for a `detach()`, `.item()`, `no_grad()` or a missing `requires_grad=True`"
-                " on the way to it. The result of `grad()` has a graph only with `create_graph`.",
+                fix="look for a `detach()`, `.item()`, `no_grad()` or missing `requires_grad=True` "
+                "on the way to it. The result of `grad()` has a graph only with `create_graph`.",
             )
         roots.append((node, output_nr))
         with set_grad_enabled(create_graph):
@@ -200,7 +208,7 @@ def _seed_for(node: Node, output_nr: int, seed: object, index: int) -> Tensor:
                 RuntimeError,
                 "grad can be implicitly created only for scalar outputs, and this output has "
                 f"shape {list(shape)}.",
-                fix="reduce it first, with `.sum()` or `.mean()`, or pass a gradient of that shape.",
+                fix="reduce it with `.sum()` or `.mean()`, or pass a gradient of that shape.",
             )
         return filled(spec, 1)
     if not isinstance(seed, _tensor.Tensor):

@@ -53,7 +53,8 @@ def retain_grad(tensor: Tensor) -> None:
             "can't retain_grad on Tensor that has requires_grad=False: no gradient will reach it.",
             fix="make sure that it is computed from a tracked tensor, with grad mode on.",
         )
-    if not tensor.retains_grad and (node := tensor.grad_fn) is not None:
+    is_leaf = tensor._grad_fn is None  # as in PyTorch, so is a view whose first node is still due
+    if not is_leaf and not tensor.retains_grad and (node := tensor.grad_fn) is not None:
         _retain_at(node, tensor, moved_from=None)
 
 
@@ -64,7 +65,7 @@ def retains_grad(tensor: Tensor) -> bool:
 
 
 def leave_hooks_behind(tensor: Tensor, old_node: Node | None, old_output_nr: int) -> None:
-    """The tensor has a new node. Its hooks stay, `retain_grad` moves (`hook-stays-retain-moves`)."""
+    """On getting a new node: hooks stay, `retain_grad` moves (`hook-stays-retain-moves`)."""
     tensor._backward_hooks = None
     if old_node and old_node._retained and old_node._retained.pop(old_output_nr, None):
         assert tensor._grad_fn is not None
@@ -83,6 +84,6 @@ def _check_tracked(tensor: Tensor) -> None:
     if not tensor.requires_grad:
         raise user_error(
             RuntimeError,
-            "cannot register a hook on a tensor that doesn't require gradient: it would never fire.",
+            "cannot register a hook on a tensor that doesn't require gradient: it cannot fire.",
             fix="check `tensor.requires_grad` first; under `no_grad()` no result is tracked.",
         )

@@ -20,6 +20,7 @@ from typing import TYPE_CHECKING
 
 from teachgrad import _tensor, _watch
 from teachgrad._errors import user_error
+from teachgrad.arrays.layout import overlap_partly, owner_of
 from teachgrad.engine import tensor_hooks
 from teachgrad.engine.accumulate import accumulator_of
 from teachgrad.engine.copy_slices import CopySlices
@@ -88,9 +89,9 @@ def check_writable(tensor: Tensor) -> None:
     info = tensor._view
     if info is not None:
         _check_unrestricted(tensor, info, "is being")
-    if info is not None and info.base._requires_grad and info.base._grad_fn is None:
+    if info is not None and tensor.requires_grad and info.base._grad_fn is None:
         what = "a view of a leaf Variable"
-    elif tensor._requires_grad and tensor._grad_fn is None:
+    elif tensor.requires_grad and tensor._grad_fn is None:
         what = "a leaf Variable"
     else:
         return
@@ -98,8 +99,19 @@ def check_writable(tensor: Tensor) -> None:
         RuntimeError,
         f"{what} that requires grad is being used in an in-place operation. Its `.grad` is the "
         "gradient for the value that this would overwrite.",
-        fix="to update a parameter, write under `with torch.no_grad():`; otherwise `clone()` first.",
+        fix="to update a parameter, write under `with torch.no_grad():`; else `clone()` first.",
     )
+
+
+def check_no_partial_overlap(target: Tensor, source: Tensor) -> None:
+    written, read = target._array, source._array
+    if owner_of(written) is owner_of(read) and overlap_partly(written, read):
+        raise user_error(
+            RuntimeError,
+            "unsupported operation: some elements of the input tensor and the written-to tensor "
+            "refer to a single memory location.",
+            fix="`clone()` the input, so that none of it is overwritten before it is read.",
+        )
 
 
 def rebase(tensor: Tensor, node: Node, output_nr: int = 0) -> None:
@@ -111,7 +123,7 @@ def rebase(tensor: Tensor, node: Node, output_nr: int = 0) -> None:
     _move(base, CopySlices(base, edge_of(base), tensor, node), 0)
     rebuilt = current_node(tensor)
     for saved in node._saved:
-        saved.view_node = rebuilt and weakref.ref(rebuilt)
+        saved.view_node = weakref.ref(rebuilt) if rebuilt else None
 
 
 def _move(tensor: Tensor, node: Node, output_nr: int) -> None:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from teachgrad._tensor import Tensor
 from teachgrad.engine.hooks import Hook
 from teachgrad.engine.node import Node
-from teachgrad.nn import Module
+from teachgrad.nn.modules.module import Module
 from teachgrad.probe.part import Part
 from teachgrad.recording import events
 
@@ -105,7 +105,7 @@ class ModuleProbe(Part):
             self.watch_all_forwards(subclass)
 
     def watch_forward(self, kind: type[Module]) -> None:
-        owner = next(each for each in kind.__mro__ if "forward" in vars(each))
+        owner: Any = next(each for each in kind.__mro__ if "forward" in vars(each))
         forward = vars(owner)["forward"]
         if owner in self._forwards or owner is Module or not inspect.isfunction(forward):
             return

@@ -283,7 +283,7 @@ class Raised(Event, tag="raised"):
 
 
 def _tagged(base: type[Event]) -> dict[str, type[Event]]:
-    found = {}
+    found: dict[str, type[Event]] = {}
     for kind in base.__subclasses__():
         found |= _tagged(kind) if kind is Opening else {str(kind.__struct_config__.tag): kind}
     return found

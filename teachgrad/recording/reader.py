@@ -215,7 +215,7 @@ class TraceFile:
     def _parse(self, line: bytes, number: int) -> Event:
         try:
             try:
-                return cast(Event, _decode(line))
+                return _decode(line)
             except msgspec.ValidationError:
                 unknown = msgspec.json.decode(line, type=Unknown)
                 if unknown.event in events.KINDS:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Any
 
 from teachgrad.debugger import navigation
 from teachgrad.debugger.navigation import Breakpoint, Quest
@@ -27,12 +28,16 @@ class AskingCursor(Cursor):
     def chosen_line(self) -> Breakpoint | None:
         raise NotImplementedError
 
-    def _offer(self, question: str, choices: Sequence[Choice]) -> None:
-        menu = Menu(question, [title for title, _ in choices])
-        self.app.push_screen(menu, lambda chosen: None if chosen is None else _do(choices[chosen]))
+    async def _offer(self, question: str, choices: Sequence[Choice]) -> None:
+        def act(chosen: int | None) -> Any:
+            return None if chosen is None else choices[chosen][1]()
 
-    def _ask(self, question: str, then: Callable[[str], None]) -> None:
-        self.app.push_screen(Prompt(question), lambda answer: then(answer) if answer else None)
+        await self.app.push_screen(Menu(question, [title for title, _ in choices]), act)
+
+    async def _ask(self, question: str, then: Callable[[str], None]) -> None:
+        await self.app.push_screen(
+            Prompt(question), lambda answer: then(answer) if answer else None
+        )
 
     def seek_anywhere(self, quest: Quest, direction: int = 1) -> None:
         """On from here, and then round from the other end."""
@@ -40,7 +45,7 @@ class AskingCursor(Cursor):
         again = partial(self.seek, quest, other_end, direction, f"There is no {quest.title}.")
         self.seek(quest, self.moment.step, direction, again)
 
-    def action_ask_step(self) -> None:
+    async def action_ask_step(self) -> None:
         def go_to(answer: str) -> None:
             digits = answer.replace(",", "")
             if digits.isdecimal() and len(digits) < 19:
@@ -48,31 +53,31 @@ class AskingCursor(Cursor):
             else:
                 self.say(f"{answer!r} is not the number of a step.")
 
-        self._ask("Go to step", go_to)
+        await self._ask("Go to step", go_to)
 
-    def action_ask_search(self) -> None:
+    async def action_ask_search(self) -> None:
         def search(text: str) -> None:
             self.searched = navigation.containing(text)
-            self.action_search(1)
+            self.seek_anywhere(self.searched)
 
-        self._ask("Search the timeline (then . and , repeat it)", search)
+        await self._ask("Search the timeline (then . and , repeat it)", search)
 
-    def action_search(self, direction: int) -> None:
+    async def action_search(self, direction: int) -> None:
         if self.searched is None:
-            self.action_ask_search()
+            await self.action_ask_search()
         else:
             self.seek_anywhere(self.searched, direction)
 
-    def action_ask_filter(self) -> None:
+    async def action_ask_filter(self) -> None:
         def set_filter(only: Quest | None) -> None:
             self.only = only
             self.moved()
 
         choices: list[Choice] = [("every step", partial(set_filter, None))]
         choices += [(each.title, partial(set_filter, each)) for each in navigation.FILTERS]
-        self._offer("Show and step through", choices)
+        await self._offer("Show and step through", choices)
 
-    def action_breakpoints(self) -> None:
+    async def action_breakpoints(self) -> None:
         def toggle(point: Breakpoint) -> None:
             is_set = point in self.breakpoints
             (self.breakpoints.remove if is_set else self.breakpoints.append)(point)
@@ -93,7 +98,7 @@ class AskingCursor(Cursor):
             if point
         ]
         question = "The name of a node, hook or module, or a line's number"
-        self._offer(
+        await self._offer(
             "Set or clear a breakpoint",
             [*choices, ("  another…", partial(self._ask, question, by_name))],
         )
@@ -105,7 +110,7 @@ class AskingCursor(Cursor):
         else:
             self.say("There are no breakpoints. b sets one.")
 
-    def action_origins(self) -> None:
+    async def action_origins(self) -> None:
         moment = self.moment
         places = list(links(moment))
         writes: list[Choice] = []
@@ -123,10 +128,6 @@ class AskingCursor(Cursor):
             if step not in (0, moment.step)
         ]
         if choices or writes:
-            self._offer("Go to", choices + writes)
+            await self._offer("Go to", choices + writes)
         else:
             self.say("Nothing at this step comes from another.")
-
-
-def _do(choice: Choice) -> None:
-    choice[1]()

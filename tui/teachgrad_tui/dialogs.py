@@ -29,6 +29,9 @@ class Prompt(ModalScreen[str | None]):
         field.border_title = self.question
         yield field
 
+    def on_mount(self) -> None:
+        self.set_focus(self.query_one(Input))  # at once, so that no key is lost
+
     def on_input_submitted(self, event: Input.Submitted) -> None:
         self.dismiss(event.value.strip() or None)
 
@@ -50,6 +53,9 @@ class Menu(ModalScreen[int | None]):
         choices = Choices(*[Content(printable(each)) for each in self.choices], classes="dialog")
         choices.border_title = self.question
         yield choices
+
+    def on_mount(self) -> None:
+        self.set_focus(self.query_one(Choices))
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
         self.dismiss(event.option_index)

@@ -87,5 +87,11 @@ COMMANDS = [key for keys in KEYS.values() for key in keys if key.action]
 HINTS = "←→ step  ↑↓ over  n hook  p pass  / search  1-9 0 t panes  ? help  q quit"
 
 
+def bound(keys: str, action: str) -> Binding:
+    """With priority a key is dealt with before the next is read, however fast they are typed."""
+    return Binding(keys, action, show=False, priority=True)
+
+
 def bindings() -> list[BindingType]:
-    return [Binding(key.keys, key.action, key.meaning, show=False) for key in COMMANDS]
+    """↑ and ↓ are left to the focused pane."""
+    return [bound(key.keys, key.action) for key in COMMANDS if not key.action.startswith("over")]

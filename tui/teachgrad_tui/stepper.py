@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import ClassVar
 
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
+from textual.binding import BindingType
 from textual.containers import Container
 from textual.content import Content
 from textual.message import Message
@@ -46,7 +46,7 @@ class Stepper(AskingCursor):
     VERTICAL_BREAKPOINTS = [(0, "-short"), (30, "-middling"), (48, "-tall")]  # noqa: RUF012
     BINDINGS: ClassVar[list[BindingType]] = [
         *keys.bindings(),
-        *(Binding(key, f"zoom({key!r})", show=False) for key in PANE_KEYS),
+        *(keys.bound(key, f"zoom({key!r})") for key in PANE_KEYS),
     ]
 
     def __init__(self, replay: Replay, step: int = 1) -> None:
@@ -112,16 +112,11 @@ class Stepper(AskingCursor):
         replay, moment = self.replay, self.moment
         more = "" if replay.is_indexed else "+"
         steps, passes = replay.totals()
-        story = moment.running_pass
         parts = [replay.header.engine]
-        if story:
-            parts.append(
-                f"pass {story.opening.number} of {max(passes, story.opening.number)}{more}"
-            )
-        elif earlier := latest_pass(moment):
-            parts.append(
-                f"after pass {earlier.opening.number} of {max(passes, earlier.opening.number)}{more}"
-            )
+        story, before = latest_pass(moment), replay.file.extents[moment.chapter.index].passes
+        if number := story.opening.number if story else before:
+            when = "pass" if moment.running_pass else "after pass"
+            parts.append(f"{when} {number} of {max(passes, number)}{more}")
         parts.append(f"step {moment.step} of {max(steps, moment.chapter.last)}{more}")
         parts += ["playing"] * self.is_playing
         last = moment.chapter.steps[-1]

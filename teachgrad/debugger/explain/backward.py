@@ -6,7 +6,7 @@ from teachgrad.debugger.explain.explanation import Explanation, code
 from teachgrad.debugger.explain.forward import derivative, rerun_by_checkpoint
 from teachgrad.debugger.numbers import brief, brief_all, same_numbers
 from teachgrad.debugger.replay import Moment
-from teachgrad.debugger.stories import NodeStory, PassStory, enclosing, sent_by
+from teachgrad.debugger.stories import Delivery, NodeStory, PassStory, enclosing, sent_by
 from teachgrad.debugger.text import count, listed
 from teachgrad.recording import events
 from teachgrad.recording.values import TensorValue, Value
@@ -68,8 +68,7 @@ def _why_now(moment: Moment, event: events.Visit, story: PassStory, node: NodeSt
             return Explanation(text, "backward-inputs-runs-the-node")
     if len(deliveries) > len({each.output for each in deliveries}):
         parts = listed(
-            f"{brief(each.value)} from {code(names.node(each.sender)) if each.sender else 'the start'}"
-            for each in deliveries
+            f"{brief(each.value)} from {_sender(moment, each)}" for each in deliveries
         )
         text = f"{name} waited for its {len(deliveries)} gradients: {parts}. They sum to {grads}."
         return Explanation(text, "wait-for-all-consumers")
@@ -92,6 +91,10 @@ def _why_now(moment: Moment, event: events.Visit, story: PassStory, node: NodeSt
     text = f"{name} gets {grads} {origin}, and is the only node that is ready."
     hooked = any(hook.is_on(moment.step) for hook in moment.chapter.hooks_on(node))
     return Explanation(text, "node-order" if hooked else "wait-for-all-consumers")
+
+
+def _sender(moment: Moment, delivery: Delivery) -> str:
+    return code(moment.names.node(delivery.sender)) if delivery.sender else "the start"
 
 
 def _sending(moment: Moment, node: NodeStory, sent: list[Value]) -> str:
@@ -185,7 +188,8 @@ def pass_ends(moment: Moment, event: events.End) -> Explanation:
     if story is None:
         return Explanation("what began above ends here.")
     opening = story.opening
-    text = f"no node is ready, so pass {opening.number} ends, after {count(len(story.visits), 'node')}."
+    visited = count(len(story.visits), "node")
+    text = f"no node is ready, so pass {opening.number} ends, after {visited}."
     if event.result is not None:
         text += f" `grad()` returns {brief(event.result)}."
     if opening.create_graph:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from teachgrad.debugger.explain.explanation import Explanation, code
-from teachgrad.debugger.numbers import brief, brief_all
+from teachgrad.debugger.numbers import brief, brief_all, tensors_in
 from teachgrad.debugger.replay import Moment
 from teachgrad.debugger.stories import NodeStory, enclosing
 from teachgrad.debugger.text import count, listed
@@ -63,7 +63,7 @@ def node_made(moment: Moment, event: events.Node) -> Explanation:
         return Explanation(text + "node, which holds the operation.", "copy-slices")
     tensor = story.tensor()
     if event.name == "AsStridedBackward0" and tensor and tensor.version:
-        text = f"the memory of this view has been written to, so its old node is out of date. {result} "
+        text = f"this view's memory has been written to, so its old node is out of date. {result} "
         return Explanation(text + "gets a new one, on its base's newest node.", "views-are-rebuilt")
     if tensor and _was_just_written(moment, tensor.id):
         text = f"after the write {result} has a new node, {name}. Its old node stands behind that, "
@@ -90,8 +90,8 @@ def _was_just_written(moment: Moment, tensor: int) -> bool:
 
 
 def _saving(moment: Moment, node: NodeStory) -> str:
-    own = {each.id for each in node.event.outputs if hasattr(each, "id")}
-    storages = {each.storage for each in node.event.outputs if hasattr(each, "storage")}
+    own = {each.id for each in tensors_in(node.event.outputs)}
+    storages = {each.storage for each in tensors_in(node.event.outputs)}
     kept = []
     for saved in node.event.saved:
         if saved.value is None:
@@ -99,7 +99,7 @@ def _saving(moment: Moment, node: NodeStory) -> str:
         elif saved.value.id in own or (saved.name == "result" and saved.value.storage in storages):
             kept.append("its own result")
         else:
-            name = moment.names.known(saved.value.id)
+            name = moment.names.memory(saved.value)
             kept.append(code(name) if name else f"its `{saved.name}`")
     return f" For that it saves {listed(dict.fromkeys(kept))}." if kept else ""
 

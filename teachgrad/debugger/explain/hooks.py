@@ -6,7 +6,7 @@ from teachgrad.debugger.describe import outcome_of
 from teachgrad.debugger.explain.explanation import Explanation, code
 from teachgrad.debugger.explain.forward import rerun_by_checkpoint
 from teachgrad.debugger.hook_kinds import kind_of
-from teachgrad.debugger.numbers import brief, same_numbers
+from teachgrad.debugger.numbers import brief
 from teachgrad.debugger.replay import Moment
 from teachgrad.debugger.stories import HookStory, Span, enclosing
 from teachgrad.recording import events
@@ -64,8 +64,8 @@ def removed(moment: Moment, event: events.Removed) -> Explanation:
 def skipped(moment: Moment, event: events.Skipped) -> Explanation:
     node = moment.chapter.nodes.get(moment.visit.opening.node) if moment.visit else None
     module = code(moment.names.module(node.wrapper.module if node and node.wrapper else 0))
-    text = f"{code(moment.names.hook(event.hook))} is skipped. This pass reached the input of {module} "
-    text += "without crossing its output, so there is no `grad_output` to hand to the hook."
+    text = f"{code(moment.names.hook(event.hook))} is skipped. This pass reached the input of "
+    text += f"{module} without crossing its output, so there is no `grad_output` to hand to it."
     return Explanation(text, "full-hook-in-second-pass")
 
 
@@ -187,9 +187,7 @@ def _full_hook(moment: Moment, span: Span[events.Firing]) -> Explanation | None:
     if outputs and outputs[0] not in moment.running_pass.visits:
         text = "This pass did not cross the output: `grad_output` is left from an earlier one."
         return Explanation(text, "stale-grad-output")
-    if span.result is None or same_numbers(
-        span.result, span.opening.args[1:2] and span.opening.args[1]
-    ):
+    if span.result is None:
         return None
     return Explanation(
         "Everything upstream gets that; the module's parameters do not.", "full-hook-replaces"
@@ -201,7 +199,8 @@ def _engines_own(moment: Moment, hook: HookStory) -> Explanation:
     kind = hook.event.kind
     if node and node.wrapper and kind == "node_post":
         which = "backward pre-hooks" if node.wrapper.side == "output" else "full backward hooks"
-        text = f"the pass is at the {node.wrapper.side} of {code(moment.names.module(node.wrapper.module))}. "
+        module = code(moment.names.module(node.wrapper.module))
+        text = f"the pass is at the {node.wrapper.side} of {module}. "
         return Explanation(
             f"{text}This post-hook of the engine's runs its {which}.", "two-wrapper-nodes"
         )

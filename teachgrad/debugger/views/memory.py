@@ -11,7 +11,7 @@ from teachgrad.debugger.numbers import shape_of
 from teachgrad.debugger.replay import Moment
 from teachgrad.debugger.rows import Row, note, row
 from teachgrad.debugger.stories import NEVER, NodeStory
-from teachgrad.debugger.text import count, size_in_bytes
+from teachgrad.debugger.text import count, shorten_path, size_in_bytes
 
 BARS = " ▁▂▃▄▅▆▇█"
 CHART_HEIGHT = 3
@@ -63,13 +63,13 @@ def memory(moment: Moment, width: int) -> list[Row]:
         if saved.value
     ]
     now = size_in_bytes(bytes_at(chapter, step))
-    summary = f" in {count(len(held), 'saved tensor')}, peak {size_in_bytes(peak)}"
+    summary = f" saved, peak {size_in_bytes(peak)}, {count(len(held), 'tensor')}"
     rows = [row((now, "value"), summary), *_chart(moment, width, peak)]
     for node, name, value, size in sorted(held, key=lambda each: -each[3])[:MAX_LISTED]:
         rows.append(
             row(
                 (f"{size_in_bytes(size):>7} ", "value"),
-                (moment.names.known(value.id) or name, "name"),
+                (shorten_path(moment.names.memory(value) or name, max(16, width // 3)), "name"),
                 (f" {shape_of(value)}, by ", "faint"),
                 (moment.names.node(node.event.id), "node"),
                 target=node.event.step,

@@ -204,6 +204,15 @@ class Members:
     def get_submodule(self, target: str) -> Module:
         return cast("Module", self._find(target, Members, "an nn.Module") if target else self)
 
+    def set_submodule(self, target: str, module: Module, strict: bool = False) -> None:
+        path, _, name = target.rpartition(".")
+        owner = self.get_submodule(path)
+        if not name or not isinstance(module, Members):
+            raise user_error(ValueError, "set_submodule needs a path, and an nn.Module to put there.")
+        if strict or hasattr(owner, name):
+            owner.get_submodule(name)  # only a module may be replaced
+        setattr(owner, name, module)
+
     def get_parameter(self, target: str) -> Parameter:
         return self._find(target, Parameter, "an nn.Parameter")
 

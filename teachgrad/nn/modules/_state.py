@@ -51,7 +51,7 @@ class Stateful(Members):
         return add_hook("state_dict_pre", self, self._state_dict_pre_hooks, hook)
 
     def register_state_dict_post_hook(self, hook: HookFunction) -> RemovableHandle:
-        """Call `hook(module, state_dict, prefix, metadata)` after. It may edit the dict in place."""
+        """Call `hook(module, state_dict, prefix, metadata)` after. It may edit the dict."""
         return add_hook("state_dict", self, self._state_dict_hooks, hook)
 
     def _register_state_dict_hook(self, hook: HookFunction) -> RemovableHandle:

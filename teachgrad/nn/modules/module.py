@@ -108,7 +108,7 @@ class Module(Tree, Stateful):
         """A copy or an unpickled module keeps its hooks, beyond old handles' reach (`copies`)."""
         vars(self).update(state)
         for name in _HOOK_TABLES:
-            reserve_keys(state[name])
+            reserve_keys(vars(self).setdefault(name, OrderedDict()))  # PyTorch's pickles lack some
 
     def _missing_forward(self, *args: Any, **kwargs: Any) -> Any:
         raise user_error(

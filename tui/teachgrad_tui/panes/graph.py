@@ -5,22 +5,22 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import ClassVar
 
-from textual.binding import Binding, BindingType
+from textual.binding import BindingType
 
-from teachgrad.debugger.layout import Rect
 from teachgrad.debugger.replay import Moment
 from teachgrad.debugger.rows import Row, note
 from teachgrad.debugger.text import count
 from teachgrad.debugger.views.graph import Fold, structure_of
 from teachgrad.debugger.views.picture import Drawing, Drawn, draw
+from teachgrad_tui.keys import bound
 from teachgrad_tui.panes.pane import GoTo, Pane
 
 
 class GraphPane(Pane):
     TITLE, KEY = "Graph", "2"
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("minus", "fold", show=False),
-        Binding("equals_sign", "refold", show=False),
+        bound("minus", "fold"),
+        bound("equals_sign", "refold"),
     ]
 
     def __init__(self) -> None:
@@ -46,13 +46,8 @@ class GraphPane(Pane):
     def follow(self) -> None:
         box = self._picked_box()
         if rect := box.rect if box else self.drawing.focus:
-            self._bring_into_view(rect)
-
-    def _bring_into_view(self, rect: Rect) -> None:
-        width, height = self.size
-        margin = min(5, max(0, (height - rect.height) // 2))
-        self.top = min(max(self.top, rect.y + rect.height + margin - height), rect.y - margin)
-        if not self.left <= rect.x <= self.left + width - rect.width:
+            width, height = self.size
+            self.top = rect.y - (height - rect.height) // 2
             self.left = rect.x - max(0, (width - rect.width) // 2)
 
     def _picked_box(self) -> Drawn | None:

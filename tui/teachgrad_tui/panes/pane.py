@@ -8,7 +8,7 @@ from typing import ClassVar, get_args, overload
 from rich.segment import Segment
 from rich.style import Style
 from textual import events
-from textual.binding import Binding, BindingType
+from textual.binding import BindingType
 from textual.content import Content
 from textual.message import Message
 from textual.strip import Strip
@@ -17,6 +17,7 @@ from textual.widget import Widget
 from teachgrad.debugger.replay import Moment
 from teachgrad.debugger.rows import Role, Row
 from teachgrad.debugger.text import printable
+from teachgrad_tui.keys import bound
 
 
 class GoTo(Message):
@@ -47,14 +48,15 @@ class Pane(Widget, can_focus=True):
     ALLOW_SELECT = False
     COMPONENT_CLASSES: ClassVar[set[str]] = {f"role--{role}" for role in (*get_args(Role), "now")}
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("down,j", "select(1)", show=False),
-        Binding("up,k", "select(-1)", show=False),
-        Binding("shift+right,L", "pan(8)", show=False),
-        Binding("shift+left,H", "pan(-8)", show=False),
-        Binding("enter", "choose", show=False),
+        bound("down,j", "select(1)"),
+        bound("up,k", "select(-1)"),
+        bound("shift+right,L", "pan(8)"),
+        bound("shift+left,H", "pan(-8)"),
+        bound("enter", "choose"),
     ]
     TITLE: ClassVar[str]
     KEY: ClassVar[str]  # shows it alone
+    CENTRED: ClassVar[bool] = True  # else it scrolls seldom, and by half a page
 
     def __init__(self) -> None:
         super().__init__(id=self.TITLE.lower())
@@ -89,11 +91,13 @@ class Pane(Widget, can_focus=True):
             self.scroll_by(0, 0)
 
     def follow(self) -> None:
-        row = self.current_row() if self.selected is None else self.selected
-        if row is None:
-            self.top = 0
+        """The step alone decides what is in view, so going back shows the very same screen."""
+        height = self.size.height
+        if self.selected is not None:
+            self.reveal(self.selected)
         else:
-            self.reveal(row)
+            stride = 1 if self.CENTRED else max(1, height // 2)
+            self.top = ((self.current_row() or 0) - (height - stride) // 2) // stride * stride
 
     def reveal(self, row: int) -> None:
         """Scroll no further than it takes to leave some rows on both sides."""

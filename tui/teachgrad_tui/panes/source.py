@@ -22,6 +22,7 @@ class LineChosen(Message):
 
 class SourcePane(Pane):
     TITLE, KEY = "Source", "1"
+    CENTRED = False
     breakpoints: Collection[Breakpoint] = ()
     place: Place | None = None
 

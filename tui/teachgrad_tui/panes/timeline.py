@@ -7,17 +7,20 @@ import functools
 from collections.abc import Sequence
 from typing import ClassVar
 
-from textual.binding import Binding, BindingType
+from textual.binding import BindingType
 
 from teachgrad.debugger.chapter import Chapter
 from teachgrad.debugger.describe import describe
 from teachgrad.debugger.navigation import Quest
 from teachgrad.debugger.replay import Moment
-from teachgrad.debugger.rows import Row, row
+from teachgrad.debugger.rows import Piece, Row, row
+from teachgrad.debugger.text import shorten, shorten_path
 from teachgrad.recording import events
+from teachgrad_tui.keys import bound
 from teachgrad_tui.panes.pane import LazyRows, Pane
 
 MAX_GUIDES = 8
+MIN_NAME = 16
 
 
 @functools.lru_cache(2)
@@ -29,9 +32,9 @@ def _passing(chapter: Chapter, only: Quest) -> list[int]:
 class TimelinePane(Pane):
     TITLE, KEY = "Timeline", "3"
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("down,j", "screen.over(1)", show=False),
-        Binding("up,k", "screen.over(-1)", show=False),
-        Binding("enter", "screen.origins", show=False),
+        bound("down,j", "screen.over(1)"),
+        bound("up,k", "screen.over(-1)"),
+        bound("enter", "screen.origins"),
     ]
     only: Quest | None = None
     _here = 0
@@ -71,7 +74,21 @@ def _row_of(moment: Moment, current: bool, width: int) -> Row:
     gap = " " if width >= 50 else ""
     number = f"{moment.step:>{len(str(moment.chapter.last))}} " if width >= 50 else ""
     margin = number + "".join(guide + gap for guide in guides)
-    pieces = describe(moment.chapter, moment.event).pieces
+    pieces = _squeezed(describe(moment.chapter, moment.event).pieces, width - len(margin) - 1)
     return row(
         "▶" if current else " ", (margin, "faint"), *pieces, target=moment.step, current=current
     )
+
+
+def _squeezed(pieces: Sequence[Piece], width: int) -> list[Piece]:
+    """Long names give way to the values behind them."""
+    excess = sum(len(text) for text, role in pieces if role != "faint") - width
+    squeezed = []
+    for text, role in pieces:
+        if excess > 0 and role in ("name", "node"):
+            name, limit = text.lstrip(), max(MIN_NAME, len(text) - excess)
+            cut = shorten_path(name, limit) if role == "name" else shorten(name, limit)
+            excess -= len(name) - len(cut)
+            text = text.removesuffix(name) + cut
+        squeezed.append((text, role))
+    return squeezed
