@@ -114,6 +114,8 @@ class Probe:
     def optimizer_step(self, optimizer: object) -> Iterator[None]:
         kind, at = type(optimizer).__name__, self.places.here()
         step = events.OptimizerStep(self.recorder.new_id(), self.ids.of(optimizer), kind, at=at)
+        held = (p for group in vars(optimizer).get("param_groups", ()) for p in group["params"])
+        step.idle = [self.values.outline(each) for each in held if each._grad is None]
         span = self.recorder.begin(step)
         try:
             with self.expecting_no_grad():

@@ -115,6 +115,7 @@ class Visit(Opening, tag="visit"):
 class OptimizerStep(Opening, tag="optimizer_step"):
     optimizer: int
     type: str
+    idle: list[TensorValue] = []  # its parameters that have no `.grad` as the step begins
 
 
 # The graph
