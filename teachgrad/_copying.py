@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any, SupportsIndex
 
 from teachgrad import _tensor
 from teachgrad._errors import user_error, warn
-from teachgrad.arrays.layout import Geometry, geometry_of, memory_of, owner_of, restride
+from teachgrad.arrays.devices import beside, device, locate, moved, to_host
+from teachgrad.arrays.layout import Geometry, dense_copy, geometry_of, memory_of, owner_of, restride
 
 if TYPE_CHECKING:
     from teachgrad._tensor import Tensor
@@ -26,7 +27,8 @@ def deep_copy(tensor: Tensor, memo: dict[Any, Any]) -> Tensor:
     owner = owner_of(tensor._array)
     key = "memory", id(owner)
     if key not in memo:
-        memo[key] = owner, memory_of(owner).copy()  # the owner is kept so that its id stays its own
+        # The owner is kept so that its id stays its own.
+        memo[key] = owner, beside(memory_of(owner), dense_copy)
     memory = memo[key][1].view(tensor._array.dtype)
     clone = _rebuild(type(tensor), memory, geometry_of(tensor._array), tensor.requires_grad)
     memo[id(tensor)] = clone
@@ -43,8 +45,12 @@ def warn_of_lost_hooks(tensor: Tensor) -> None:
 def reduce(tensor: Tensor, protocol: SupportsIndex) -> tuple[Any, ...]:
     warn_of_lost_hooks(tensor)
     array = tensor._array
-    recipe = type(tensor), memory_of(array), geometry_of(array), tensor.requires_grad
-    return _rebuild, recipe, vars(tensor) or None
+    recipe = type(tensor), to_host(memory_of(array)), geometry_of(array), tensor.requires_grad
+    return _rebuild_on, (tensor.device, *recipe), vars(tensor) or None
+
+
+def _rebuild_on(where: device, kind: type[Tensor], memory: Array, *rest: Any) -> Tensor:
+    return _rebuild(kind, moved(memory, locate(where)), *rest)
 
 
 def _rebuild(kind: type[Tensor], memory: Array, geometry: Geometry, requires_grad: bool) -> Tensor:

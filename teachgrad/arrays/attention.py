@@ -21,11 +21,11 @@ def attend(
     """The output, and the logsumexp of each query's scores."""
     module, weights = xp(query), _scores(query, key, mask, is_causal, scale)
     largest = weights.max(-2, keepdims=True)
-    largest[largest == -math.inf] = 0  # a query that may see nothing gets weights of zero
+    module.copyto(largest, 0, where=largest == -math.inf)  # a query that may see nothing gets zeros
     weights -= largest
     module.exp(weights, out=weights)
     total = weights.sum(-2, keepdims=True)
-    total[total == 0] = 1
+    module.copyto(total, 1, where=total == 0)
     weights /= total
     output = module.empty_like(query)  # laid out as the query is, so that heads join for free
     output[...] = weights.swapaxes(-1, -2) @ _for_each_head(value, query)

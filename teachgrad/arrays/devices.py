@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import weakref
 from collections.abc import Callable
 from typing import Any, Self, TypeAlias, TypeVar
 
@@ -169,3 +170,17 @@ def moved(array: Array, where: device) -> Array:
     if not array.ndim:
         return full((), array.item(), array.dtype, where)
     return run_on(where, gpu.cupy.asarray, array)
+
+
+_copies: dict[tuple[int, Any, device], Array] = {}
+
+
+def constant(table: Array, like: Array) -> Array:
+    """A host array that never changes, on the device of `like`. It is copied there only once."""
+    if type(like) is np.ndarray:
+        return table
+    key = id(table), type(like), device_of(like)
+    if key not in _copies:
+        _copies[key] = moved(table, device_of(like))
+        weakref.finalize(table, _copies.pop, key)
+    return _copies[key]

@@ -1,11 +1,16 @@
 """Reading and adding at arrays of positions."""
 
 import math
-from typing import TypeAlias
+from functools import partial
+from typing import Any, TypeAlias
+
+import numpy as np
 
 from teachgrad._errors import user_error
 from teachgrad.arrays.backend import Array, Shape, xp
+from teachgrad.arrays.devices import beside
 from teachgrad.arrays.layout import lay_out_like, restride, strides_of
+from teachgrad.arrays.ordering import doubling_steps
 
 Key: TypeAlias = tuple[Array | slice, ...]  # for the first dimensions: positions, or all of it
 
@@ -25,11 +30,21 @@ def check_positions(index: Array, kind: type[Exception] = RuntimeError) -> None:
         )
 
 
+def extremes(array: Array) -> list[Any]:
+    """The least and the greatest element, if there is any. It waits for a GPU, but only once."""
+    if not array.size:
+        return []
+    if type(array) is np.ndarray:
+        return [array.min().item(), array.max().item()]
+    both: list[Any] = beside(array, lambda a: xp(a).stack([a.min(), a.max()])).tolist()
+    return both
+
+
 def check_bounds(
     index: Array, size: int, dim: int, kind: type[Exception] = IndexError, from_end: bool = False
 ) -> None:
     """CuPy would wrap a bad position around. `from_end` allows negative ones."""
-    for extreme in (int(index.min()), int(index.max())) if index.size else ():
+    for extreme in extremes(index):
         if not (-size if from_end else 0) <= extreme < size:
             raise user_error(
                 kind, f"index {extreme} is out of bounds for dimension {dim} with size {size}."
@@ -77,21 +92,38 @@ def _flat_positions(shape: Shape, key: Key) -> Array:
 def add_at(target: Array, key: Key, values: Array) -> None:
     """`target[key] += values`, but a position that is named twice gets both values."""
     module = xp(target)
-    if target.ndim > 1 and target.flags.c_contiguous:  # `add.at` is fast in one dimension only
-        positions = _flat_positions(target.shape, key)
-        values = module.broadcast_to(values, positions.shape).reshape(-1)
+    if module is not np and target.dtype.kind != "f" and target.itemsize < 4:
+        _combine_at("add", target, key, values)  # a GPU has no atomic sum of these
+        return
+    if module is np and target.ndim > 1 and target.flags.c_contiguous:
+        positions = _flat_positions(target.shape, key)  # `add.at` is fast in one dimension only
+        values = np.broadcast_to(values, positions.shape).reshape(-1)
         target, key = target.reshape(-1), (positions.reshape(-1),)
     module.add.at(target, key, values)
 
 
-def multiply_at(target: Array, key: Key, values: Array) -> None:
-    """Like `add_at`. CuPy has no `multiply.at`, so positions named twice take turns."""
-    module, flat = xp(target), target.flatten()
-    positions = _flat_positions(target.shape, key).reshape(-1)
-    order = positions.argsort()
-    positions, values = positions[order], values.reshape(-1)[order]
-    turns = module.arange(len(positions)) - module.searchsorted(positions, positions)
-    for turn in range(int(turns.max()) + 1 if len(turns) else 0):
-        now = turns == turn
-        flat[positions[now]] *= values[now]
+def _combine_at(name: str, target: Array, key: Key, values: Array) -> None:
+    """Like `add_at`, with the ufunc called `name`.
+
+    CuPy has no `multiply.at`, and its `maximum.at` drops NaN and rounds doubles. So there the
+    values are sorted by position, and each absorbs those before it that share its position.
+    """
+    module, combine = xp(target), getattr(xp(target), name)
+    if module is np:
+        combine.at(target, key, values)
+        return
+    flat, positions = target.flatten(), _flat_positions(target.shape, key)
+    values = module.broadcast_to(values, positions.shape).reshape(-1)
+    order = positions.reshape(-1).argsort()
+    positions, values = positions.reshape(-1)[order], values[order]
+    for step in doubling_steps(len(positions)):
+        later, together = values[step:], positions[step:] == positions[:-step]
+        later[...] = module.where(together, combine(values[:-step], later), later)
+    last = module.searchsorted(positions, positions, "right") - 1
+    flat[positions] = combine(flat[positions], values[last])
     target[...] = flat.reshape(target.shape)
+
+
+multiply_at, maximum_at, minimum_at = (
+    partial(_combine_at, name) for name in ("multiply", "maximum", "minimum")
+)

@@ -4,6 +4,7 @@ import numpy as np
 
 from teachgrad._errors import user_error
 from teachgrad.arrays import dtypes
+from teachgrad.arrays.backend import Number
 
 
 class finfo:
@@ -47,3 +48,10 @@ class iinfo:
 
     def __repr__(self) -> str:
         return f"iinfo(min={self.min:g}, max={self.max:g}, dtype={self.dtype})"
+
+
+def range_of(array_type: dtypes.ArrayType) -> tuple[Number, Number]:
+    """The values that lose every comparison for a maximum, and for a minimum."""
+    if array_type.kind in "iu":
+        return np.iinfo(array_type).min, np.iinfo(array_type).max
+    return (False, True) if array_type.kind == "b" else (-np.inf, np.inf)

@@ -9,6 +9,7 @@ from functools import lru_cache, reduce
 import numpy as np
 
 from teachgrad.arrays.backend import Array, Shape, xp
+from teachgrad.arrays.devices import constant
 from teachgrad.arrays.resampling import Links, Resampling, planes_first, planes_last
 
 
@@ -85,7 +86,7 @@ def _member_table(pools: Pools) -> Array:
 
 def pool_maxima(array: Array, pools: Pools) -> tuple[Array, Array]:
     """Each pool's maximum, and where in its plane that is: the first of equals, or the last NaN."""
-    module, table = xp(array), xp(array).asarray(_member_table(pools))
+    module, table = xp(array), constant(_member_table(pools), array)
     planes = planes_last(array, pools.input_size)
     planes = planes.reshape(math.prod(pools.input_size), planes.shape[-1])
     small = np.min_scalar_type(len(table)).type  # bytes, for the usual pool: much the fastest

@@ -18,29 +18,33 @@ _MAX_DEPTH = 64
 
 
 def as_number(value: Any, what: str) -> Number:
-    """A Python number from one of Python's or NumPy's, or from a 0-d tensor."""
-    if isinstance(value, np.generic) or getattr(value, "shape", None) == ():
-        value = value.item()
-    if not isinstance(value, bool | int | float):
-        raise user_error(TypeError, f"'{what}' must be a Number, not {type(value).__name__}.")
-    return value
+    """A Python number, from one of those, from one of NumPy's or from an untracked 0-d tensor."""
+    if type(value) not in _PYTHON_NUMBERS:
+        if getattr(value, "shape", None) == () and not getattr(value, "requires_grad", False):
+            value = value.item()
+        elif isinstance(value, int | float):
+            value = +value  # of a subclass, such as an enumeration
+        if type(value) not in _PYTHON_NUMBERS:
+            name = type(value).__name__
+            raise user_error(TypeError, f"argument '{what}' must be Number, not {name}.")
+    return value  # type: ignore[no-any-return]
 
 
 def check_fits(number: Number, array_type: ArrayType) -> None:
-    """Refuse a number that an element could not hold. An unsigned one takes -1 for its maximum."""
+    """Refuse a number that would turn into a different one, as -1e9 would in float16."""
     if array_type.kind == "f":
         fits = abs(number) <= float(np.finfo(array_type).max) or not abs(number) < math.inf
     elif array_type.kind == "b":
         fits = True
     else:
         limits = np.iinfo(array_type)
-        wraps = array_type.kind == "u" and isinstance(number, int)
+        wraps = array_type.kind == "u" and isinstance(number, int)  # -1 is the maximum
         fits = (-limits.max if wraps else limits.min) <= number <= limits.max
     if not fits:
         raise user_error(
             RuntimeError,
-            f"value cannot be converted to type {array_type} without overflow: {number}.",
-            fix="use a wider dtype, or a value within `torch.finfo` or `torch.iinfo` of this one.",
+            f"value cannot be converted to type {dtype_of(array_type)} without overflow: {number}.",
+            fix="use a wider type, or take the limit from `torch.finfo` or `torch.iinfo`.",
         )
 
 

@@ -15,6 +15,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from teachgrad.arrays.backend import Array, Shape, xp
+from teachgrad.arrays.devices import constant
 
 Links: TypeAlias = list[tuple[int, float]]  # old positions, each with its weight
 
@@ -65,7 +66,7 @@ def _divided(planes: Array, plan: Resampling) -> Array:
     if divisors is None:
         return planes
     array_type = np.promote_types(planes.dtype, np.float32)
-    return planes / xp(planes).asarray(divisors[..., None], array_type)
+    return planes / constant(divisors, planes)[..., None].astype(array_type)
 
 
 class Round(NamedTuple):
@@ -84,14 +85,13 @@ def _follow_links(planes: Array, plan: Resampling, backwards: bool) -> Array:
         sums = None
         shape = (*planes.shape[:axis], size, *planes.shape[axis + 1 :])
         for targets, sources, weights in _rounds(plan, axis, backwards):
-            terms = planes.take(module.asarray(sources), axis)
+            terms = planes.take(constant(sources, planes), axis)
             if weights is not None:
-                terms *= module.asarray(weights, terms.dtype).reshape(
-                    -1, *[1] * len(shape[axis + 1 :])
-                )
+                factors = constant(weights, planes).astype(terms.dtype, copy=False)
+                terms *= factors.reshape(-1, *[1] * len(shape[axis + 1 :]))
             if len(targets) < size:
                 sums = module.zeros(shape, planes.dtype) if sums is None else sums
-                sums[*[slice(None)] * axis, module.asarray(targets)] += terms
+                sums[*[slice(None)] * axis, constant(targets, planes)] += terms
             else:
                 sums = terms if sums is None else module.add(sums, terms, out=sums)
         planes = module.zeros(shape, planes.dtype) if sums is None else sums

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from teachgrad.arrays.backend import Array, xp
+from teachgrad.arrays.devices import beside, to_host
 
 
 @dataclass
@@ -48,17 +49,21 @@ def _spans_too_much(values: Array) -> bool:
     return most / least > 1000 or most > 1e8 or least < 1e-4
 
 
+def _edges(array: Array, shortened: list[bool], edge: int) -> Array:
+    for dim, size in enumerate(array.shape):
+        if shortened[dim]:
+            kept = xp(array).asarray([*range(edge), *range(size - edge, size)], np.int64)
+            array = array.take(kept, dim)
+    return array
+
+
 def elements_text(array: Array, indent: int, options: PrintOptions) -> str:
     """The nested brackets, for a first line on which `indent` characters come before them."""
     if not array.size:
         return "[]"
     edge = options.edgeitems
     shortened = [array.size > options.threshold and size > 2 * edge for size in array.shape]
-    for dim, size in enumerate(array.shape):
-        if shortened[dim]:
-            kept = xp(array).asarray([*range(edge), *range(size - edge, size)], np.int64)
-            array = array.take(kept, dim)
-    shown = np.array(array.tolist(), array.dtype).reshape(array.shape)
+    shown = to_host(beside(array, _edges, shortened, edge))
     style = Style(shown.ravel(), options)
 
     def block(values: Array, dim: int) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from teachgrad._errors import unsupported, user_error, warn
-from teachgrad._tensor import Tensor
+from teachgrad._tensor import Tensor, wrap
 from teachgrad.arrays import Array, dtypes, quietly
 from teachgrad.arrays.layout import repeats_elements
 from teachgrad.autograd.function import Function
@@ -151,10 +151,10 @@ def _measured_jacobians(
     evaluate: Callable[[], list[Tensor]], outputs: list[Tensor], variable: Tensor, eps: float
 ) -> list[Array]:
     """One for each output. The nudge is in place, so `func` may reach `variable` by any route."""
-    memory = variable._array
-    jacobians = [np.zeros((memory.size, output.numel())) for output in outputs]
+    memory = wrap(variable._array)  # with a version counter of its own, so that no graph objects
+    jacobians = [np.zeros((memory.numel(), output.numel())) for output in outputs]
     for row, index in enumerate(np.ndindex(memory.shape)):
-        original = memory[index].copy()
+        original = memory[index].item()
         try:
             memory[index] = original + eps
             above = [_flat(output) for output in evaluate()]
@@ -173,7 +173,7 @@ def _claimed_jacobians(output: Tensor, variables: list[Tensor], nondet_tol: floa
     for jacobians in runs:
         for column, index in enumerate(np.ndindex(output.shape)):
             seed = output.new_zeros(output.shape)
-            seed._array[index] = 1
+            seed[index] = 1
             found = grad(output, variables, seed, retain_graph=True, allow_unused=True)
             for jacobian, each in zip(jacobians, found, strict=True):
                 jacobian[:, column] = 0 if each is None else _flat(each)

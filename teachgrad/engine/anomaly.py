@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 from teachgrad._errors import user_error, warn
 from teachgrad._frames import origin_of
-from teachgrad.arrays import xp
 
 if TYPE_CHECKING:
     from teachgrad.engine.node import Grads, Node
@@ -62,7 +61,7 @@ def remember_origin(node: Node) -> None:
 def check_for_nan(node: Node, sent: Grads) -> None:
     """Infinities pass, and so does a NaN in the forward pass (`anomaly-mode`)."""
     for index, grad in enumerate(sent if checks_nan else ()):
-        if grad is not None and xp(grad._array).isnan(grad._array).any():
+        if grad is not None and grad.isnan().any():
             raise user_error(
                 RuntimeError,
                 f"Function '{type(node).__name__}' returned nan values in its {index}th output.",

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING
 
 from teachgrad.arrays import Array, Number, xp
 from teachgrad.arrays.masking import zero_unless
-from teachgrad.operators.arguments import NUMBERS, as_number
+from teachgrad.arrays.reading import as_number
+from teachgrad.operators.arguments import NUMBERS
 from teachgrad.operators.arithmetic import add_scalar, mul_scalar
 from teachgrad.operators.creation import zeros_like
 from teachgrad.operators.kinds import Pointwise

@@ -8,7 +8,8 @@ from teachgrad import _tensor
 from teachgrad._errors import user_error
 from teachgrad.arrays import Array, Number
 from teachgrad.arrays.division import rounded_quotient
-from teachgrad.operators.arguments import NUMBERS, as_number
+from teachgrad.arrays.reading import as_number
+from teachgrad.operators.arguments import NUMBERS
 from teachgrad.operators.kinds import Operand, Pointwise
 
 if TYPE_CHECKING:

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 from teachgrad import _tensor
 from teachgrad._errors import user_error
 from teachgrad.arrays import Array, Number, xp
+from teachgrad.arrays.reading import as_number
 from teachgrad.engine.op import Op
-from teachgrad.operators.arguments import FLOATS, NUMBERS, as_number, check_tensors
+from teachgrad.operators.arguments import FLOATS, NUMBERS, check_tensors
 from teachgrad.operators.arithmetic import mul_scalar
 from teachgrad.operators.kinds import Operand, Pointwise
 

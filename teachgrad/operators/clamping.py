@@ -8,8 +8,8 @@ from teachgrad import _tensor
 from teachgrad._errors import user_error
 from teachgrad.arrays import Array, xp
 from teachgrad.arrays.promotion import result_type
+from teachgrad.arrays.reading import as_array_of, as_number, check_fits
 from teachgrad.engine.op import Op
-from teachgrad.operators.arguments import as_number, check_fits
 from teachgrad.operators.kinds import Operand, Pointwise
 from teachgrad.operators.selection import where
 
@@ -28,7 +28,7 @@ def clamped(input: Array, min: Array | None, max: Array | None) -> Array:
         if isinstance(limit, int | float):
             check_fits(limit, common)
         if limit is not None:
-            result = keep_within(result, module.asarray(limit).astype(common, copy=False))
+            result = keep_within(result, as_array_of(module, limit, common))
     return result
 
 

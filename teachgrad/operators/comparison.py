@@ -10,6 +10,7 @@ from teachgrad import _tensor
 from teachgrad._errors import user_error
 from teachgrad.arrays import Array, xp
 from teachgrad.arrays.promotion import floating_type, result_type
+from teachgrad.arrays.reading import as_array_of
 from teachgrad.engine.op import Op
 from teachgrad.operators.arguments import NUMBERS, check_kind, check_tensors
 from teachgrad.operators.kinds import Operand, Pointwise
@@ -167,13 +168,13 @@ def isclose(
 def allclose(
     input: Tensor, other: Tensor, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
 ) -> bool:
-    return bool(isclose(input, other, rtol, atol, equal_nan)._array.all())
+    return bool(isclose(input, other, rtol, atol, equal_nan).all())
 
 
 def equal(input: Tensor, other: Tensor) -> bool:
     """Whether the shapes and all the elements are the same."""
     check_tensors("equal", input=input, other=other)
-    return input.shape == other.shape and bool(eq(input, other)._array.all())
+    return input.shape == other.shape and bool(eq(input, other).all())
 
 
 class IsIn(Op):
@@ -182,8 +183,8 @@ class IsIn(Op):
         module = xp(elements if hasattr(elements, "ndim") else candidates)
         common = result_type(elements, candidates)
         check_kind("isin", common, NUMBERS)
-        elements, candidates = module.asarray(elements, common), module.asarray(candidates, common)
-        return module.isin(elements, candidates, invert=invert)
+        arrays = [as_array_of(module, each, common) for each in (elements, candidates)]
+        return module.isin(*arrays, invert=invert)
 
 
 def isin(

@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from teachgrad._errors import user_error
 from teachgrad.arrays import Array, Number, Shape, xp
+from teachgrad.arrays.reading import as_number
 from teachgrad.arrays.reducing import drop_dims
 from teachgrad.arrays.shapes import Dims, as_int, wrap_dim
 from teachgrad.engine.op import Op
-from teachgrad.operators.arguments import FLOATS, along_dims, as_number, check_kind
+from teachgrad.operators.arguments import FLOATS, along_dims, check_kind
 from teachgrad.operators.summing import reduced_dims
 
 if TYPE_CHECKING:

@@ -118,8 +118,9 @@ def as_shape(size: object) -> Shape:
 
 def write(array: Array, values: Array) -> None:
     """Copy `values` from the host into `array`, wherever that is."""
-    if xp(array) is not np:  # narrowed first, so that fewer bytes travel
-        values = moved(quietly(np.asarray, values, array.dtype), device_of(array))
+    if xp(array) is not np:  # they travel in the narrower of the two types
+        narrower = min(values.dtype, array.dtype, key=lambda each: each.itemsize)
+        values = moved(quietly(np.asarray, values, narrower), device_of(array))
     overwrite(array, values)
 
 
@@ -346,9 +347,15 @@ def _blank_steps(steps: int, options: Options) -> Tensor:
     return blank((int(steps),), **options)
 
 
+def _ends(start: Number | Tensor, end: Number | Tensor) -> list[Number]:
+    """Unlike other numbers, these may come as tracked tensors. No gradient flows back to them."""
+    ends = [each.detach() if isinstance(each, _tensor.Tensor) else each for each in (start, end)]
+    return [as_number(each, "start or end") for each in ends]
+
+
 def _evenly_spaced(start: Number | Tensor, end: Number | Tensor, made: Tensor) -> Array:
     """Rounded as PyTorch rounds, because programs cut these numbers down to indices."""
-    ends = np.array([as_number(start, "start"), as_number(end, "end")]).astype(made._array.dtype)
+    ends = np.array(_ends(start, end)).astype(made._array.dtype)
     first, last = ends if made.is_floating_point() else ends.astype(np.float64)
     count = len(made)
     step, places = np.float64((last - first) / max(count - 1, 1)), np.arange(count)
@@ -373,5 +380,5 @@ def logspace(
     **options: Unpack[Options],
 ) -> Tensor:
     made = _blank_steps(steps, options)
-    powers = quietly(np.linspace, as_number(start, "start"), as_number(end, "end"), len(made))
+    powers = quietly(np.linspace, *_ends(start, end), len(made))
     return _holding(made, quietly(np.power, as_number(base, "base"), powers))

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from teachgrad._errors import user_error
 from teachgrad.arrays import Array, Shape, xp
-from teachgrad.arrays.indices import add_at
+from teachgrad.arrays.indices import add_at, extremes
 from teachgrad.engine.op import Op
 
 if TYPE_CHECKING:
@@ -16,9 +16,7 @@ NO_PADDING = -1
 
 
 def check_rows(indices: Array, count: int) -> None:
-    if indices.size == 0:
-        return
-    for extreme in (int(indices.min()), int(indices.max())):
+    for extreme in extremes(indices):
         if not 0 <= extreme < count:
             raise user_error(
                 IndexError,
@@ -51,7 +49,9 @@ class EmbeddingDenseBackwardBackward0(Op):
         table = module.zeros(shape, grad_output.dtype)
         add_at(table, (rows,), grad_output.reshape(len(rows), shape[1]))
         if scale_grad_by_freq:
-            table /= module.maximum(module.bincount(rows, minlength=shape[0]), 1)[:, None]
+            counts = module.zeros(shape[0], "int64")  # `bincount` would wait for a GPU
+            add_at(counts, (rows,), 1)
+            table /= module.maximum(counts, 1)[:, None]
         if padding_idx != NO_PADDING:
             table[padding_idx] = 0
         return table

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from teachgrad import _tensor
 from teachgrad.arrays import Array, xp
+from teachgrad.arrays.reading import as_array_of
 from teachgrad.operators.arguments import FLOATS, check_tensors
 from teachgrad.operators.arithmetic import add_scalar, mul_scalar
 from teachgrad.operators.kinds import Operand, Pointwise
@@ -195,7 +196,7 @@ class Xlogy(Pointwise):
     @staticmethod
     def forward(input: Array, other: Array) -> Array:
         module = xp(input)
-        other = module.asarray(other, input.dtype)
+        other = as_array_of(module, other, input.dtype)
         return module.where((input == 0) & ~module.isnan(other), 0, input * module.log(other))
 
 

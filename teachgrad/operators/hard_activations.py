@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 from teachgrad._errors import user_error
 from teachgrad.arrays import Array, Number, xp
 from teachgrad.arrays.masking import zero_unless
-from teachgrad.operators.arguments import FLOATS, NUMBERS, as_number
+from teachgrad.arrays.reading import as_number
+from teachgrad.operators.arguments import FLOATS, NUMBERS
 from teachgrad.operators.creation import zeros_like
 from teachgrad.operators.kinds import Pointwise
 from teachgrad.operators.selection import where

@@ -5,9 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+import numpy as np
+
 from teachgrad import _tensor
 from teachgrad._errors import user_error, warn
 from teachgrad.arrays import Array, Shape, xp
+from teachgrad.arrays.devices import device_of, moved
 from teachgrad.arrays.indices import WHOLE, Key, add_at, check_bounds, is_positions, read_at
 from teachgrad.arrays.layout import dense_copy
 from teachgrad.engine.op import Op
@@ -25,22 +28,43 @@ Indices: TypeAlias = "Sequence[Tensor | None]"  # None takes all of a dimension
 def _key_for(input: Array, indices: Indices) -> Key:
     """`indices` as arrays of positions that are known to lie inside `input`, on its device."""
     key: list[Array | slice] = []
-    shape, on_device = input.shape, xp(input).asarray
+    shape, where = input.shape, device_of(input)
     for index in indices:
         dim = len(key)
         if dim >= len(shape):
             raise user_error(IndexError, f"too many indices for tensor of dimension {len(shape)}.")
         if index is None:
             key.append(WHOLE)
+        elif index.is_cuda and index.device is not where:
+            raise user_error(
+                RuntimeError,
+                "indices should be either on cpu or on the same device as the indexed tensor "
+                f"({where}), and these are on {index.device}.",
+                fix="move the indices with `.to(tensor.device)`.",
+            )
         elif is_positions(index._array):
             check_bounds(index._array, shape[dim], dim, from_end=True)
-            key.append(on_device(index._array))
+            key.append(moved(index._array, where))
         else:
-            key.extend(map(on_device, _where_true(index, shape, dim)))
+            key.extend(moved(each, where) for each in _where_true(index, shape, dim))
+    shapes = {part.shape for part in key if not isinstance(part, slice)}
+    if len(shapes) > 1:
+        _check_broadcast(shapes)
     return tuple(key)
 
 
-def _where_true(mask: Tensor, shape: Shape, dim: int) -> Key:
+def _check_broadcast(shapes: set[Shape]) -> None:
+    try:
+        np.broadcast_shapes(*shapes)
+    except ValueError:
+        raise user_error(
+            IndexError,
+            "shape mismatch: indexing tensors could not be broadcast together with shapes "
+            f"{', '.join(str(list(shape)) for shape in sorted(shapes))}.",
+        ) from None
+
+
+def _where_true(mask: Tensor, shape: Shape, dim: int) -> tuple[Array, ...]:
     if mask.dtype.name not in ("bool", "uint8"):
         raise user_error(
             IndexError,
@@ -56,6 +80,17 @@ def _where_true(mask: Tensor, shape: Shape, dim: int) -> Key:
             f"tensor {list(shape)}, from dimension {dim} on.",
         )
     return tuple(mask._array.nonzero())
+
+
+def _only_mask(input: Array, indices: Indices) -> Array | None:
+    """The mask in `input[mask]`, ready to be broadcast, if that is all the key is."""
+    first = indices[0]
+    if len(indices) > 1 or first is None or first.device is not device_of(input):
+        return None
+    mask = first._array
+    if mask.dtype.kind != "b" or not mask.ndim or mask.shape != input.shape[: mask.ndim]:
+        return None
+    return mask[(..., *[None] * (input.ndim - mask.ndim))]
 
 
 class SavesIndices(Op):
@@ -95,8 +130,11 @@ class IndexPutBackward0(SavesIndices):
     def forward(
         input: Array, indices: Indices, values: Array, accumulate: bool, reuse_input: bool
     ) -> Array:
-        key = _key_for(input, indices)
         result = input if reuse_input else dense_copy(input)
+        if not accumulate and values.ndim == 0 and (mask := _only_mask(input, indices)) is not None:
+            xp(input).copyto(result, values, "unsafe", where=mask)  # no count, so no wait for a GPU
+            return result
+        key = _key_for(input, indices)
         try:
             if accumulate:
                 add_at(result, key, values)

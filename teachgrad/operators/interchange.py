@@ -10,7 +10,7 @@ import numpy as np
 from teachgrad import _tensor
 from teachgrad._errors import user_error
 from teachgrad.arrays import Array, Number, dtypes
-from teachgrad.arrays.devices import Device
+from teachgrad.arrays.devices import Device, locate
 from teachgrad.operators.creation import as_tensor, from_numpy, write
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ def asarray(
     if isinstance(obj, bytes | bytearray | memoryview):
         obj = frombuffer(obj, dtype=dtype or dtypes.get_default_dtype())
     elif isinstance(obj, np.ndarray):
-        obj = from_numpy(obj)
+        obj, device = from_numpy(obj), locate(device)
     made = as_tensor(obj, dtype, device)
     if copy and made is obj:
         made = made.clone()

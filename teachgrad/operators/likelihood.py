@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 from teachgrad._errors import user_error
 from teachgrad.arrays import Array, xp
+from teachgrad.arrays.indices import extremes
 from teachgrad.engine.op import Op
 from teachgrad.operators.creation import zeros_like
 from teachgrad.operators.losses import Reduction
@@ -31,9 +32,7 @@ def _sample_weights(input: Array, classes: Array, counted: Array, weight: Array 
 
 
 def _check_bounds(classes: Array, count: int) -> None:
-    if classes.size == 0:
-        return
-    for extreme in (int(classes.min()), int(classes.max())):
+    for extreme in extremes(classes):
         if not 0 <= extreme < count:
             raise user_error(
                 IndexError,

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Literal, overload
 from teachgrad import _tensor
 from teachgrad._errors import user_error
 from teachgrad.arrays import Array, Shape, xp
+from teachgrad.arrays.devices import beside
 from teachgrad.arrays.shapes import broadcast_shape
 from teachgrad.engine.op import Op
 from teachgrad.operators.arguments import check_tensors
@@ -23,7 +24,7 @@ __all__ = ["argwhere", "masked_scatter", "masked_select", "nonzero"]
 def argwhere(input: Tensor) -> Tensor:
     """One row of coordinates for each element that is not zero."""
     check_tensors("nonzero", input=input)
-    return _tensor.wrap(xp(input._array).argwhere(input._array))
+    return _tensor.wrap(beside(input._array, xp(input._array).argwhere))
 
 
 @overload

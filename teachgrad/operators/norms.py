@@ -9,10 +9,11 @@ from teachgrad._errors import user_error
 from teachgrad.arrays import Array, Number, Shape, dtypes, xp
 from teachgrad.arrays.dtypes import ArrayType
 from teachgrad.arrays.promotion import result_type
+from teachgrad.arrays.reading import as_number
 from teachgrad.arrays.reducing import count_along, drop_dims, widened
 from teachgrad.arrays.shapes import Dims, as_ints, wrap_dim
 from teachgrad.engine.op import Op
-from teachgrad.operators.arguments import along_dims, as_number, check_tensors
+from teachgrad.operators.arguments import along_dims, check_tensors
 from teachgrad.operators.singular_values import svdvals
 from teachgrad.operators.summing import reduced_dims, restore_dims
 

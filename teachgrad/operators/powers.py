@@ -9,7 +9,8 @@ from teachgrad import _tensor
 from teachgrad._errors import user_error
 from teachgrad.arrays import Array, Number, xp
 from teachgrad.arrays.promotion import result_type
-from teachgrad.operators.arguments import FLOATS, NUMBERS, as_number, check_tensors
+from teachgrad.arrays.reading import as_number
+from teachgrad.operators.arguments import FLOATS, NUMBERS, check_tensors
 from teachgrad.operators.arithmetic import mul_scalar, sub_scalar
 from teachgrad.operators.creation import zeros_like
 from teachgrad.operators.kinds import Operand, Pointwise

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from teachgrad import _tensor
 from teachgrad._errors import user_error
 from teachgrad.arrays import Array, Shape, xp
+from teachgrad.arrays.devices import beside
 from teachgrad.arrays.indices import check_positions
 from teachgrad.arrays.layout import lay_out_like
 from teachgrad.arrays.shapes import as_int, as_ints, wrap_dim, wrap_dims
@@ -172,7 +173,11 @@ def _repeated_evenly(input: Tensor, count: int, dim: int) -> Tensor:
 
 
 def _repeated_positions(repeats: Tensor, size: int) -> Tensor:
-    counts, module = repeats._array, xp(repeats._array)
+    return _tensor.wrap(beside(repeats._array, _positions_from_counts, size))
+
+
+def _positions_from_counts(counts: Array, size: int) -> Array:
+    module = xp(counts)
     check_positions(counts, NotImplementedError)
     if counts.ndim > 1 or counts.size not in (1, size) or (counts < 0).any():
         raise user_error(
@@ -182,4 +187,4 @@ def _repeated_positions(repeats: Tensor, size: int) -> Tensor:
         )
     ends = module.broadcast_to(counts, (size,)).cumsum()
     places = module.arange(int(ends[-1]) if size else 0)
-    return _tensor.wrap(module.searchsorted(ends, places, "right").astype(counts.dtype))
+    return module.searchsorted(ends, places, "right").astype(counts.dtype)

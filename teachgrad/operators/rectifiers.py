@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, ClassVar
 from teachgrad._errors import user_error
 from teachgrad.arrays import Array, Number, xp
 from teachgrad.arrays.masking import choose
-from teachgrad.operators.arguments import FLOATS, as_number, check_tensors
+from teachgrad.arrays.reading import as_number
+from teachgrad.operators.arguments import FLOATS, check_tensors
 from teachgrad.operators.creation import zeros_like
 from teachgrad.operators.kinds import Pointwise
 from teachgrad.operators.selection import where

@@ -12,6 +12,7 @@ from teachgrad import _tensor
 from teachgrad._errors import user_error
 from teachgrad.arrays import Array, Shape, dtypes, quietly, xp
 from teachgrad.arrays.devices import beside
+from teachgrad.arrays.indices import extremes
 from teachgrad.arrays.reading import as_number
 from teachgrad.arrays.shapes import as_int, broadcast_shape
 from teachgrad.engine.op import Op
@@ -140,7 +141,8 @@ class NormalBackward1(Op):
     def forward(mean: Array, std: Array, generator: Generator | None) -> Array:
         arrays = [each for each in (mean, std) if hasattr(each, "shape")]
         module = xp(arrays[0])
-        require(bool(module.all(module.asarray(std) >= 0)), "normal expects std >= 0.0")
+        spread = extremes(std) if hasattr(std, "shape") else [std]
+        require(all(each >= 0 for each in spread), "normal expects std >= 0.0")
         noise = module.empty(broadcast_shape(each.shape for each in arrays), arrays[0].dtype)
         noise = NormalBackward0.forward(noise, 0, 1, generator)
         return (noise * std + mean).astype(noise.dtype)

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 
 from teachgrad._errors import user_error
 from teachgrad.arrays import Array, xp
-from teachgrad.arrays.indices import add_at, multiply_at
+from teachgrad.arrays.indices import add_at, maximum_at, minimum_at, multiply_at
+from teachgrad.arrays.limits import range_of
 from teachgrad.arrays.shapes import wrap_dim
 from teachgrad.engine.op import Op
 from teachgrad.operators.arguments import along_dims
 from teachgrad.operators.scatter import (
-    ScatterBackward0,
     ScatterBackward1,
     combined,
     gather,
@@ -37,10 +37,10 @@ class ScatterReduceBackward0(Op):
     ) -> Array:
         module = xp(input)
         if reduce in ("amax", "amin"):
-            # Any of the competing values can stand in for the element that is left out.
-            start = input if include_self else ScatterBackward0.forward(input, dim, index, src)
-            extreme = module.maximum if reduce == "amax" else module.minimum
-            return combined(start, dim, index, src, extreme.at)
+            lowest, highest = range_of(input.dtype)
+            loser, how = (lowest, maximum_at) if reduce == "amax" else (highest, minimum_at)
+            start = input if include_self else ScatterBackward1.forward(input, dim, index, loser)
+            return combined(start, dim, index, src, how)
         neutral = int(reduce == "prod")
         start = input if include_self else ScatterBackward1.forward(input, dim, index, neutral)
         result = combined(start, dim, index, src, multiply_at if reduce == "prod" else add_at)

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, overload
 
+import numpy as np
+
 from teachgrad import _tensor
 from teachgrad._errors import user_error, warn
 from teachgrad.arrays import Array, Number, dtypes, xp
+from teachgrad.arrays.reading import as_array_of, as_number, check_fits
 from teachgrad.arrays.shapes import broadcast_shape
 from teachgrad.engine.op import Op
-from teachgrad.operators.arguments import as_number, check_fits, check_tensors
+from teachgrad.operators.arguments import check_tensors
 from teachgrad.operators.arithmetic import div_scalar
 from teachgrad.operators.kinds import Operand, Pointwise
 
@@ -31,7 +34,10 @@ __all__ = [
 class WhereBackward0(Pointwise):
     @staticmethod
     def forward(condition: Array, input: Array, other: Array) -> Array:
-        return xp(condition).where(condition, input, other)
+        module = xp(condition)
+        if module is not np and isinstance(input, np.ndarray):  # two numbers, promoted on the host
+            input, other = (as_array_of(module, each, each.dtype) for each in (input, other))
+        return module.where(condition, input, other)
 
     # The branch that was not taken still runs, on zeros. If its slope is infinite, that makes NaN.
     def d_input(self, grad: Tensor, condition: Tensor) -> Tensor:
@@ -71,7 +77,7 @@ class MaskedFillBackward0(Op):
     def forward(input: Array, mask: Array, value: Array) -> Array:
         module, shape = xp(input), broadcast_shape([input.shape, mask.shape])
         result = module.empty(shape, input.dtype)
-        result[...] = module.where(mask, module.asarray(value).astype(input.dtype), input)
+        result[...] = module.where(mask, as_array_of(module, value, input.dtype), input)
         return result
 
     def d_input(self, grad: Tensor, mask: Tensor) -> Tensor:

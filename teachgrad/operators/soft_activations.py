@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 
 from teachgrad.arrays import Array, Number, xp
 from teachgrad.arrays.masking import choose
+from teachgrad.arrays.reading import as_number
 from teachgrad.engine.op import Op
 from teachgrad.operators.activations import SigmoidBackward0
-from teachgrad.operators.arguments import FLOATS, as_number, check_kind, check_tensors
+from teachgrad.operators.arguments import FLOATS, check_kind, check_tensors
 from teachgrad.operators.kinds import Pointwise
 
 if TYPE_CHECKING:

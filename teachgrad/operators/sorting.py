@@ -13,6 +13,7 @@ from teachgrad._errors import user_error
 from teachgrad.arrays import Array, Shape, xp
 from teachgrad.arrays.layout import lay_out_like
 from teachgrad.arrays.ordering import running_best, sorting_order
+from teachgrad.arrays.reading import as_array_of
 from teachgrad.arrays.shapes import as_int, wrap_dim
 from teachgrad.engine.op import Op
 from teachgrad.operators.arguments import NUMBERS, along_dims, check_kind
@@ -130,7 +131,7 @@ class MedianBackward0(OneOfAll):
     @staticmethod
     def forward(input: Array, skip_nan: bool) -> Array:
         if not input.size:
-            return xp(input).asarray(math.nan).astype(input.dtype)
+            return as_array_of(xp(input), math.nan, input.dtype)
         return MedianBackward1.forward(input.reshape(-1), skip_nan, 0, False)[0]
 
 

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any
 from teachgrad import _tensor
 from teachgrad._errors import user_error, warn
 from teachgrad.arrays import Array, Number, Shape, xp
+from teachgrad.arrays.reading import as_number
 from teachgrad.arrays.reducing import count_along, drop_dims, widened
 from teachgrad.arrays.shapes import Dims, wrap_dim
 from teachgrad.engine.node import Grads
 from teachgrad.engine.op import Op
-from teachgrad.operators.arguments import along_dims, as_number
+from teachgrad.operators.arguments import along_dims
 from teachgrad.operators.arithmetic import div_scalar, mul_scalar
 from teachgrad.operators.summing import reduced_dims, restore_dims
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from teachgrad import _tensor
 from teachgrad._errors import user_error, warn_once
-from teachgrad.arrays import Array, Number, Shape, devices, dtypes, formats, xp
+from teachgrad.arrays import Array, Number, Shape, devices, dtypes, formats
 from teachgrad.arrays.layout import Geometry, geometry_of, memory_of, restride, strides_of
 from teachgrad.arrays.shapes import as_ints
 from teachgrad.engine.versions import check_not_inference, count_write
@@ -129,7 +129,9 @@ def _grown(memory: Array, length: int) -> Array:
     """NumPy cannot grow a block in place, so other tensors on it stay with the old one."""
     if length <= memory.size:
         return memory
-    return xp(memory).concatenate([memory, xp(memory).zeros(length - memory.size, memory.dtype)])
+    grown = devices.full((length,), 0, memory.dtype, devices.device_of(memory))
+    devices.overwrite(grown[: memory.size], memory)
+    return grown
 
 
 def _dense_strides(shape: Shape) -> Shape:

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from teachgrad import _tensor
 from teachgrad._errors import user_error
-from teachgrad.arrays import Array, Shape, xp
+from teachgrad.arrays import Array, Shape
 from teachgrad.arrays.layout import Geometry, geometry_of, memory_of, restride
 from teachgrad.arrays.shapes import as_ints
 from teachgrad.engine.node import Node, spec_of
 from teachgrad.engine.views import edge_of
+from teachgrad.operators.creation import arange
 from teachgrad.operators.kinds import View
 
 if TYPE_CHECKING:
@@ -50,9 +50,8 @@ class AsStridedBackward0(View):
             memory.as_strided(*written).copy_(grad)
         whole = source._replace(offset=read.offset)
         if whole.may_overlap:  # elements that are one in memory share its gradient equally
-            places = _positions(memory, whole)._array.ravel()
-            counts = xp(places).bincount(places, minlength=len(memory)).clip(1, None)
-            memory.div_(_tensor.wrap(counts))
+            places = _positions(memory, whole).flatten()
+            memory.div_(places.bincount(minlength=len(memory)).clamp_min(1))
         return memory.as_strided(*whole)
 
     _saved_size = property(lambda node: node._settings["shown"].shape)
@@ -74,7 +73,7 @@ def _essential(geometry: Geometry, start: int) -> Geometry:
 
 def _positions(memory: Tensor, geometry: Geometry) -> Tensor:
     """For each element, where in `memory` it lies."""
-    return _tensor.wrap(xp(memory._array).arange(len(memory))).as_strided(*geometry)
+    return arange(len(memory), device=memory.device).as_strided(*geometry)
 
 
 def _geometries(

@@ -16,7 +16,8 @@ import numpy as np
 
 from teachgrad import _tensor
 from teachgrad._errors import user_error, warn
-from teachgrad.arrays import Array, Shape, quietly, xp
+from teachgrad.arrays import Array, Shape, dtypes, quietly
+from teachgrad.arrays.devices import moved
 from teachgrad.arrays.shapes import as_int, can_expand
 from teachgrad.operators.creation import tensor
 from teachgrad.operators.indexing import index, index_put_
@@ -64,9 +65,9 @@ def delete_item(input: Tensor, key: Any) -> None:
 def number_like(input: Tensor, number: Any) -> Tensor:
     """`number` as a 0-d tensor that can be written into `input`."""
     if isinstance(number, int | float | np.integer):
-        array = xp(input._array).asarray(number)
+        array = np.asarray(number)
         if array.dtype.kind in "biuf" and _fits(number, input._array):
-            return _tensor.wrap(quietly(array.astype, input._array.dtype))
+            return _tensor.wrap(moved(quietly(array.astype, input._array.dtype), input.device))
         raise user_error(
             RuntimeError, f"value cannot be converted to {input.dtype} without overflow: {number}."
         )
@@ -125,7 +126,7 @@ def _apply_views(input: Tensor, key: Any) -> tuple[Tensor, list[Tensor | None]]:
         else:
             if type(part) is bool:  # a new dimension, which is kept or emptied
                 input = input.unsqueeze(dim)
-                part = _tensor.wrap(xp(input._array).zeros(int(part), "int64"))
+                part = input.new_zeros(int(part), dtype=dtypes.int64)
             indices += [*[None] * (dim - covered), part]
             dim = covered = dim + _dims_named_by(part)
     return input, indices

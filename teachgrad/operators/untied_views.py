@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from teachgrad import _tensor
 from teachgrad.arrays import Array
+from teachgrad.arrays.devices import beside
+from teachgrad.arrays.formats import contiguous_format, copy_in_format
 from teachgrad.arrays.shapes import as_ints, infer_shape
 from teachgrad.engine.op import Op
 from teachgrad.operators.reshaping import ViewBackward0
@@ -35,7 +37,7 @@ __all__ = [
 class Copied(Op):
     @classmethod
     def _wrap(cls, array: Array, args: Sequence[Any]) -> Tensor:
-        return _tensor.wrap(array.copy("C"))
+        return _tensor.wrap(beside(array, copy_in_format, contiguous_format))
 
 
 class ViewBackward0_copy(Copied, ViewBackward0):

@@ -70,7 +70,7 @@ class FirstOrderOptimizer(Optimizer):
         """The parameter's state with one more step counted. The `buffers` start as zeros."""
         state = self.state[param]
         if "step" not in state:
-            state["step"] = zeros(())  # on the CPU, so that reading it never waits for a GPU
+            state["step"] = zeros((), device="cpu")  # so that reading it never waits for a GPU
         for name in buffers:
             if name not in state:
                 state[name] = zeros_like(param)

@@ -36,7 +36,7 @@ class Adagrad(FirstOrderOptimizer):
         super().add_param_group(param_group)
         for param in param_group["params"]:
             start = zeros_like(param).fill_(self.defaults["initial_accumulator_value"])
-            self.state[param].update(step=zeros(()), sum=start)
+            self.state[param].update(step=zeros((), device="cpu"), sum=start)
 
     def _update(self, param: Tensor, grad: Tensor, group: Group) -> None:
         state = self._advance(param, "sum")

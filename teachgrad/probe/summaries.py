@@ -6,7 +6,8 @@ import math
 from typing import Any
 
 from teachgrad._tensor import Tensor
-from teachgrad.arrays import Array, quietly, xp
+from teachgrad.arrays import Array, xp
+from teachgrad.arrays.devices import beside, to_host
 from teachgrad.arrays.layout import owner_of
 from teachgrad.recording.identities import Identities
 from teachgrad.recording.settings import Settings
@@ -40,9 +41,9 @@ class Summaries(Describer[Tensor]):
     def tensor(self, tensor: Tensor) -> TensorValue:
         value, array = self.outline(tensor), tensor._array
         if array.size <= self._max_elements:
-            value.elements = numbers_from(array.ravel().tolist())
+            value.elements = numbers_from(to_host(array).ravel().tolist())
         elif self._detail != "shapes" and array.size:
-            value.stats = quietly(_stats_of, array)
+            value.stats = beside(array, _stats_of)
         return value
 
 
@@ -55,10 +56,11 @@ def _stats_of(array: Array) -> Stats:
     low, high, squares = np.stack([flat.min(), flat.max(), flat.dot(flat)]).tolist()
     if math.isfinite(squares):
         return Stats(low, high, math.sqrt(squares))
-    finite = flat[np.isfinite(flat)].astype("float64")
-    nans = int(np.isnan(flat).sum())
-    infinities = flat.size - finite.size - nans
-    if not finite.size:
-        return Stats("nan", "nan", "nan", nans, infinities)
-    norm = to_number(math.sqrt(float(finite.dot(finite))))
-    return Stats(float(finite.min()), float(finite.max()), norm, nans, infinities)
+    wide, is_finite = flat.astype("float64"), np.isfinite(flat)
+    finite = np.where(is_finite, wide, 0)
+    ends = np.where(is_finite, wide, math.inf).min(), np.where(is_finite, wide, -math.inf).max()
+    found = [*ends, finite.dot(finite), np.isnan(flat).sum(), np.isinf(flat).sum()]
+    low, high, squares, nans, infinities = np.stack(found).tolist()
+    if low > high:
+        return Stats("nan", "nan", "nan", int(nans), int(infinities))
+    return Stats(low, high, to_number(math.sqrt(squares)), int(nans), int(infinities))

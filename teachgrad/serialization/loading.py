@@ -61,13 +61,14 @@ class Reader(pickle._Unpickler):  # the one written in Python, whose steps can b
         if target is not None:
             return storage.to(device=target)
         try:
-            return storage.to(device=saved_on)
+            where = devices.locate(saved_on)
         except RuntimeError:
             raise user_error(
                 RuntimeError,
-                f"Attempting to deserialize object on a device that is not here: {saved_on}.",
+                f"Attempting to deserialize object on a CUDA device that is not here: {saved_on}.",
                 fix="pass `map_location='cpu'`.",
             ) from None
+        return storage.to(device=where)
 
 
 class CautiousReader(Reader):

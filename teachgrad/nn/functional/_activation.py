@@ -5,10 +5,11 @@ from typing import Any
 from teachgrad._errors import user_error, warn
 from teachgrad._tensor import Tensor
 from teachgrad.arrays import dtypes
+from teachgrad.arrays.reading import as_number
 from teachgrad.engine.op import Op
 from teachgrad.operators import activations, gated_activations, hard_activations, rectifiers
 from teachgrad.operators.activations import relu_, sigmoid, tanh, threshold_
-from teachgrad.operators.arguments import along_dims, as_number
+from teachgrad.operators.arguments import along_dims
 from teachgrad.operators.creation import zeros_like
 from teachgrad.operators.gated_activations import gelu, glu
 from teachgrad.operators.hard_activations import hardshrink, softshrink

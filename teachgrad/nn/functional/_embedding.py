@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from teachgrad._errors import unsupported, user_error
-from teachgrad._tensor import Tensor, wrap
-from teachgrad.arrays import dtypes, xp
+from teachgrad._tensor import Tensor
+from teachgrad.arrays import dtypes
+from teachgrad.arrays.indices import extremes
 from teachgrad.engine.modes import no_grad
 from teachgrad.operators.arguments import check_tensors
+from teachgrad.operators.creation import arange
 from teachgrad.operators.embedding import NO_PADDING, EmbeddingBackward0, check_rows
 
 __all__ = ["embedding", "one_hot"]
@@ -65,7 +67,7 @@ def one_hot(tensor: Tensor, num_classes: int = -1) -> Tensor:
     if labels.size == 0 and num_classes <= 0:
         raise user_error(RuntimeError, "Can not infer total number of classes from empty tensor.")
     if labels.size:
-        lowest, highest = int(labels.min()), int(labels.max())
+        lowest, highest = extremes(labels)
         num_classes = highest + 1 if num_classes == -1 else num_classes
         if lowest < 0:
             raise user_error(RuntimeError, f"Class values must be non-negative: one is {lowest}.")
@@ -74,4 +76,4 @@ def one_hot(tensor: Tensor, num_classes: int = -1) -> Tensor:
                 RuntimeError,
                 f"Class values must be smaller than num_classes ({num_classes}): one is {highest}.",
             )
-    return wrap((labels[..., None] == xp(labels).arange(num_classes)).astype(labels.dtype))
+    return (tensor.unsqueeze(-1) == arange(num_classes, device=tensor.device)).long()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from teachgrad._errors import user_error, warn
 from teachgrad._tensor import Tensor
+from teachgrad.arrays.indices import extremes
 from teachgrad.arrays.shapes import broadcast_shape, can_expand
 from teachgrad.nn.functional._loss_arguments import (
     as_reduction,
@@ -139,11 +140,12 @@ def binary_cross_entropy(
     _check_binary(input, target, weight=weight)
     check_dtype("target", target, input)
     for name, array in ("input", input._array), ("target", target._array):
-        if not ((array >= 0) & (array <= 1)).all():
+        lowest, highest = extremes(array) or (0, 1)
+        if not 0 <= lowest <= highest <= 1:
             raise user_error(
                 RuntimeError,
                 f"all elements of {name} should be between 0 and 1, and they run from "
-                f"{array.min():.4g} to {array.max():.4g}.",
+                f"{lowest:.4g} to {highest:.4g}.",
                 fix="for raw scores use `BCEWithLogitsLoss`." if name == "input" else "",
             )
     if weight is not None:

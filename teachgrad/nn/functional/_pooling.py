@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 from teachgrad._errors import user_error
 from teachgrad._tensor import Tensor
 from teachgrad.arrays import Shape, dtypes
+from teachgrad.arrays.indices import extremes
 from teachgrad.arrays.pooling import AdaptivePools, Pools, SlidingPools
 from teachgrad.arrays.windows import Window
 from teachgrad.nn.functional._spatial import (
@@ -242,8 +243,7 @@ def _check_indices(input: Tensor, indices: Tensor, size: Shape) -> None:
             f"Expected indices of type int64 and of the input's shape {list(input.shape)}, but got "
             f"{indices.dtype} and {list(indices.shape)}.",
         )
-    positions = indices._array
-    if ((positions < 0) | (positions >= math.prod(size))).any():
+    if not all(0 <= extreme < math.prod(size) for extreme in extremes(indices._array)):
         raise user_error(
             RuntimeError,
             f"Found an invalid max index: some lie outside an output of size {size}.",

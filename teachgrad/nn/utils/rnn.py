@@ -84,11 +84,11 @@ class PackedSequence(_Packed):
 def invert_permutation(permutation: Tensor | None) -> Tensor | None:
     if permutation is None:
         return None
-    return permutation.new_tensor(permutation._array.argsort())
+    return permutation.argsort()
 
 
 def _checked_lengths(input: Tensor, lengths: Tensor | Sequence[int], batch_dim: int) -> list[int]:
-    lengths = as_tensor(lengths, dtypes.int64)
+    lengths = as_tensor(lengths, dtypes.int64, None if isinstance(lengths, Tensor) else "cpu")
     if lengths.ndim != 1 or lengths.device.type != "cpu":
         raise user_error(
             RuntimeError,
@@ -159,7 +159,7 @@ def pad_packed_sequence(
         padded.narrow(0, time, steps).narrow(1, 0, size).copy_(block)
         time, start = time + steps, start + steps * size
     padded = padded.transpose(0, 1) if batch_first else padded
-    lengths = tensor([sum(size > sample for size in sizes) for sample in range(sizes[0])])
+    lengths = tensor([sum(size > at for size in sizes) for at in range(sizes[0])], device="cpu")
     if (order := sequence.unsorted_indices) is None:
         return padded, lengths
     return padded.index_select(0 if batch_first else 1, order), lengths[order.cpu()]
