@@ -89,7 +89,8 @@ class Syntax:
         return self._sources[source].path if source in self._sources else "?"
 
     def file_name(self, source: int) -> str:
-        return PureWindowsPath(self.path(source)).name  # this class knows both separators
+        path = PureWindowsPath(self.path(source))  # this class knows both separators
+        return "cell" if path.parent.name.startswith("ipykernel_") else path.name
 
     def where(self, place: Place | None) -> str:
         """ "line 7", or "model.py:7" if the run has several files."""
