@@ -27,7 +27,7 @@ def _precisely(name: str, x: Array) -> Array:
 
 
 def erf(x: Array) -> Array:
-    if x.dtype.itemsize == 8:
+    if x.dtype.itemsize == 8 or xp(x) is not np:
         return _precisely("erf", x)
     near = widened(x).clip(-_FIT_LIMIT, _FIT_LIMIT)
     square = near * near

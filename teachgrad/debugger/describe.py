@@ -157,6 +157,9 @@ def _about_tensors(chapter: Chapter, event: events.Event) -> list[str | Piece]:
             return [(name, "name"), " = ", value, ("  requires grad", "faint")]
         case events.Tracking():
             return [(name, "name"), " is frozen"]
+        case events.Transfer():
+            route = f"  {event.tensor.device} → {event.result.device}"
+            return ["⇄ ", (name, "name"), (route, "value")]
         case events.Cut() if event.how == "no_grad":
             return ["✂ ", (event.operation, "node"), " of ", (name, "name"), ("  no_grad", "faint")]
         case events.Cut():

@@ -181,7 +181,7 @@ class Names:
                 self._suggest(event.tensor.id, reading.receiver if by_method else "")
                 if event.tensor.id not in self._variables and not event.span:
                     self._assign(reading, event.tensor)
-            case events.Cut() if event.result:
+            case events.Cut() | events.Transfer() if event.result:
                 self._assign(reading, event.result)
             case events.Hook() if "register_" in reading.callee or "retain" in reading.callee:
                 if event.origin != "engine" and not event.span:

@@ -60,7 +60,7 @@ FILTERS = (
     _of_kind("new nodes", events.Node),
     _of_kind("modules", events.Call, events.Forward, events.Assigned, events.OptimizerStep),
     _of_kind(".grad", events.GradChanged, events.GradMissing),
-    _of_kind("writes and cuts", events.Written, events.Cut, events.Tracking),
+    _of_kind("writes and cuts", events.Written, events.Cut, events.Tracking, events.Transfer),
     _of_kind("output and errors", events.Printed, events.Warned, events.Raised, events.Exit),
 )
 

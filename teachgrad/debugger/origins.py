@@ -36,7 +36,7 @@ def results_of(event: events.Event) -> list[Value]:
             return [event.tensor]
         case events.Assigned():
             return [event.value]
-        case events.Cut():
+        case events.Cut() | events.Transfer():
             return [event.result]
     return []
 

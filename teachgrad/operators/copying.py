@@ -101,7 +101,13 @@ def to(
         copy = copy or formats.apparent_format(input._array) is not memory_format
     if target == source and not copy and not any(flags[1:]):
         return input
-    return ToCopyBackward0.apply(input, source, target, memory_format)
+    return _noting_transfer(input, ToCopyBackward0.apply(input, source, target, memory_format))
+
+
+def _noting_transfer(source: Operand, result: Tensor) -> Tensor:
+    if _watch.probe and isinstance(source, _tensor.Tensor) and source.device is not result.device:
+        _watch.probe.transferred(source, result)
+    return result
 
 
 class Overwrite(Op):
@@ -148,7 +154,8 @@ def copy_(input: Tensor, other: Operand, non_blocking: bool = False) -> Tensor:
             RuntimeError,
             f"output with shape {list(input.shape)} doesn't match the broadcast shape {wider}.",
         )
-    return CopyBackwards.apply_(input, other, getattr(other, "device", None))
+    source = getattr(other, "device", None)
+    return _noting_transfer(other, CopyBackwards.apply_(input, other, source))
 
 
 class FillBackward2(Overwrite):

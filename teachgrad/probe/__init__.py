@@ -138,6 +138,9 @@ class Probe:
         if tensor.requires_grad and _called_from_outside():
             self._emit(events.Cut(how, self.values.outline(tensor), self.values.tensor(result)))
 
+    def transferred(self, tensor: Tensor, result: Tensor) -> None:
+        self._emit(events.Transfer(self.values.outline(tensor), self.values.tensor(result)))
+
     def unrecorded(self, operation: str, inputs: Sequence[Any]) -> None:
         """An operation runs with grad mode off. In a backward pass that is the normal thing."""
         if state.task is not None or self._routine.no_grad:

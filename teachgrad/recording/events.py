@@ -263,6 +263,13 @@ class Cut(Event, tag="cut"):
     operation: str = ""
 
 
+class Transfer(Event, tag="transfer"):
+    """A tensor was copied to another device."""
+
+    tensor: TensorValue
+    result: TensorValue
+
+
 # What the program said
 
 

@@ -23,6 +23,7 @@ MAKES_TENSORS = re.compile(
 # These ask about the device, or put a tensor on the host. test_devices.py covers such things.
 ABOUT_THE_HOST = re.compile(
     r"cpu|is_cuda|device|numpy\(|dlpack|frombuffer|np\.(as)?array\(\[?[cfi]|np\.exp|Tensor\b|\.type\(\)|repr\(|f'|str\("
+    r"|nan\]\]\)\.arg(max|min)\(\)"  # of several NaNs, a GPU may pick any
     r"|pin_memory|typename|np\.stack|pack_padded_sequence\(.*lit\("
 )
 CASES = [case for case in load_cases() if not ABOUT_THE_HOST.search(case.source)]

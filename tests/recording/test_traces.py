@@ -116,7 +116,7 @@ def test_the_sample_of_format_1_opens_whole():
     assert str(trace).count("\n") == trace.replay.totals()[0]
     assert {
         json.loads(line).get("event") for line in SAMPLE.read_text("utf-8").splitlines()[1:]
-    } == set(events.KINDS)
+    } == set(events.KINDS) - {"transfer"}  # the sample was recorded without a GPU
     assert [each.returned for each in trace.firings if each.hook == "double"][:1] == ["2"]
 
 

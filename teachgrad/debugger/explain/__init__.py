@@ -16,6 +16,7 @@ _EXPLAINERS: dict[type[events.Event], Callable[[Moment, Any], Explanation]] = {
     events.Node: forward.node_made,
     events.Written: forward.written,
     events.Cut: forward.cut,
+    events.Transfer: forward.transfer,
     events.Call: forward.call,
     events.Forward: forward.forward_starts,
     events.Assigned: forward.assigned,

@@ -137,6 +137,15 @@ def cut(moment: Moment, event: events.Cut) -> Explanation:
     return Explanation(text, "version-counter")
 
 
+def transfer(moment: Moment, event: events.Transfer) -> Explanation:
+    name, source, target = code(moment.names.tensor(event.tensor)), event.tensor, event.result
+    text = f"{name} is copied from {source.device} to {target.device}"
+    text += ", and the program waits for the GPU." if target.device == "cpu" else "."
+    if source.tracked and target.node:
+        text += " The copy is no leaf: its gradient will make the same trip backwards."
+    return Explanation(text)
+
+
 def call(moment: Moment, event: events.Call) -> Explanation:
     chapter, name = moment.chapter, code(moment.names.module(event.module))
     hooks = chapter.hooks_of(event.module) + chapter.hooks_of(0)

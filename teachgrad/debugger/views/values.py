@@ -114,7 +114,7 @@ def _entries(moment: Moment) -> Iterator[Entry]:
             yield Entry(f"{names.tensor(event.tensor)}.grad", event.after, event.before)
         case events.Assigned() if event.value:
             yield Entry(event.name, event.value)
-        case events.Cut() if event.result:
+        case events.Cut() | events.Transfer() if event.result:
             yield Entry("result", event.result)
         case _ if isinstance(tensor := getattr(event, "tensor", None), TensorValue):
             yield Entry(names.tensor(tensor), tensor)

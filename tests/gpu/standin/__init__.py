@@ -54,7 +54,7 @@ def modules():
         asarray=asarray,
         ascontiguousarray=ascontiguousarray,
         asnumpy=asnumpy,
-        get_default_memory_pool=machine.Pool,
+        get_default_memory_pool=lambda: machine.Pool(),
         lib=SimpleNamespace(stride_tricks=SimpleNamespace(as_strided=as_strided)),
         linalg=SimpleNamespace(svd=routine("svd", np.linalg.svd, "full_matrices compute_uv")),
         cuda=SimpleNamespace(
