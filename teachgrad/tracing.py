@@ -15,13 +15,14 @@ from typing import IO, TYPE_CHECKING, Self
 from teachgrad.debugger import listing
 from teachgrad.debugger.listing import Firing
 from teachgrad.debugger.replay import Replay
-from teachgrad.probe.session import recording_to
 from teachgrad.recording.reader import TraceFile
+from teachgrad.recording.session import recording_of
 from teachgrad.recording.settings import Settings
 from teachgrad.recording.values import Detail
 from teachgrad.recording.writer import open_for_writing
 
 if TYPE_CHECKING:
+    from teachgrad.debugger.diagnose import Report
     from teachgrad.debugger.export.display import GraphPicture
 
 
@@ -55,6 +56,12 @@ class Trace:
     def firings(self) -> list[Firing]:
         """Every call of a hook, in the order in which they began."""
         return list(listing.firings(self.replay))
+
+    def why(self, *, hook: str | None = None, grad: str | None = None) -> Report:
+        """The findings, as `teachgrad why` gives them. Name a hook or a tensor for its history."""
+        from teachgrad.debugger import diagnose
+
+        return diagnose.why(self.replay, hook=hook, grad=grad)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write it for `teachgrad tui` and `teachgrad show`, compressed if `path` ends in .gz."""
@@ -112,19 +119,22 @@ def record(
     sources: bool = True,
     passes: tuple[int, int | None] | None = None,
     max_megabytes: float = 1024,
+    watch_writes: bool = False,
 ) -> Iterator[Trace]:
     """Record the block. If it raises, the trace is kept, and ends in the error.
 
     `values` is how much of each tensor is kept: "shapes", "stats", or also the "elements" of those
     with at most `max_elements`. `sources=False` leaves your code out. `passes=(3, 5)` keeps only
     those passes, with the forward work that built them.
+
+    `engine="torch"` records real PyTorch. There, writes in place and cuts of the graph are seen
+    only with `watch_writes=True`, which turns PyTorch's fused attention off (docs/pytorch.md).
     """
-    if engine != "teachgrad":
-        raise ValueError(f"engine must be 'teachgrad', not {engine!r}")
-    settings = Settings(values, max_elements, sources, passes, max_megabytes)
+    settings = Settings(values, max_elements, sources, passes, max_megabytes, watch_writes)
+    recording_to = recording_of(engine)
     trace, file = Trace(), _scratch_file()
     try:
-        with recording_to(file, settings, title=""):
+        with recording_to(file, settings, ""):
             yield trace
     finally:
         if file.tell():

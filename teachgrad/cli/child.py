@@ -12,15 +12,14 @@ from contextlib import suppress
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import ModuleType, TracebackType
-from typing import IO
 
 import msgspec
 
 from teachgrad._frames import origin_of
 from teachgrad.cli.alias import alias_torch
-from teachgrad.cli.running import Job
-from teachgrad.probe.session import recording_to
+from teachgrad.cli.running import Job, own_rank
 from teachgrad.recording.recorder import Recorder
+from teachgrad.recording.session import Unavailable, recording_of
 from teachgrad.recording.writer import open_for_writing
 
 _asking = threading.Lock()  # held while the script waits for input
@@ -28,16 +27,21 @@ _asking = threading.Lock()  # held while the script waits for input
 
 def main() -> None:
     job = msgspec.json.decode(sys.argv[1], type=Job)
-    trace, script, *arguments = sys.argv[2:]
-    alias_torch()
+    refusal, trace, script, *arguments = sys.argv[2:]
+    try:
+        recording_to = recording_of(job.engine)
+    except Unavailable as problem:
+        Path(refusal).write_text(str(problem), encoding="utf-8")
+        sys.exit(2)
+    if job.engine == "teachgrad":
+        alias_torch()
     if job.quiet:
         _keep_quiet()
     sys.argv = [script, *arguments]
     sys.path.insert(0, os.path.dirname(os.path.realpath(script)))
     file = open_for_writing(Path(trace), compress=trace.endswith(".gz"))
-    _keep_forks_out_of(file)
     try:
-        with recording_to(file, job.settings, os.path.basename(script)) as recorder:
+        with recording_to(file, job.settings, _title(script)) as recorder:
             if job.quiet and sys.__stderr__ and sys.__stderr__.isatty():
                 threading.Thread(target=_show_progress, args=(recorder,), daemon=True).start()
             try:
@@ -53,6 +57,11 @@ def main() -> None:
     finally:
         with suppress(OSError):  # the recorder has already said that the disk is full
             file.close()
+
+
+def _title(script: str) -> str:
+    rank = own_rank()
+    return os.path.basename(script) + ("" if rank is None else f", rank {rank}")
 
 
 def _run_as_main(path: str) -> None:
@@ -100,12 +109,3 @@ def _show_progress(recorder: Recorder) -> None:
         with _asking:
             counts = f"{recorder.steps:,} steps, {recorder.passes:,} passes"
             os.write(2, f"\r\x1b[KRecording: {counts}. Ctrl-C stops here.".encode())
-
-
-def _keep_forks_out_of(file: IO[bytes]) -> None:
-    def disconnect() -> None:
-        if not file.closed:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), file.fileno())
-
-    if hasattr(os, "register_at_fork"):
-        os.register_at_fork(after_in_child=disconnect)

@@ -8,7 +8,7 @@ import os
 from pathlib import Path
 
 from teachgrad.cli.problem import Problem
-from teachgrad.cli.running import check_compiles, run_script
+from teachgrad.cli.running import check_compiles, own_rank, run_script
 from teachgrad.cli.sources import add_recording_options, job_for, locate
 
 
@@ -24,8 +24,18 @@ def run(options: argparse.Namespace) -> int:
     if script.suffix in (".jsonl", ".gz"):
         raise Problem(f"{script} is not a script. To read a trace, use `teachgrad show`.")
     check_compiles(script)
-    _check_writable(options.output, script)
-    return run_script(script, options.arguments, options.output, job)
+    output = _own_file(options.output)
+    _check_writable(output, script)
+    return run_script(script, options.arguments, output, job)
+
+
+def _own_file(output: Path) -> Path:
+    """Under `torchrun`, run.jsonl.gz becomes run.rank0.jsonl.gz, run.rank1.jsonl.gz and so on."""
+    rank = own_rank()
+    if rank is None or not output.name or (os.path.exists(output) and not output.is_file()):
+        return output
+    suffix = "".join(output.suffixes[-2:]) if output.suffix == ".gz" else output.suffix
+    return output.with_name(f"{output.name.removesuffix(suffix)}.rank{rank}{suffix}")
 
 
 def _check_writable(output: Path, script: Path) -> None:
@@ -34,6 +44,9 @@ def _check_writable(output: Path, script: Path) -> None:
         if output.exists() and (output.samefile(script) or output.suffix == ".py"):
             raise Problem(f"the trace would overwrite the script {output}. Choose another name.")
         if not output.is_fifo():
+            is_new = not os.path.lexists(output)
             os.close(os.open(output, os.O_WRONLY | os.O_CREAT, 0o666))
+            if is_new:
+                output.unlink()
     except OSError as error:
         raise Problem(f"cannot write {output}: {error.strerror}") from None

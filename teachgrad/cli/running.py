@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import os
 import signal
 import subprocess
 import sys
+import tempfile
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
@@ -27,6 +29,12 @@ class Job(msgspec.Struct):
     engine: str = "teachgrad"
 
 
+def own_rank() -> int | None:
+    """Which process this is, if `torchrun` or the like has started several."""
+    rank, size = os.environ.get("RANK", ""), os.environ.get("WORLD_SIZE", "")
+    return int(rank) if rank.isdecimal() and size.isdecimal() and int(size) > 1 else None
+
+
 def check_compiles(script: Path) -> None:
     try:
         with warnings.catch_warnings(action="ignore"):  # the child will give them
@@ -44,13 +52,17 @@ def run_script(script: Path, arguments: Sequence[str], trace: Path, job: Job) ->
     """Record `script` into `trace`, and return its exit status."""
     home = Path(__file__).parents[2]
     command = [sys.executable, "-P", "-c", _START, str(home), msgspec.json.encode(job).decode()]
-    command += [str(trace.absolute()), str(script), *arguments]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL if job.quiet else None) as child:
-        before = signal.signal(signal.SIGTERM, lambda *_: child.terminate())
-        try:
-            _wait(child)
-        finally:
-            signal.signal(signal.SIGTERM, before)
+    with tempfile.TemporaryDirectory(prefix="teachgrad-") as folder:
+        refusal = Path(folder, "refusal")  # the child says here why it cannot record the engine
+        command += [str(refusal), str(trace.absolute()), str(script), *arguments]
+        with subprocess.Popen(command, stdout=subprocess.DEVNULL if job.quiet else None) as child:
+            before = signal.signal(signal.SIGTERM, lambda *_: child.terminate())
+            try:
+                _wait(child)
+            finally:
+                signal.signal(signal.SIGTERM, before)
+        if refusal.exists():
+            raise Problem(refusal.read_text(encoding="utf-8"))
     if job.quiet and sys.stderr.isatty():
         print("\r\x1b[K", end="", file=sys.stderr, flush=True)  # the child's line of progress
     return child.returncode if child.returncode >= 0 else 128 - child.returncode

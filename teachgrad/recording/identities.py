@@ -33,17 +33,6 @@ class Identities:
             identity = self._known.setdefault(identity.address, identity)
         return identity.id
 
-    def give(self, thing: object, number: int) -> None:
-        """The trace has already spoken of `thing` as `number`, before it was seen."""
-        self.of(thing)
-        self._known[id(thing)].id = number
-
-    def release(self, thing: object) -> int:
-        """Drop the weak reference to `thing`. Returns its id, with which `give` restores it."""
-        number = self.of(thing)
-        del self._known[id(thing)]
-        return number
-
     def __contains__(self, thing: object) -> bool:
         return id(thing) in self._known
 

@@ -21,8 +21,11 @@ class Places:
 
     def here(self) -> Place | None:
         """The expression of the user's that is being evaluated."""
-        frame = user_frame(sys._getframe(1))
-        return None if frame is None else self._of(frame, frame.f_lasti)
+        return self.around(sys._getframe(1))
+
+    def around(self, start: FrameType | None) -> Place | None:
+        frame = start and user_frame(start)
+        return None if frame is None else self.at(frame, frame.f_lasti)
 
     def of_error(self, error: BaseException) -> Place | None:
         """The innermost line of the user's that `error` has passed through."""
@@ -31,7 +34,7 @@ class Places:
             if origin_of(link.tb_frame.f_code.co_filename) == "user":
                 innermost = link
             link = link.tb_next
-        return self._of(innermost.tb_frame, innermost.tb_lasti) if innermost else self.here()
+        return self.at(innermost.tb_frame, innermost.tb_lasti) if innermost else self.here()
 
     def of_code(self, code: CodeType) -> Place | None:
         """Where a function of the user's is defined. A lambda is known by its body."""
@@ -47,7 +50,7 @@ class Places:
             known = self._known[id(code), -1] = place, code
         return known[0]
 
-    def _of(self, frame: FrameType, offset: int) -> Place:
+    def at(self, frame: FrameType, offset: int) -> Place:
         code = frame.f_code
         known = self._known.get((id(code), offset))
         if known is None:

@@ -1,0 +1,66 @@
+"""Reading a running frame: what its instructions store, and what its variables hold."""
+
+from __future__ import annotations
+
+import dis
+import inspect
+import sys
+from collections import Counter
+from collections.abc import Mapping
+from types import CodeType, FrameType
+from typing import Any
+
+LOOKS_AT_ITSELF = frozenset(["locals", "vars", "exec", "eval", "f_locals"])
+STORES = ("STORE_FAST", "STORE_NAME", "STORE_GLOBAL", "STORE_DEREF")
+
+
+class Plan:
+    """What is known of one code object of the user's."""
+
+    def __init__(self, code: CodeType) -> None:
+        self.code = code  # kept, so that its id stays its own
+        self.stores: dict[int, tuple[str, ...]] = {}  # by the offset of the instruction
+        self.idle_runs: Counter[int] = Counter()  # by line: how often it ran and made no node
+        self.idle_calls = 0
+        start = None
+        for instruction in dis.get_instructions(code):
+            start = instruction.offset if start is None else start
+            if instruction.opname.startswith(STORES):
+                names = instruction.argval
+                names = names if isinstance(names, tuple) else (names,)
+                self.stores[start] = self.stores[instruction.offset] = names
+            if instruction.opname != "EXTENDED_ARG":  # which is traced in place of what it extends
+                start = None
+
+
+def instruction_at(frame: FrameType) -> str:
+    return dis.opname[frame.f_code.co_code[frame.f_lasti]]
+
+
+def variables_of(frame: FrameType) -> Mapping[str, Any]:
+    if sys.version_info >= (3, 13) or not frame.f_code.co_flags & inspect.CO_OPTIMIZED:
+        return frame.f_locals
+    if not LOOKS_AT_ITSELF.isdisjoint(frame.f_code.co_names):
+        return {}
+    import ctypes
+
+    # Before Python 3.13 `f_locals` is a copy, which keeps deleted variables alive, and which Python
+    # writes back after a trace function, undoing what other threads did meanwhile. So write it back
+    # now, and empty it.
+    write_back, argument = ctypes.pythonapi.PyFrame_LocalsToFast, ctypes.py_object(frame)
+    snapshot = frame.f_locals
+    write_back(argument, 0)
+    variables = dict(snapshot)
+    snapshot.clear()
+    return variables
+
+
+def arguments_of(frame: FrameType) -> tuple[tuple[Any, ...], dict[str, Any]]:
+    """Those of a function that is just starting."""
+    code, variables = frame.f_code, variables_of(frame)
+    names = inspect.getargs(code)
+    positional, keywords = names.args[: code.co_argcount], names.args[code.co_argcount :]
+    args = [variables[name] for name in positional if name in variables]
+    kwargs = {name: variables[name] for name in keywords if name in variables}
+    kwargs |= variables.get(names.varkw or "", {})
+    return (*args, *variables.get(names.varargs or "", ())), kwargs

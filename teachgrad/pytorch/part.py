@@ -1,0 +1,80 @@
+"""What the parts of the probe share: how they observe, and how they get in PyTorch's way."""
+
+from __future__ import annotations
+
+import functools
+import os
+import traceback
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
+
+from torch.compiler import is_dynamo_compiling
+
+from teachgrad.pytorch import internals
+
+if TYPE_CHECKING:
+    from teachgrad.pytorch.probe import Probe
+
+P = ParamSpec("P")
+R = TypeVar("R")
+PartT = TypeVar("PartT", bound="Part")
+
+
+class Part:
+    def __init__(self, probe: Probe) -> None:
+        self.probe = probe
+        self.recorder = probe.recorder
+        self.ids = probe.ids
+        self.here = probe.places.here
+
+
+def aside(method: Callable[Concatenate[PartT, P], R]) -> Callable[Concatenate[PartT, P], R | None]:
+    """For each way into the probe. The program's overrides see none of what is done there, and
+    if that fails the recording ends, not the program."""
+
+    @functools.wraps(method)
+    def observe(part: PartT, /, *args: P.args, **kwargs: P.kwargs) -> R | None:
+        if part.recorder.stopped:
+            return None
+        try:
+            with internals.no_function_overrides():
+                return method(part, *args, **kwargs)
+        except Exception as error:
+            last = traceback.extract_tb(error.__traceback__)[-1]
+            where = f"{os.path.basename(last.filename)}:{last.lineno}"
+            part.recorder.give_up(f"the recorder failed with {error!r} at {where}")
+            return None
+
+    return observe
+
+
+class Patches(ExitStack):
+    """Replacements for PyTorch's attributes, which end with the `with` block."""
+
+    def replace(self, owner: Any, name: str, new: Any) -> None:
+        old = vars(owner).get(name)  # None if it is inherited
+        setattr(owner, name, new)
+
+        def restore() -> None:
+            if vars(owner).get(name) is not new:  # the program has put its own on top
+                return
+            if old is None:
+                delattr(owner, name)
+            else:
+                setattr(owner, name, old)
+
+        self.callback(restore)
+
+    def around(self, owner: Any, name: str, instead: Callable[..., Any]) -> None:
+        """A call of the function becomes `instead(function, *args, **kwargs)`."""
+        function = getattr(owner, name)
+
+        @functools.wraps(function)
+        def patched(*args: Any, **kwargs: Any) -> Any:
+            if is_dynamo_compiling():
+                return function(*args, **kwargs)
+            return instead(function, *args, **kwargs)
+
+        is_static = isinstance(vars(owner).get(name), staticmethod)
+        self.replace(owner, name, staticmethod(patched) if is_static else patched)
