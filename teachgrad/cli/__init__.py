@@ -12,12 +12,13 @@ from importlib import import_module
 from teachgrad._version import PYTORCH_VERSION, VERSION
 from teachgrad.cli.problem import Problem
 from teachgrad.debugger.text import printable
-from teachgrad.recording.reader import TraceError
 
-COMMANDS = ("tui", "record", "show", "export", "quiz")
+COMMANDS = ("tui", "record", "show", "why", "diff", "export", "quiz", "lessons")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    from teachgrad.recording.reader import TraceError  # here, so that alias.py needs only NumPy
+
     words = list(sys.argv[1:] if argv is None else argv)
     split = words.index("--") if "--" in words else len(words)
     options = _parser().parse_args(words[:split])

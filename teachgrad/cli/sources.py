@@ -94,12 +94,16 @@ def is_script(path: Path) -> bool:
         return False
 
 
+def open_trace(path: Path) -> Replay:
+    return Replay(TraceFile.open(path))
+
+
 def open_source(source: str, options: argparse.Namespace) -> Replay:
     path = locate(source)
     if not is_script(path):
         if _chosen(options) or options.engine or options.arguments:
             raise Problem(f"{source} is not a script, so it takes no options for recording one.")
-        return Replay(TraceFile.open(path))
+        return open_trace(path)
     job = job_for(options, quiet=True)
     check_compiles(path)
     with tempfile.TemporaryDirectory(prefix="teachgrad-") as folder:

@@ -48,9 +48,9 @@ class GradientProbe(Part):
         """The program has put it in the variable that stands `at` that place."""
         notes = self.probe.values.notes(tensor)
         notes.stored_at = notes.stored_at or at
-        if tensor.requires_grad and not notes.is_announced:
-            if not self.probe.graph.may_be_stale(tensor) and tensor.is_leaf:
-                self.announce(tensor, notes.stored_at, step=True)
+        is_news = tensor.requires_grad and not notes.is_announced
+        if is_news and not self.probe.graph.may_be_stale(tensor) and tensor.is_leaf:
+            self.announce(tensor, notes.stored_at, step=True)
 
     def leaf_found(self, leaf: torch.Tensor) -> None:
         """Tracking was switched on after it was stored. Its variable gives it a name."""

@@ -132,10 +132,6 @@ class HookProbe(Part):
             if table and (fresh is None or fresh.key in table):
                 self.adopt(table, kind, Target, fresh)
 
-    @property
-    def is_behind(self) -> bool:
-        return bool(self.fresh_globals or self._dropped)
-
     def catch_up(self) -> None:
         while self.fresh_globals:
             self.adopt_global_hooks(self.fresh_globals.popleft())

@@ -94,9 +94,9 @@ class LineProbe(Part):
             nonlocal offset, line
             done, offset = offset, frame.f_lasti
             has_stored = done in stores and done != offset
-            if has_stored or number() != clock.next or hooks.fresh_globals:
-                if self._instruction_done(frame, done, stores[done] if has_stored else ()):
-                    plan.idle_calls = idle_runs[line] = 0
+            is_news = has_stored or number() != clock.next or hooks.fresh_globals
+            if is_news and self._instruction_done(frame, done, stores[done] if has_stored else ()):
+                plan.idle_calls = idle_runs[line] = 0
             if event == "line":
                 line = frame.f_lineno
                 idle_runs[line] = runs = idle_runs[line] + 1
@@ -147,23 +147,21 @@ class LineProbe(Part):
     @aside
     def _awaited_forward_starts(self, frame: FrameType) -> None:
         awaited, span, caller = self.probe.modules.awaited, self.recorder.thread.span, frame.f_back
-        if span and caller and awaited.get(span) is frame.f_code:
-            if caller.f_code.co_qualname in internals.CALLS_FORWARD:
-                del awaited[span]
-                variables = variables_of(caller)
-                self.probe.modules.forward_starts(variables["args"], variables["kwargs"])
+        if span and awaited.get(span) is frame.f_code and caller and _calls_forward(caller):
+            del awaited[span]
+            variables = variables_of(caller)
+            self.probe.modules.forward_starts(variables["args"], variables["kwargs"])
 
     @aside
     def _if_direct(self, frame: FrameType, follower: Tracer | None) -> Tracer | None:
-        if frame.f_back and frame.f_back.f_code.co_qualname in internals.CALLS_FORWARD:
+        if frame.f_back and _calls_forward(frame.f_back):
             return None
         args, kwargs = arguments_of(frame)
         if not args or not issubclass(type(args[0]), torch.nn.Module) or _is_generator(frame):
             return None
-        around = self.recorder.thread.span
-        if around and isinstance(around.opening, events.Call):
-            if around.opening.module == self.ids.of(args[0]):  # through a decorator, or `super()`
-                return None
+        around = self.recorder.thread.span and self.recorder.thread.span.opening
+        if isinstance(around, events.Call) and around.module == self.ids.of(args[0]):
+            return None  # through a decorator, or `super()`
         span = self.probe.modules.begin(args[0], args[1:], kwargs, direct=True)
         return span and self._until_return(frame, span, follower)
 
@@ -200,6 +198,10 @@ class LineProbe(Part):
             return wait
 
         return wait
+
+
+def _calls_forward(frame: FrameType) -> bool:
+    return frame.f_code.co_qualname in internals.CALLS_FORWARD
 
 
 def _is_generator(frame: FrameType) -> bool:

@@ -22,6 +22,9 @@ if TYPE_CHECKING:
     from teachgrad.pytorch.probe import Probe
 
 NUMBER_TYPES = (torch.float64, torch.int64, torch.bool)  # as which a node saves a Python number
+_FLOATS = (torch.float32, torch.float64)
+_INTEGERS = (torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64)
+_READABLE = frozenset([*_FLOATS, torch.float16, torch.bfloat16, *_INTEGERS, torch.bool])
 
 
 class Memory:
@@ -199,13 +202,6 @@ def _has_numbers(tensor: torch.Tensor) -> bool:
         return False
     # FSDP frees the memory of a parameter and keeps its shape.
     return tensor.dtype in _READABLE and bool(tensor.const_data_ptr() or not tensor.numel())
-
-
-_FLOATS = (torch.float32, torch.float64)
-_READABLE = frozenset(
-    [*_FLOATS, torch.float16, torch.bfloat16, torch.bool, torch.uint8]
-    + [torch.int8, torch.int16, torch.int32, torch.int64]
-)
 
 
 def _stats_of(flat: torch.Tensor) -> Stats:

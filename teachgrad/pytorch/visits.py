@@ -19,13 +19,12 @@ from teachgrad.pytorch.gradients import Retention
 from teachgrad.pytorch.graph import Known
 from teachgrad.recording import events
 from teachgrad.recording.recorder import Span
-from teachgrad.recording.values import TensorValue, Value
+from teachgrad.recording.values import NOT_SEEN, TensorValue, Value
 
 if TYPE_CHECKING:
     from teachgrad.pytorch.probe import Probe
 
 Grad = torch.Tensor | None
-NOT_SEEN = "<not seen>"
 
 
 class Visit:

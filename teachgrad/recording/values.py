@@ -48,6 +48,8 @@ class Group(Struct, tag_field="is", tag="group", omit_defaults=True, gc=False):
 
 Value: TypeAlias = TensorValue | Group | str | None  # anything else is described by a short text
 
+NOT_SEEN = "<not seen>"  # a value that was there, where the recorder could not look
+
 
 def to_number(number: float) -> Number:
     """`number` as JSON can hold it. `float()` undoes this."""
