@@ -175,7 +175,9 @@ class HookProbe(Part):
             self.fail(span, error)
             raise
         end = events.End(firing.id, values.of(returned))
-        if writes != self.probe.writes or any(isinstance(arg, dict | list) for arg in args):
+        holds_lists = hook.kind == "load_state_dict"  # in a named tuple
+        is_editable = holds_lists or any(isinstance(arg, dict | list) for arg in args)
+        if is_editable or writes != self.probe.writes:
             after = values.each(args)
             end.mutated = after if after != firing.args else None
         recorder.end(span, end)
