@@ -1,6 +1,11 @@
 """Timing side by side: the rivals take turns, so that a busy machine slows them alike."""
 
+import contextlib
+import os
 import statistics
+import subprocess
+import sys
+import tempfile
 import time
 
 ROUND_SECONDS = 0.1
@@ -36,3 +41,20 @@ def print_heading(*cells):
     print()
     print_row(*cells)
     print("|" + "---|" * len(cells))
+
+
+def race_programs(baseline, rival, rounds=7):
+    """Like `race`, for two command lines of Python, from start to exit and with bytecode cached."""
+    with cached_bytecode() as environment:
+
+        def program(words):
+            return lambda: subprocess.run([sys.executable, *words], env=environment, check=True)
+
+        return race(program(baseline), program(rival), rounds, time.perf_counter)
+
+
+@contextlib.contextmanager
+def cached_bytecode():
+    """An environment in which imports are as quick as they are after an ordinary install."""
+    with tempfile.TemporaryDirectory() as folder:
+        yield os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": folder}

@@ -62,7 +62,9 @@ def hooks(torch, device, scale=1):
 def mlp(torch, device):
     """784-256-10, batch 128, SGD."""
     nn = torch.nn
-    return _classifier(torch, device, [nn.Linear(784, 256), nn.ReLU(), nn.Linear(256, 10)], 128, 784)
+    return _classifier(
+        torch, device, [nn.Linear(784, 256), nn.ReLU(), nn.Linear(256, 10)], 128, 784
+    )
 
 
 def cnn(torch, device):
@@ -100,7 +102,9 @@ def gpt(torch, device):
             super().__init__()
             self.words = nn.Embedding(words, width)
             self.places = nn.Parameter(torch.randn(length, width) * 0.02)
-            self.rest = nn.Sequential(Block(), Block(), nn.LayerNorm(width), nn.Linear(width, words))
+            self.rest = nn.Sequential(
+                Block(), Block(), nn.LayerNorm(width), nn.Linear(width, words)
+            )
 
         def forward(self, tokens):
             return self.rest(self.words(tokens) + self.places)

@@ -13,16 +13,12 @@ from typing import TYPE_CHECKING
 from teachgrad import _lazy
 from teachgrad import autograd as autograd
 from teachgrad import cuda as cuda
-from teachgrad import linalg as linalg
-from teachgrad import nn as nn
-from teachgrad import optim as optim
 from teachgrad import random as random
 from teachgrad import return_types as return_types
 from teachgrad import utils as utils
 from teachgrad._errors import is_warn_always_enabled as is_warn_always_enabled
 from teachgrad._errors import set_warn_always as set_warn_always
 from teachgrad._functions import *
-from teachgrad._layer_functions import *
 from teachgrad._tuning import *
 from teachgrad.arrays import dtypes as _dtypes
 from teachgrad.arrays.devices import device as device
@@ -71,10 +67,21 @@ float64 = double = _dtypes.float64
 
 newaxis = None
 
+# These are loaded on first use.
+_PACKAGES = "accelerator backends linalg mps nn optim serialization testing version xpu"
+_ALSO_IN_FUNCTIONAL = """
+    adaptive_avg_pool1d avg_pool1d bilinear conv1d conv2d conv3d conv_transpose1d
+    conv_transpose2d conv_transpose3d cosine_similarity group_norm layer_norm max_pool1d
+    max_pool2d max_pool3d pairwise_distance pixel_shuffle pixel_unshuffle rms_norm
+"""
+
 if TYPE_CHECKING:
     from teachgrad import accelerator as accelerator
     from teachgrad import backends as backends
+    from teachgrad import linalg as linalg
     from teachgrad import mps as mps
+    from teachgrad import nn as nn
+    from teachgrad import optim as optim
     from teachgrad import serialization as serialization
     from teachgrad import testing as testing
     from teachgrad import version as version
@@ -86,20 +93,14 @@ if TYPE_CHECKING:
 else:
     __getattr__, __dir__ = _lazy.on_first_use(
         __name__,
-        {
-            "Trace": "tracing",
-            "accelerator": "accelerator",
-            "backends": "backends",
+        {name: name for name in _PACKAGES.split()}
+        | dict.fromkeys(_ALSO_IN_FUNCTIONAL.split(), "nn.functional")
+        | {
             "load": "serialization",
-            "mps": "mps",
-            "record": "tracing",
             "save": "serialization",
-            "serialization": "serialization",
-            "testing": "testing",
-            "version": "version",
-            "xpu": "xpu",
+            "Trace": "tracing",
+            "record": "tracing",
         },
     )
 
-_lazy.explain_missing_names(autograd, autograd.graph, cuda, linalg, nn, nn.functional, nn.init)
-_lazy.explain_missing_names(nn.utils, optim, optim.lr_scheduler)
+_lazy.explain_missing_names(__name__, "autograd", "autograd.graph", "cuda")

@@ -4,7 +4,7 @@ import importlib
 import opcode
 import sys
 from collections.abc import Callable, Mapping
-from types import FrameType, ModuleType
+from types import FrameType
 from typing import Any
 
 from teachgrad._errors import missing_name
@@ -29,9 +29,9 @@ def on_first_use(
     return find, lambda: sorted({*members, *homes})
 
 
-def explain_missing_names(*modules: ModuleType) -> None:
-    for module in modules:
-        vars(module).setdefault("__getattr__", on_first_use(module.__name__, {})[0])
+def explain_missing_names(package: str, *submodules: str) -> None:
+    for name in (package, *[f"{package}.{each}" for each in submodules]):
+        vars(sys.modules[name]).setdefault("__getattr__", on_first_use(name, {})[0])
 
 
 def _lacking(package: str, name: str, asker: FrameType) -> Exception:

@@ -1,5 +1,6 @@
 """`torch.linalg`: its norms."""
 
+from teachgrad import _lazy
 from teachgrad._errors import user_error
 from teachgrad._tensor import Tensor
 from teachgrad.arrays import Number, dtypes
@@ -30,3 +31,5 @@ def norm(
     if isinstance(ord, str) or (ord is not None and len(dims) == 2):
         return matrix_norm(input, ord, dims, keepdim, dtype=dtype)
     return vector_norm(input, 2 if ord is None else ord, dims, keepdim, dtype=dtype)
+
+_lazy.explain_missing_names(__name__)

@@ -19,7 +19,7 @@ def infix(function: Callable[[Any, Any], Tensor]) -> Callable[[Any, Any], Tensor
     """Decline a foreign operand. Python then asks that operand, and `x == None` is False."""
 
     def method(self: Any, other: Any) -> Any:
-        if isinstance(other, _tensor.Tensor) or isinstance(other, _NUMERIC):  # noqa: SIM101
+        if type(other) is type(self) or isinstance(other, (_NUMERIC, _tensor.Tensor)):
             return function(self, other)
         return NotImplemented
 

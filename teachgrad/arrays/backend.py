@@ -16,7 +16,7 @@ T = TypeVar("T")
 
 def xp(array: Array) -> Any:
     """The module that `array` belongs to. Operations write `xp(x).exp(x)` and never name NumPy."""
-    if isinstance(array, np.ndarray | np.generic):
+    if type(array) is np.ndarray or isinstance(array, np.generic | np.ndarray):
         return np
     return sys.modules[type(array).__module__.partition(".")[0]]
 
@@ -25,8 +25,13 @@ def xp(array: Array) -> Any:
 # is many times cheaper than `with np.errstate(...)`, and this is on the path of every operation.
 _SILENT = contextvars.Context()
 _SILENT.run(np.seterr, all="ignore")
+silent_context = _SILENT.copy
+
+# glibc hands large freed blocks back to the system, and each training step would then fault them
+# in again. Freeing one untouched block of this size raises its thresholds for good.
+np.empty(31 * 2**20, np.uint8)
 
 
 def quietly(kernel: Callable[..., T], *args: Any) -> T:
     """Run `kernel`, letting it make infinities and NaN without a warning, as PyTorch does."""
-    return _SILENT.copy().run(kernel, *args)
+    return silent_context().run(kernel, *args)

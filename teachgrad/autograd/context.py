@@ -62,7 +62,7 @@ class FunctionCtx(Node):
         return tuple(self._saved)
 
     def _backward(self, grads: Grads, wanted: Sequence[bool]) -> Grads:
-        if self._materialize:
+        if self._materialize and id(None) in map(id, grads):
             specs = self._zeros_specs if self._materialize_non_diff_grads else self._specs
             pairs = zip(grads, specs, strict=True)
             grads = tuple([filled(spec, 0) if g is None and spec else g for g, spec in pairs])
@@ -72,15 +72,16 @@ class FunctionCtx(Node):
     def _one_per_edge(self, returned: tuple[Any, ...]) -> Grads:
         """`backward` answers for every argument of `forward` (`backward-result`)."""
         name, expected = type(self).__name__, len(self._is_tensor)
-        if len(returned) < expected or any(extra is not None for extra in returned[expected:]):
+        if len(returned) != expected and not _only_surplus_nones(returned, expected):
             raise user_error(
                 RuntimeError,
                 f"function {name} returned an incorrect number of gradients (expected {expected}, "
                 f"got {len(returned)}).",
                 fix="return one value per argument of `forward`, with None for non-tensors.",
             )
-        pairs = list(zip(returned, self._is_tensor, strict=False))
-        for position, (grad, is_tensor) in enumerate(pairs):
+        sent = []
+        for position, is_tensor in enumerate(self._is_tensor):
+            grad = returned[position]
             if grad is not None and not is_tensor:
                 raise user_error(
                     RuntimeError,
@@ -93,4 +94,10 @@ class FunctionCtx(Node):
                     TypeError,
                     f"expected Variable or None, but {name} returned {type(grad).__name__}.",
                 )
-        return tuple([grad for grad, is_tensor in pairs if is_tensor])
+            if is_tensor:
+                sent.append(grad)
+        return tuple(sent)
+
+
+def _only_surplus_nones(returned: tuple[Any, ...], expected: int) -> bool:
+    return len(returned) > expected and all(extra is None for extra in returned[expected:])

@@ -59,22 +59,29 @@ class Function:
         takes_ctx = cls.setup_context is Function.setup_context
         if kwargs or not takes_ctx:
             args = _positional(cls.forward, args, kwargs, takes_ctx)
-        inputs = [arg for arg in args if isinstance(arg, Tensor)]
-        recorded = state.grad_enabled and any(tensor.requires_grad for tensor in inputs)
-        edges = tuple([edge_of(tensor) for tensor in inputs]) if recorded else ()
+        ctx, inputs, is_tensor, needs_grad = cls._backward_cls(), [], [], []
+        for arg in args:
+            is_tensor.append(isinstance(arg, Tensor))
+            needs_grad.append(is_tensor[-1] and arg.requires_grad)
+            if is_tensor[-1]:
+                inputs.append(arg)
+        ctx._is_tensor, ctx.needs_input_grad = is_tensor, tuple(needs_grad)
+        was_enabled, probe = state.grad_enabled, _watch.probe
+        if was_enabled and True in needs_grad:
+            ctx.next_functions = tuple(map(edge_of, inputs))
+        elif probe and not was_enabled:
+            probe.unrecorded(cls.__name__, inputs)
 
-        ctx = cls._backward_cls()
-        ctx.next_functions = edges
-        ctx._is_tensor = [isinstance(arg, Tensor) for arg in args]
-        ctx.needs_input_grad = tuple([isinstance(a, Tensor) and a.requires_grad for a in args])
-        if _watch.probe and not state.grad_enabled:
-            _watch.probe.unrecorded(cls.__name__, inputs)
-        with no_grad(), _watch.probe.expecting_no_grad() if _watch.probe else _watch.UNWATCHED:
-            if takes_ctx:
-                returned = cls.forward(ctx, *args)
-            else:
-                returned = cls.forward(*args)
-                cls.setup_context(ctx, args, returned)
+        state.grad_enabled = False  # `ctx-is-the-node`
+        try:
+            with probe.expecting_no_grad() if probe else _watch.UNWATCHED:
+                if takes_ctx:
+                    returned = cls.forward(ctx, *args)
+                else:
+                    returned = cls.forward(*args)
+                    cls.setup_context(ctx, args, returned)
+        finally:
+            state.grad_enabled = was_enabled
 
         outputs = _finish(ctx, inputs, returned if isinstance(returned, tuple) else (returned,))
         return outputs if isinstance(returned, tuple) else outputs[0]
@@ -99,43 +106,43 @@ def _positional(
 
 
 def _among(tensor: object, tensors: Sequence[object]) -> bool:
-    return any(tensor is each for each in tensors)  # `in` would compare the elements
+    return id(tensor) in map(id, tensors)  # a plain `in` would compare the elements
 
 
 def _finish(ctx: FunctionCtx, inputs: list[Tensor], raw: tuple[Any, ...]) -> tuple[Any, ...]:
     """Make what `forward` returned the outputs of `ctx`, and save what it asked to."""
-    ctx._zeros_specs = [spec_of(out) if isinstance(out, Tensor) else None for out in raw]
-    tracked = [
-        bool(ctx.next_functions)
-        and isinstance(out, Tensor)
-        and out.dtype.is_floating_point
-        and not _among(out, ctx._non_differentiable)
-        for out in raw
-    ]
-    specs = zip(ctx._zeros_specs, tracked, strict=True)
-    ctx._specs = tuple([spec if is_tracked else None for spec, is_tracked in specs])
-    _check_dirty(ctx, raw)
+    zeros_specs, specs = [], []
+    for out in raw:
+        spec = spec_of(out) if isinstance(out, Tensor) else None
+        is_float = spec is not None and spec[1].kind == "f"
+        has_gradient = is_float and not _among(out, ctx._non_differentiable)
+        zeros_specs.append(spec)
+        specs.append(spec if has_gradient and ctx.next_functions else None)
+    ctx._zeros_specs, ctx._specs = zeros_specs, tuple(specs)
+    if ctx._dirty:
+        _check_dirty(ctx, raw)
+    is_one_of_many = len(specs) - specs.count(None) > 1
+    restriction = Restriction.MULTIPLE_VIEWS if is_one_of_many else Restriction.CUSTOM_FUNCTION
 
     outputs, written = list(raw), []
     for output_nr, out in enumerate(raw):
         if not isinstance(out, Tensor):
             continue
         is_input, is_dirty = _among(out, inputs), _among(out, ctx._dirty)
-        if is_dirty and tracked[output_nr]:
+        is_tracked = specs[output_nr] is not None
+        if is_dirty and is_tracked:
             written.append(output_nr)
         else:
-            outputs[output_nr] = out = _own_tensor(out, is_input, is_dirty, tracked[output_nr])
-            if tracked[output_nr]:
+            outputs[output_nr] = out = _own_tensor(out, is_input, is_dirty, is_tracked)
+            if is_tracked:
                 attach(out, ctx, output_nr)
         if out._view is not None and not (is_input and is_dirty):
-            many = sum(tracked) > 1
-            out._view.restriction = Restriction["MULTIPLE_VIEWS" if many else "CUSTOM_FUNCTION"]
-            out._view.version = out._version_counter.count
+            out._view.restriction, out._view.version = restriction, out._version_counter.count
 
-    if ctx.next_functions:
-        _save(ctx, {id(out): nr for nr, out in enumerate(outputs) if tracked[nr]})
-        if _watch.probe:
-            _watch.probe.graph.created(ctx, outputs)
+    if ctx.next_functions and ctx._to_save:
+        _save(ctx, {id(out): nr for nr, out in enumerate(outputs) if specs[nr]})
+    if ctx.next_functions and _watch.probe:
+        _watch.probe.graph.created(ctx, outputs)
     for output_nr in written:
         outputs[output_nr]._grad = None  # unlike a built-in operation, this drops a retained one
         rebase(outputs[output_nr], ctx, output_nr)

@@ -5,6 +5,8 @@ example: teachgrad tui train.py -- --epochs 1
 
 import argparse
 import sys
+import threading
+from importlib import import_module
 
 from teachgrad.cli.problem import Problem
 from teachgrad.cli.sources import (
@@ -35,11 +37,13 @@ def run(options: argparse.Namespace) -> int:
         except Problem as problem:
             raise TraceError(str(problem)) from None
 
+    # Textual is slow to import, so that is done while the script runs, and only for this command.
+    threading.Thread(target=import_module, args=("teachgrad_tui.app",)).start()
     replay = None if path is None else load(options.source)
     if replay is not None:
         replay.at(1)  # a damaged start is refused here, while there is a plain terminal to say so
 
-    from teachgrad_tui.app import Debugger  # textual is slow to import, and only this needs it
+    from teachgrad_tui.app import Debugger
 
     app = Debugger(load, replay, options.source if path and is_script(path) else None)
     app.run()

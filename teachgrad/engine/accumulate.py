@@ -5,10 +5,12 @@ from __future__ import annotations
 import threading
 import weakref
 from collections.abc import Sequence
+from operator import methodcaller
 from typing import TYPE_CHECKING
 
-from teachgrad import _watch
+from teachgrad import _tensor, _watch
 from teachgrad._errors import user_error
+from teachgrad.arrays.devices import beside
 from teachgrad.engine.hooks import snapshot
 from teachgrad.engine.modes import state
 from teachgrad.engine.node import Grads, Node, spec_of
@@ -61,7 +63,9 @@ def _fire_post_accumulate_hooks(leaf: Tensor) -> None:
 
 def _accumulate(leaf: Tensor, grad: Tensor) -> None:
     """`.grad` never shares memory with a gradient that others hold (`accumulate-in-place`)."""
-    if leaf._grad is None:
+    if leaf._grad is None and not state.grad_enabled and leaf._array.flags.c_contiguous:
+        leaf._grad = _tensor.wrap(beside(grad._array, methodcaller("copy", "C")))
+    elif leaf._grad is None:  # laid out as the leaf is, and with create_graph recorded
         leaf._grad = leaf._empty_like().copy_(grad)
     elif state.grad_enabled:  # create_graph: the old .grad may be part of a graph
         leaf._grad = leaf._grad + grad
@@ -71,9 +75,10 @@ def _accumulate(leaf: Tensor, grad: Tensor) -> None:
 
 def accumulator_of(leaf: Tensor) -> Node:
     """The leaf's one node. Only graphs keep it alive; the leaf does not (`accumulator-is-weak`)."""
-    with grad_lock:
-        node = leaf._accumulator() if leaf._accumulator else None
-        if node is None:
-            node = AccumulateGrad(leaf)
-            leaf._accumulator = weakref.ref(node)
-        return node
+    while (node := leaf._accumulator() if leaf._accumulator else None) is None:
+        with grad_lock:  # and look again, as another thread may have made one meanwhile
+            if not (leaf._accumulator and leaf._accumulator()):
+                node = AccumulateGrad(leaf)
+                leaf._accumulator = weakref.ref(node)
+                break
+    return node

@@ -21,8 +21,7 @@ def fit_to_inputs(node: Node, grads: Sequence[Tensor | None]) -> Grads:
     """Undo broadcasting and promotion, so that no formula has to (`fit-before-post-hooks`)."""
     fitted = list(grads)
     for index, (target, output_nr) in enumerate(node.next_functions):
-        grad = fitted[index]
-        if grad is not None and target is not None:
+        if target is not None and (grad := fitted[index]) is not None:
             spec = target._specs[output_nr]
             if spec is not None and spec != spec_of(grad):
                 fitted[index] = _fit(node, index, grad, spec)
@@ -44,7 +43,8 @@ def _fit(node: Node, index: int, grad: Tensor, spec: Spec) -> Tensor:
             f"Function {type(node).__name__} returned an invalid gradient at index {index}: "
             f"expected device {where} but got {grad.device}.",
         )
-    return grad.sum_to_size(shape).to(where, dtype_of(array_type))
+    summed = grad.sum_to_size(shape)
+    return summed if spec_of(summed) == spec else summed.to(where, dtype_of(array_type))
 
 
 def check_grads(hook: Hook, old: Grads, returned: Any) -> Grads:
@@ -64,7 +64,7 @@ def check_grads(hook: Hook, old: Grads, returned: Any) -> Grads:
             f"in place of {len(old)}.",
         )
     for before, after in zip(old, returned, strict=True):
-        if after is not None:
+        if after is not None and after is not before:
             check_grad(hook, before, after)
     return returned
 

@@ -13,7 +13,8 @@ from __future__ import annotations
 
 import inspect
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ PROVIDED = ("grad", "grads", "wanted")
 class Formula(NamedTuple):
     function: Callable[..., Any]
     needs: tuple[str, ...]
+    pick: Callable[[dict[str, Any]], tuple[Any, ...]]  # its arguments, from values by name
     edge: int | None  # the input that it is for; None for `d_all`, which is for all of them
 
 
@@ -38,11 +40,14 @@ class Recipe:
     """All that `Op` must know about one of its subclasses."""
 
     def __init__(self, op: type[Op]) -> None:
-        parameters = inspect.signature(op.forward).parameters
-        names = self.arguments = tuple(parameters)
+        names = self.arguments = _parameters(op.forward)
         inputs = op.differentiable or [name for name in names if hasattr(op, f"d_{name}")]
         self.inputs = tuple(names.index(name) for name in inputs)  # the arguments that get an edge
-        self.variadic = any(each.kind is each.VAR_POSITIONAL for each in parameters.values())
+        self.variadic = bool(op.forward.__code__.co_flags & inspect.CO_VARARGS)
+        first = self.inputs[0] if self.inputs else 0
+        self.inputs_among: Callable[[Any], Sequence[Any]] = (
+            itemgetter(slice(first, None)) if self.variadic else _picker(self.inputs)
+        )
 
         # PyTorch saves values and runs formulas in alphabetical order. Pack hooks show the one,
         # and the order of nodes in a double backward shows the other.
@@ -74,8 +79,20 @@ class Recipe:
 
 def _formula(op: type[Op], name: str, edge: int | None) -> Formula:
     function = getattr(op, f"d_{name}")
-    _, *needs = inspect.signature(function).parameters
-    return Formula(function, tuple(needs), edge)
+    _, *needs = _parameters(function)
+    return Formula(function, tuple(needs), _picker(["self", *needs]), edge)
+
+
+def _parameters(function: Callable[..., Any]) -> tuple[str, ...]:
+    code = function.__code__  # `inspect.signature` would take a tenth of the time to import
+    return code.co_varnames[: code.co_argcount + bool(code.co_flags & inspect.CO_VARARGS)]
+
+
+def _picker(keys: Sequence[Any]) -> Callable[[Any], Any]:
+    """Takes those items from a list or a dict, always as a tuple."""
+    if len(keys) == 1:
+        return lambda items: (items[keys[0]],)
+    return itemgetter(*keys) if keys else lambda items: ()
 
 
 def expose_kept_values(op: type[Op], recipe: Recipe) -> None:

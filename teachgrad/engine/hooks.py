@@ -44,7 +44,9 @@ class Hook:
 
 def snapshot(kind: HookKind, owner: object, table: Mapping[int, HookFunction] | None) -> list[Hook]:
     """The hooks to fire now. A copy, since a hook may add or remove hooks (`snapshot-per-list`)."""
-    return [Hook(kind, owner, key, table[key]) for key in list(table)] if table else []
+    if not table:
+        return []
+    return [Hook(kind, owner, key, function) for key, function in list(table.items())]
 
 
 def add_hook(
@@ -57,7 +59,7 @@ def add_hook(
     options: Sequence[HookTable] = (),
 ) -> RemovableHandle:
     """Put `function` in `table`, and tick it in each table of `options` (with_kwargs, …)."""
-    handle = RemovableHandle(table, extra_dict=list(options))
+    handle = RemovableHandle(table, extra_dict=options)
     table[handle.id] = function
     if prepend:
         table.move_to_end(handle.id, last=False)
@@ -80,13 +82,13 @@ class RemovableHandle:
     """Takes one hook off again, by `remove()` or at the end of a `with` block (`handles`)."""
 
     def __init__(
-        self, hooks_dict: HookTable, *, extra_dict: HookTable | list[HookTable] | None = None
+        self, hooks_dict: HookTable, *, extra_dict: HookTable | Sequence[HookTable] | None = None
     ) -> None:
-        extras = [extra_dict] if isinstance(extra_dict, dict) else extra_dict or []
         self.id = next(_keys)
         # Weak, so that keeping a handle keeps no hook, and nothing that a hook holds, alive.
         self.hooks_dict_ref = weakref.ref(hooks_dict)
-        self.extra_dict_ref = tuple(map(weakref.ref, extras))
+        extras = [extra_dict] if isinstance(extra_dict, dict) else extra_dict
+        self.extra_dict_ref = tuple(map(weakref.ref, extras)) if extras else ()
 
     def _tables(self) -> list[HookTable]:
         tables = (reference() for reference in (self.hooks_dict_ref, *self.extra_dict_ref))

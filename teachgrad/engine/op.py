@@ -12,6 +12,9 @@
 Each argument with a `d_` formula gets an edge. An operation whose gradients are computed together
 names its `differentiable` arguments and writes one `d_all`. formulas.py says what formulas may ask
 for.
+
+Every operation passes through here, so this file has plain loops where a comprehension would cost a
+call of its own.
 """
 
 from __future__ import annotations
@@ -30,7 +33,7 @@ from teachgrad.arrays.layout import repeats_elements
 from teachgrad.arrays.promotion import can_cast
 from teachgrad.engine.formulas import Recipe, expose_kept_values
 from teachgrad.engine.modes import state
-from teachgrad.engine.node import NO_EDGE, Grads, Node, attach, spec_of
+from teachgrad.engine.node import NO_EDGE, Grads, Node, Spec, attach, spec_of
 from teachgrad.engine.saved import SavedTensor
 from teachgrad.engine.versions import count_write
 from teachgrad.engine.views import check_no_partial_overlap, check_writable, edge_of, rebase
@@ -58,7 +61,7 @@ class Op(Node):
     @classmethod
     def apply(cls, *args: Any) -> Tensor:
         """Compute the result and, if an input is tracked, give it a node."""
-        node = cls._node_for(args)
+        node = cls._node_for(args) if state.grad_enabled or _watch.probe else None
         result = cls._wrap(cls._compute(args), args)
         if node is not None:
             node._adopt((result,))
@@ -91,7 +94,10 @@ class Op(Node):
 
     @classmethod
     def _compute(cls, args: Sequence[Any]) -> Any:
-        arrays = [arg._array if isinstance(arg, _tensor.Tensor) else arg for arg in args]
+        arrays, Tensor = list(args), _tensor.Tensor
+        for position, arg in enumerate(args):
+            if isinstance(arg, Tensor):
+                arrays[position] = arg._array
         try:
             return compute(cls._kernel, arrays)
         except (ValueError, TypeError, IndexError, AttributeError, OverflowError) as error:
@@ -137,7 +143,7 @@ class Op(Node):
         """Restate the array library's complaint as PyTorch's type of error."""
         kind: type[Exception] = IndexError if isinstance(cause, IndexError) else RuntimeError
         if isinstance(cause, TypeError | AttributeError):
-            inputs = cls._inputs_among(args) or args[:1]
+            inputs = cls._recipe.inputs_among(args) or args[:1]
             if not all(isinstance(each, _tensor.Tensor) for each in inputs):
                 kind = TypeError
         given = ", ".join(
@@ -151,26 +157,24 @@ class Op(Node):
     # Recording the node
 
     @classmethod
-    def _inputs_among(cls, args: Sequence[Any]) -> Sequence[Any]:
-        recipe = cls._recipe
-        return args[recipe.inputs[0] :] if recipe.variadic else [args[i] for i in recipe.inputs]
-
-    @classmethod
     def _node_for(cls, args: Sequence[Any], in_place: bool = False) -> Self | None:
         """A node with its edges and its saved arguments, if the operation is to be recorded."""
         if not state.grad_enabled:
             if _watch.probe:
-                _watch.probe.unrecorded(cls.operation(), cls._inputs_among(args)[in_place:])
+                _watch.probe.unrecorded(cls.operation(), cls._recipe.inputs_among(args)[in_place:])
             return None
-        inputs, Tensor = cls._inputs_among(args), _tensor.Tensor
-        if not any(isinstance(each, Tensor) and each.requires_grad for each in inputs):
+        inputs, Tensor = cls._recipe.inputs_among(args), _tensor.Tensor
+        for each in inputs:
+            if isinstance(each, Tensor) and (each._requires_grad or each.requires_grad):
+                break
+        else:
             return None
         if in_place:
             check_writable(args[0])
-        node = cls()
-        node.next_functions = tuple(
-            [edge_of(each) if isinstance(each, Tensor) else NO_EDGE for each in inputs]
-        )
+        node, edges = cls(), []
+        for each in inputs:
+            edges.append(edge_of(each) if isinstance(each, Tensor) else NO_EDGE)
+        node.next_functions = tuple(edges)
         node._keep_arguments(args, in_place)
         return node
 
@@ -185,7 +189,7 @@ class Op(Node):
                 self._settings[name] = getattr(args[position], "shape", None)
         for name, position, only_for in recipe.kept_arguments:
             value = args[position]
-            if not (isinstance(value, Tensor) or position in recipe.inputs):
+            if not (position in recipe.inputs or isinstance(value, Tensor)):
                 self._settings[name] = value
             elif only_for is None or self.next_functions[only_for][0] is not None:
                 if in_place and position == 0:  # about to be overwritten (`version-checked-on-use`)
@@ -193,13 +197,15 @@ class Op(Node):
                 self._saved.append(SavedTensor(name, value))
 
     def _adopt(self, results: Sequence[Tensor]) -> None:
-        tracked = results[: self.tracked_results]
-        if not tracked or tracked[0]._array.dtype.kind != "f":
+        if not results or results[0]._array.dtype.kind != "f":
             return  # integers and booleans have no gradient
-        self._specs = tuple([spec_of(result) for result in tracked])
-        for output_nr, result in enumerate(tracked):
-            attach(result, self, output_nr)
-        self._keep_results(results)
+        specs: list[Spec] = []
+        for result in results[: self.tracked_results]:
+            attach(result, self, len(specs))
+            specs.append(spec_of(result))
+        self._specs = tuple(specs)
+        if self._recipe.kept_results:
+            self._keep_results(results)
         if _watch.probe:
             _watch.probe.graph.created(self, results)
 
@@ -216,19 +222,25 @@ class Op(Node):
         sent: list[Tensor | None] = [None] * len(wanted)
         if grads[0] is None and all(grad is None for grad in grads):
             return sent  # `none-still-flows`
-        if self._recipe.variadic:  # a list of tensors is one argument: all of it, or none
+        recipe = self._recipe
+        if recipe.variadic:  # a list of tensors is one argument: all of it, or none
             wanted = [any(wanted)] * len(wanted)
-        values.update(self._settings, grad=grads[0], grads=grads, wanted=wanted)
-        for function, needs, edge in self._recipe.formulas:
+        values |= self._settings
+        values["self"], values["wanted"] = self, wanted
+        values["grad"], values["grads"] = grads[0], grads
+        for function, _, pick, edge in recipe.formulas:
             if edge is None and any(wanted):
-                computed = function(self, *[values[name] for name in needs])
+                computed = function(*pick(values))
                 sent = [grad if want else None for grad, want in zip(computed, wanted, strict=True)]
             elif edge is not None and wanted[edge]:
-                sent[edge] = function(self, *[values[name] for name in needs])
+                sent[edge] = function(*pick(values))
         return sent
 
     def _unpack_saved(self) -> dict[str, Any]:
-        return {saved.name: saved.unpack(self) for saved in self._saved}
+        values = {}
+        for saved in self._saved:
+            values[saved.name] = saved.unpack(self)
+        return values
 
     def _kept_slot(self, name: str) -> SavedTensor:
         found = (saved for saved in self._saved if saved.name == name)

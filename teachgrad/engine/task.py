@@ -62,7 +62,10 @@ class GraphTask:
         self.send(self.roots, seeds)
         if len(self.roots) == 1 and not self.ready:
             # As in PyTorch, a lone root is reached even if it leads to none of the inputs.
-            self._deliver(*self.roots[0], seeds[0])
+            ((root, output_nr),) = self.roots
+            self.arrived[root] = [None] * len(root._specs)
+            self.arrived[root][output_nr] = seeds[0]
+            self.ready.append(root)
 
     def pop_newest(self) -> tuple[Node, Grads]:
         node = heapq.heappop(self.ready)
@@ -78,21 +81,19 @@ class GraphTask:
             self.captured[position] = grads[self.inputs[position][1]]
 
     def send(self, edges: Sequence[Edge], grads: Grads) -> None:
-        for (node, output_nr), grad in zip(edges, grads, strict=True):
-            if node is not None and node in self.to_reach:
-                self._deliver(node, output_nr, grad)
-
-    def _deliver(self, node: Node, output_nr: int, grad: Tensor | None) -> None:
         """A node is ready once every edge into it has delivered (`wait-for-all-consumers`)."""
-        sums = self.arrived.get(node)
-        if sums is None:
-            sums = self.arrived[node] = [None] * len(node._specs)
-        if grad is not None:  # a None counts as delivered all the same (`none-still-flows`)
-            earlier = sums[output_nr]
-            sums[output_nr] = grad if earlier is None else earlier + grad
-        self.waiting[node] -= 1
-        if self.waiting[node] == 0:
-            heapq.heappush(self.ready, node)
+        for index, (node, output_nr) in enumerate(edges):
+            if node is None or node not in self.to_reach:
+                continue
+            sums, grad = self.arrived.get(node), grads[index]
+            if sums is None:
+                sums = self.arrived[node] = [None] * len(node._specs)
+            if grad is not None:  # a None counts as delivered all the same (`none-still-flows`)
+                earlier = sums[output_nr]
+                sums[output_nr] = grad if earlier is None else earlier + grad
+            self.waiting[node] = missing = self.waiting[node] - 1
+            if not missing:
+                heapq.heappush(self.ready, node)
 
 
 def _count_dependencies(roots: Sequence[Edge]) -> dict[Node, int]:

@@ -1,5 +1,6 @@
 """`torch.nn`"""
 
+from teachgrad import _lazy
 from teachgrad.nn import attention as attention
 from teachgrad.nn import functional as functional
 from teachgrad.nn import grad as grad
@@ -10,3 +11,5 @@ from teachgrad.nn import parameter as parameter
 from teachgrad.nn import utils as utils
 from teachgrad.nn.modules import *
 from teachgrad.nn.parameter import *
+
+_lazy.explain_missing_names(__name__, "functional", "init", "utils")

@@ -7,13 +7,15 @@ from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, TypeAlias
 
 import numpy as np
 
-from teachgrad import _tensor
+from teachgrad import _tensor, _watch
 from teachgrad._errors import user_error
 from teachgrad.arrays import Array, Number, xp
+from teachgrad.arrays.backend import silent_context
 from teachgrad.arrays.layout import lay_out_like
 from teachgrad.arrays.promotion import floating_type, result_type
 from teachgrad.arrays.reading import as_array_of
 from teachgrad.arrays.shapes import broadcast_shape
+from teachgrad.engine.modes import state
 from teachgrad.engine.op import Op
 from teachgrad.engine.versions import check_not_inference, count_write
 from teachgrad.engine.views import Restriction, make_view
@@ -44,13 +46,37 @@ class Pointwise(Op):
             cls._positions = named or cls._recipe.inputs or range(len(names))
 
     @classmethod
+    def apply(cls, *args: Any) -> Tensor:
+        """`Op.apply`, with a short cut for NumPy arrays of one floating type and Python numbers."""
+        arrays, array_type, Tensor = [], None, _tensor.Tensor
+        for arg in args:
+            if isinstance(arg, Tensor):
+                arg = arg._array
+                if not arrays:
+                    array_type = arg.dtype
+                if arg.dtype is not array_type or type(arg) is not np.ndarray:
+                    return super().apply(*args)
+            elif type(arg) is not float and type(arg) is not int:
+                return super().apply(*args)
+            arrays.append(arg)
+        if array_type is None or array_type.kind != "f":
+            return super().apply(*args)
+        try:
+            array = silent_context().run(cls.forward, *arrays)
+        except (ValueError, TypeError, AttributeError, OverflowError):
+            return super().apply(*args)  # which explains the error
+        if array.ndim != 1:
+            array = _laid_out(array, arrays) if array.ndim else np.asarray(array)
+        result = _tensor.wrap(array)
+        if (state.grad_enabled or _watch.probe) and (node := cls._node_for(args)) is not None:
+            node._adopt((result,))
+        return result
+
+    @classmethod
     def _kernel(cls, arrays: list[Any]) -> Any:
         if not _share_a_floating_type([arrays[position] for position in cls._positions]):
             cls._promote(arrays)
-        result = cls.forward(*arrays)
-        if result.ndim < 2:
-            return result
-        return lay_out_like(result, [array for array in arrays if getattr(array, "ndim", 0)])
+        return _laid_out(cls.forward(*arrays), arrays)
 
     @classmethod
     def _promote(cls, arrays: list[Any]) -> None:
@@ -82,6 +108,13 @@ class Pointwise(Op):
     def _refuse(cls, args: Sequence[Any], cause: Exception) -> NoReturn:
         broadcast_shape(arg.shape for arg in args if isinstance(arg, _tensor.Tensor))
         super()._refuse(args, cause)
+
+
+def _laid_out(result: Array, arrays: list[Any]) -> Array:
+    first = arrays[0]
+    if result.ndim < 2 or (getattr(first, "shape", 0) == result.shape and first.flags.c_contiguous):
+        return result
+    return lay_out_like(result, [array for array in arrays if getattr(array, "ndim", 0)])
 
 
 def _share_a_floating_type(operands: list[Any]) -> bool:

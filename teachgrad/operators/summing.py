@@ -90,6 +90,14 @@ def sum(
     return SumBackward1.apply(input, reduced_dims(input, dim, keepdim), keepdim, array_type)
 
 
+class SumToSize(Op):
+    """The sum and the view in one, where neither would leave a node."""
+
+    @staticmethod
+    def forward(input: Array, dims: Shape, shape: Shape) -> Array:
+        return widened(input).sum(dims).astype(input.dtype, copy=False).reshape(shape)
+
+
 def sum_to_size(input: Tensor, *size: Any) -> Tensor:
     """Undo broadcasting: sum over every dimension that `size` lacks, or has only once."""
     shape, own = as_ints(size), input._array.shape
@@ -99,6 +107,8 @@ def sum_to_size(input: Tensor, *size: Any) -> Tensor:
         return sum(input)
     added = len(own) - len(shape)
     dims = [dim for dim, n in enumerate(own) if dim < added or n != shape[dim - added]]
+    if dims and not input.requires_grad and input._array.dtype.kind == "f":  # every bias's way
+        return SumToSize.apply(input, tuple(dims), shape)
     if dims:
         input = sum(input, dims, keepdim=True)
     return input.view(shape) if added else input

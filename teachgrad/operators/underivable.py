@@ -9,6 +9,10 @@ from teachgrad._errors import user_error
 from teachgrad.operators.kinds import Pointwise
 
 
+def _tracked_among(args: Sequence[Any]) -> list[Any]:
+    return [arg for arg in args if getattr(arg, "requires_grad", False)]
+
+
 class Underivable(Pointwise):
     """It leaves a node all the same, so that a backward pass fails and does not quietly stop."""
 
@@ -17,14 +21,11 @@ class Underivable(Pointwise):
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
         cls.__name__ = "NotImplemented"  # PyTorch's name for every such node
+        cls._recipe.inputs_among = _tracked_among
 
     @classmethod
     def operation(cls) -> str:
         return cls.name_in_errors
-
-    @classmethod
-    def _inputs_among(cls, args: Sequence[Any]) -> Sequence[Any]:
-        return [arg for arg in args if getattr(arg, "requires_grad", False)]
 
     def d_all(self) -> NoReturn:
         raise user_error(

@@ -1,5 +1,6 @@
 """`torch.optim`"""
 
+from teachgrad import _lazy
 from teachgrad.optim import lr_scheduler
 from teachgrad.optim.adam import Adam, AdamW
 from teachgrad.optim.adaptive import Adadelta, Adagrad, RMSprop
@@ -10,3 +11,5 @@ from teachgrad.optim.sgd import SGD
 __all__ = [
     "LBFGS", "SGD", "Adadelta", "Adagrad", "Adam", "AdamW", "Optimizer", "RMSprop", "lr_scheduler",
 ]  # fmt: skip
+
+_lazy.explain_missing_names(__name__, "lr_scheduler")

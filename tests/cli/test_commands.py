@@ -135,4 +135,4 @@ def test_importing_teachgrad_loads_no_debugger():
     code = "import sys, teachgrad; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
     heavy = {"teachgrad.debugger", "textual", "graphviz", "cupy", "torch", "msgspec"}
-    assert "teachgrad.nn" in loaded and not heavy & set(loaded.split())
+    assert "teachgrad.engine" in loaded and not heavy & set(loaded.split())

@@ -44,11 +44,16 @@ class Slots:
     def __init__(self, values: tuple[Any, ...]) -> None:
         self.count = len(values)
         self.positions = [at for at, value in enumerate(values) if isinstance(value, Tensor)]
+        self.are_all = len(self.positions) == self.count
 
     def gather(self, values: Sequence[Any]) -> tuple[Any, ...]:
+        if self.are_all and type(values) is tuple:
+            return values
         return tuple([values[at] for at in self.positions])
 
     def spread(self, tensors: Sequence[Any], among: Sequence[Any] | None = None) -> tuple[Any, ...]:
+        if self.are_all:
+            return tuple(tensors)
         values = [None] * self.count if among is None else list(among)
         for at, tensor in zip(self.positions, tensors, strict=True):
             values[at] = tensor
@@ -58,13 +63,15 @@ class Slots:
 class BackwardHooks:
     """The full hooks and pre-hooks of one call, as they were at that time (`bound-per-call`)."""
 
+    inputs: Slots
+    outputs: Slots
+    has_input_wrapper: bool
+
     def __init__(self, module: Module, pre_hooks: list[Hook], full_hooks: list[Hook]) -> None:
         self.module = module
         self.pre_hooks = pre_hooks
         self.full_hooks = full_hooks
         self.grad_output: Sequence[Any] | None = None  # waits here between the two wrappers
-        self.inputs = self.outputs = Slots(())
-        self.has_input_wrapper = False
 
     def wrap_inputs(self, args: tuple[Any, ...]) -> tuple[Any, ...]:
         self.inputs = Slots(args)  # keywords are not wrapped (`grad-input-slots`)
@@ -77,7 +84,7 @@ class BackwardHooks:
         return args
 
     def wrap_outputs(self, result: Any) -> Any:
-        if not isinstance(result, Tensor | tuple):  # `grad-output-slots`
+        if not isinstance(result, (Tensor, tuple)):  # `grad-output-slots`
             warn(
                 "For backward hooks to be called, module output should be a Tensor or a tuple of "
                 f"Tensors, but {type(self.module).__name__} returned {type(result).__name__}."
@@ -138,10 +145,11 @@ class BackwardHooks:
 
 def _wrap(values: tuple[Any, ...], slots: Slots) -> tuple[tuple[Any, ...], Node | None]:
     tensors = slots.gather(values)
-    if not (state.grad_enabled and any(tensor.requires_grad for tensor in tensors)):
+    first_tracked = next((at for at, each in enumerate(tensors) if each.requires_grad), None)
+    if first_tracked is None or not state.grad_enabled:
         return values, None
     wrapped = BackwardHookFunction.apply(*tensors)
-    node = next(tensor.grad_fn for tensor in wrapped if tensor.grad_fn is not None)
+    node = wrapped[first_tracked].grad_fn
     items = slots.spread(wrapped, among=values)
     return (items if type(values) is tuple else type(values)(*items)), node  # a named tuple
 

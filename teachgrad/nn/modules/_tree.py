@@ -83,7 +83,7 @@ class Tree(Members):
 
         def convert(tensor: Tensor) -> Tensor:
             wanted = dtype if tensor.is_floating_point() else None
-            layout = memory_format if tensor.ndim in (4, 5) else None
+            layout = memory_format if memory_format and tensor.ndim in (4, 5) else None
             return tensor.to(where, wanted, non_blocking=non_blocking, memory_format=layout)
 
         return self._apply(convert)

@@ -183,6 +183,8 @@ class Module(Tree, Stateful):
     # Listing them for a call, global ones first
 
     def _list_forward_pre_hooks(self) -> list[ForwardHook]:
+        if not (self._forward_pre_hooks or _global_forward_pre_hooks):
+            return []
         hooks = snapshot("forward_pre", None, _global_forward_pre_hooks)
         hooks += snapshot("forward_pre", self, self._forward_pre_hooks)
         with_kwargs = self._forward_pre_hooks_with_kwargs
