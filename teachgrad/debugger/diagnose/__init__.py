@@ -1,23 +1,157 @@
-"""Why a run went as it did: findings, each with its cause, the user's lines and a fix."""
+"""Why a run went as it did: findings, each with its cause, the user's lines and a fix.
+
+Each file here with a `Detector` looks for one kind of finding. They all read the run together,
+once, a chapter at a time. docs/findings.md lists what they report.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
 
+from teachgrad.debugger.diagnose import (
+    bypassed_hooks,
+    constant_terms,
+    duplicate_hooks,
+    early_hooks,
+    errors,
+    growing_graphs,
+    idle_parameters,
+    missing_grads,
+    mutated_gradients,
+    non_finite,
+    other_values,
+    overwritten_captures,
+    partial_gradients,
+    repeated_firings,
+    second_derivatives,
+    silent_hooks,
+    stale_gradients,
+    unchecked_writes,
+)
+from teachgrad.debugger.diagnose.detector import Detector
+from teachgrad.debugger.diagnose.evidence.run import Run
 from teachgrad.debugger.diagnose.finding import Finding, Location
+from teachgrad.debugger.diagnose.grad_history import GradHistorian
+from teachgrad.debugger.diagnose.history import UnknownName
+from teachgrad.debugger.diagnose.hook_history import HookHistorian
+from teachgrad.debugger.diagnose.report import Report
 from teachgrad.debugger.replay import Replay
 from teachgrad.recording import events
 
-__all__ = ["Finding", "Location", "findings"]
+__all__ = ["Finding", "Location", "Report", "UnknownName", "all_findings", "findings", "why"]
+
+DETECTORS: tuple[type[Detector], ...] = (
+    errors.Errors,
+    non_finite.NonFinite,
+    bypassed_hooks.BypassedHooks,
+    silent_hooks.SilentHooks,
+    duplicate_hooks.DuplicateHooks,
+    repeated_firings.RepeatedFirings,
+    partial_gradients.PartialGradients,
+    early_hooks.EarlyHooks,
+    other_values.OtherValues,
+    overwritten_captures.OverwrittenCaptures,
+    mutated_gradients.MutatedGradients,
+    unchecked_writes.UncheckedWrites,
+    missing_grads.MissingGrads,
+    idle_parameters.IdleParameters,
+    stale_gradients.StaleGradients,
+    constant_terms.ConstantTerms,
+    second_derivatives.SecondDerivatives,
+    growing_graphs.GrowingGraphs,
+)
+FEW = 5
+LINES_PER_FURTHER_FINDING = 200
 
 
 def findings(replay: Replay, called_off: Callable[[], bool] = lambda: False) -> list[Finding]:
-    """Faults come first. Once `called_off()` is true, the search stops and finds nothing."""
-    replay.wait_until_indexed()
-    last = replay.at(replay.totals()[0])
-    event, syntax = last.event, replay.syntax
-    if called_off() or not (isinstance(event, events.Exit) and event.error and event.at):
+    """The few to read first. Once `called_off()` is true, the search stops and finds nothing."""
+    return all_findings(replay, called_off)[: _limit(replay)]
+
+
+def why(
+    replay: Replay, *, hook: str | None = None, grad: str | None = None, everything: bool = False
+) -> Report:
+    """The findings; or one hook's or tensor's history, with the findings that concern it.
+
+    A name that nothing in the run has raises `UnknownName`, which lists those that there are.
+    """
+    if hook is not None and grad is not None:
+        raise ValueError("ask about a hook or about a gradient, not both at once")
+    report, found = Report(), all_findings(replay)
+    if (name := grad if hook is None else hook) is not None:
+        historian = (GradHistorian if hook is None else HookHistorian)(Run(replay), name)
+        deque(_investigate(historian.run, [historian]), maxlen=0)
+        report.history = historian.history()
+        found = list(filter(report.history.concerns, found))
+    report += found if everything else found[: _limit(replay)]
+    report.left_out = len(found) - len(report)
+    return report
+
+
+def _limit(replay: Replay) -> int:
+    lines = sum(source.text.count("\n") for source in replay.file.sources.values())
+    return FEW + lines // LINES_PER_FURTHER_FINDING
+
+
+def all_findings(replay: Replay, called_off: Callable[[], bool] = lambda: False) -> list[Finding]:
+    """What ended the run comes first, then the other faults, then the notes."""
+    merged: dict[tuple[object, ...], Finding] = {}
+    run = Run(replay)
+    for new in _investigate(run, [kind(run) for kind in DETECTORS], called_off):
+        key = new.code, new.rule, new.places[0][:2] if new.places else new.cause
+        old = merged.get(key)
+        if old is not None:
+            is_graver = (new.is_fatal, new.is_fault) > (old.is_fatal, old.is_fault)
+            new = replace(new if is_graver else old, times=old.times + 1)
+        merged[key] = new
+    if called_off():
         return []
-    place = Location(syntax.path(event.at[0]), event.at[1], "raised here", syntax.line(event.at))
-    cause = f"The run ends in {event.error}: {event.message}"
-    return [Finding("error", "fault", cause, "Start from this line.", "", last.step, (place,))]
+    ranked = sorted(merged.values(), key=lambda f: (not f.is_fatal, not f.is_fault, f.step))
+    return list(_without_echoes(ranked))
+
+
+def _without_echoes(ranked: list[Finding]) -> Iterator[Finding]:
+    """One guilty line may have several symptoms. The gravest speaks for the rest."""
+    blamed = set()
+    for each in ranked:
+        line = each.places[0][:2] if each.places else None
+        if line is None or (line, each.fix) not in blamed:
+            yield each
+        blamed.add((line, each.fix))
+
+
+def _investigate(
+    run: Run,
+    detectors: Sequence[Detector],
+    called_off: Callable[[], bool] = lambda: False,
+) -> Iterator[Finding]:
+    """Read the run once, and tell each detector of the events for which it has a method."""
+    run.replay.wait_until_indexed()
+
+    def methods(name: str) -> list[Callable[[Any], Iterable[Finding] | None]]:
+        return [getattr(each, name) for each in detectors if hasattr(each, name)]
+
+    handlers = defaultdict(list, {kind: methods(f"on_{tag}") for tag, kind in events.KINDS.items()})
+    after_pass = methods("after_pass")
+    has_begun = False  # with `--passes`, all that came before is known only from repeats
+    for run.chapter in run.replay.chapters():
+        if called_off():
+            return
+        for event in run.chapter.events:
+            if event.carried and has_begun:
+                continue
+            run.read(event)
+            for handler in handlers[type(event)]:
+                yield from handler(event) or ()
+            if isinstance(event, events.End) and (story := run.chapter.passes.get(event.id)):
+                for handler in (
+                    after_pass if run.chapter.pass_around(story.span.parent) is None else ()
+                ):
+                    yield from handler(story) or ()
+        has_begun = has_begun or bool(run.chapter.steps)
+    for each in detectors:
+        yield from each.at_end()

@@ -33,3 +33,8 @@ class Finding:
     step: int
     places: tuple[Location, ...]
     times: int = 1  # how many repeats were merged into it
+    is_fatal: bool = False  # it explains the error that ended the run
+
+    @property
+    def is_fault(self) -> bool:
+        return self.severity == "fault"

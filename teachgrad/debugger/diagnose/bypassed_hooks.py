@@ -1,0 +1,141 @@
+"""A module ran, and yet a hook on it was left out."""
+
+from __future__ import annotations
+
+import ast
+from collections import defaultdict
+from collections.abc import Iterator
+
+from teachgrad.debugger.diagnose.detector import Detector
+from teachgrad.debugger.diagnose.evidence import graph
+from teachgrad.debugger.diagnose.evidence.code import last_name
+from teachgrad.debugger.diagnose.evidence.run import Recent, Run
+from teachgrad.debugger.diagnose.finding import Finding
+from teachgrad.debugger.hook_kinds import kind_of
+from teachgrad.debugger.numbers import tensors_in
+from teachgrad.debugger.stories import PassStory, enclosing
+from teachgrad.debugger.text import listed
+from teachgrad.recording import events
+from teachgrad.recording.values import Group
+
+BACKWARD = ("backward", "backward_pre")
+PER_CALL = ("forward_pre", "forward", "legacy_backward", *BACKWARD)
+
+
+class BypassedHooks(Detector):
+    def __init__(self, run: Run) -> None:
+        super().__init__(run)
+        self._live: dict[int, dict[int, events.Hook]] = defaultdict(dict)  # by module; 0 is global
+        self._outputs: Recent[int, tuple[events.Call, list[int]]] = Recent()  # of its last call
+        self._unwrapped: set[int] = set()
+        self._late: list[tuple[events.Hook, events.Call, list[int]]] = []
+
+    def on_hook(self, hook: events.Hook) -> None:
+        if hook.kind in PER_CALL:
+            self._live[hook.owner][hook.id] = hook
+            if "backward" in hook.kind and hook.owner in self._outputs:
+                self._late.append((hook, *self._outputs[hook.owner]))
+
+    def on_removed(self, event: events.Removed) -> None:
+        if story := self.chapter.hooks.get(event.hook):
+            self._live.get(story.event.owner, {}).pop(event.hook, None)
+
+    def on_gone(self, event: events.Gone) -> None:
+        for each in event.ids:
+            self._live.pop(each, None)
+
+    def on_call(self, call: events.Call) -> Iterator[Finding]:
+        span = self.chapter.spans[call.id]
+        self._outputs[call.module] = call, [t.node for t in tensors_in([span.result]) if t.node]
+        hooks = [*self._live.get(call.module, {}).values(), *self._live.get(0, {}).values()]
+        if not hooks:
+            return
+        result = span.result
+        if call.direct and not enclosing(span, events.Firing):  # a hook does it to avoid itself
+            yield self._called_directly(call, hooks)
+        elif isinstance(result, Group) and result.type != "tuple" and self._outputs[call.module][1]:
+            if skipped := [each for each in hooks if each.kind in BACKWARD and each.owner]:
+                yield self._not_wrapped(call, skipped, f"a `{result.type}`")
+        elif isinstance(result, str) and result.startswith("<"):
+            if skipped := [each for each in hooks if each.kind in BACKWARD and each.owner]:
+                yield self._not_wrapped(call, skipped, f"a `{result.strip('<>')}`")
+
+    def _called_directly(self, call: events.Call, hooks: list[events.Hook]) -> Finding:
+        self.run.explained_hooks.update(each.id for each in hooks)
+        name = self.names.module(call.module)
+        titles = listed(dict.fromkeys(kind_of(each.kind).title for each in hooks))
+        return self.run.finding(
+            "hook-never-fired", "fault" if any(each.owner for each in hooks) else "note",
+            "forward-order",
+            f"`{name}.forward()` is called directly. Module hooks are run by `__call__`, so its "
+            f"{titles} did not run. Modules inside it are called as usual.",
+            f"call `{name}(…)`, without `.forward`.",
+            (call.at, "skips the hooks"), *((each.at, "registered here") for each in hooks),
+        )  # fmt: skip
+
+    def _not_wrapped(self, call: events.Call, hooks: list[events.Hook], returned: str) -> Finding:
+        self.run.explained_hooks.update(each.id for each in hooks)
+        self._unwrapped.update(each.id for each in hooks)
+        module = self.chapter.modules.get(call.module)
+        forward = module and self.run.code.method(module.type, "forward")
+        returns = [each for each in ast.walk(forward or ast.Pass()) if isinstance(each, ast.Return)]
+        returns.sort(
+            key=lambda each: (
+                not (isinstance(each.value, ast.Dict | ast.List) or last_name(each.value) == "dict")
+            )
+        )
+        return self.run.finding(
+            "hook-never-fired", "fault", "grad-output-slots",
+            f"{self.run.hook(hooks[0])} is attached by wrapping the module's output, and only a "
+            f"tensor or a tuple is wrapped. This module returned {returned}, so the hook never "
+            "entered the graph.",
+            "return a tensor or a tuple, or register a tensor hook on the output that matters.",
+            (next(iter(returns), None), f"returns {returned}"),
+            *((each.at, "registered here") for each in hooks), (call.at, "called here"),
+        )  # fmt: skip
+
+    def after_pass(self, story: PassStory) -> Iterator[Finding]:
+        late, self._late = self._late, []
+        for hook, call, outputs in late:
+            if any(each in story.visits for each in outputs) and self.is_fresh(hook.at):
+                self.run.explained_hooks.add(hook.id)
+                outermost = [
+                    call,
+                    *(span.opening for span in graph.calls_around(self.chapter, call)),
+                ][-1]
+                yield self.run.finding(
+                    "hook-never-fired", "fault", "bound-per-call",
+                    f"{self.run.hook(hook)} was registered after the forward pass. Backward hooks "
+                    f"are built into the graph during the call, so {self.run.named_pass(story.opening)} "
+                    "went through the module without it.",
+                    "register the hook before calling the module.",
+                    (hook.at, "registered too late here"), (outermost.at, "called here"),
+                    (story.opening.at, "this pass misses it"),
+                )  # fmt: skip
+
+    def on_skipped(self, event: events.Skipped) -> Iterator[Finding]:
+        hook, span = self.chapter.hooks.get(event.hook), self.chapter.spans.get(event.span)
+        story = self.chapter.pass_around(span)
+        if hook is None or story is None or event.hook in self._unwrapped:
+            return
+        self.run.explained_hooks.add(event.hook)
+        made = (
+            self.chapter.nodes[each].event.made_in
+            for each in story.visits
+            if each in self.chapter.nodes
+        )
+        first = self.run.passes.get(next(filter(None, made), 0))
+        why = (
+            f" The derivative from pass {first.number} does not depend on the module's output."
+            if first
+            else ""
+        )
+        yield self.run.finding(
+            "hook-skipped", "note", "full-hook-in-second-pass",
+            f"{self.run.named_pass(story.opening)} skips {self.run.hook(hook.event)}: it reaches "
+            f"the module's input without crossing its output, so there is no `grad_output`.{why}",
+            "this is how PyTorch means it. To see every pass, put a tensor hook on the module's input.",
+            (story.opening.at, "this pass skips the hook"),
+            (first and first.at, "through the graph that is built here"),
+            (hook.event.at, "registered here"),
+        )  # fmt: skip

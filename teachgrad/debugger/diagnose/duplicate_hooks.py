@@ -1,0 +1,101 @@
+"""One function is registered on one target again, while the earlier registration still stands."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, field
+
+from teachgrad.debugger.diagnose.detector import Detector
+from teachgrad.debugger.diagnose.evidence.code import quote
+from teachgrad.debugger.diagnose.evidence.hook_code import HookCode
+from teachgrad.debugger.diagnose.evidence.run import Recent, Run
+from teachgrad.debugger.diagnose.finding import Finding
+from teachgrad.recording import events
+
+LOOSE = ("pack", "unpack", "callback", "multi_grad", "retain_grad")
+PILE = 3
+
+
+@dataclass
+class Copies:
+    hooks: dict[int, events.Hook] = field(default_factory=dict)
+    rounds: int = 1  # how often the list grew after it had fired
+    has_fired: bool = False
+
+
+class DuplicateHooks(Detector):
+    def __init__(self, run: Run) -> None:
+        super().__init__(run)
+        self._copies: Recent[Hashable, Copies] = Recent()
+
+    def on_hook(self, hook: events.Hook) -> None:
+        if hook.origin == "engine" or hook.kind in LOOSE:
+            return
+        copies = self._copies[_identity(hook)] = self._copies.get(_identity(hook)) or Copies()
+        copies.rounds = copies.rounds + copies.has_fired if copies.hooks else 1
+        copies.hooks[hook.id], copies.has_fired = hook, False
+
+    def on_removed(self, event: events.Removed) -> None:
+        story = self.chapter.hooks.get(event.hook)
+        if copies := story and self._copies.get(_identity(story.event)):
+            copies.hooks.pop(event.hook, None)
+            copies.rounds = min(copies.rounds, len(copies.hooks))
+
+    def on_firing(self, event: events.Firing) -> Iterator[Finding]:
+        story = self.chapter.hooks.get(event.hook)
+        copies = story and self._copies.get(_identity(story.event))
+        if not copies:
+            return
+        copies.has_fired = True
+        if len(copies.hooks) < 2 or event.hook != next(reversed(copies.hooks)):
+            return
+        first, last = next(iter(copies.hooks.values())), copies.hooks[event.hook]
+        if not self.is_fresh(first.at, last.at, copies.rounds >= PILE):
+            return
+        is_same_code = self._function(first) == self._function(last)
+        is_same = is_same_code and not HookCode(self.run.code, last).is_closure()
+        is_same |= is_same_code and first.at != last.at  # even the arguments read the same
+        if copies.rounds >= PILE and first.at == last.at:
+            yield self.run.finding(
+                "hooks-pile-up", "fault", "handles",
+                f"{self.run.hook(last)} is registered again in every round and never removed. By "
+                f"now there are {len(copies.hooks)} copies, and each of them fires.",
+                "register it once, outside the loop, or keep the handle and `remove()` it.",
+                (last.at, "registered again here"), (event.at, "all copies fire from here"),
+            )  # fmt: skip
+        elif is_same_code and not self._will_pile_up(copies):
+            changes = self.chapter.spans[event.id].result is not None
+            yield self.run.finding(
+                "hook-registered-twice", "fault" if is_same else "note", "handles",
+                f"{self.run.hook(last)} is registered {len(copies.hooks)} times, so it fires that "
+                f"often{', each time on the result of the last' if changes else ''}."
+                f"{self._aliases(first, last)}",
+                "register it once, or `remove()` the first handle before registering again.",
+                (last.at, "registered again here"), (first.at, "first registered here"),
+                (event.at, "fired from here"),
+            )  # fmt: skip
+
+    def _will_pile_up(self, copies: Copies) -> bool:
+        """The same line adds a third later on, and that finding will say more."""
+        last = next(reversed(copies.hooks.values()))
+        later = (each.event for each in self.chapter.hooks.values() if each.event.id > last.id)
+        same = (each for each in later if each.at == last.at and _identity(each) == _identity(last))
+        is_kept = self.chapter.hooks[last.id].is_on(self.chapter.last)
+        return copies.rounds > 1 and is_kept and next(same, None) is not None
+
+    def _function(self, hook: events.Hook) -> str:
+        call = self.run.code.at(hook.at)
+        return ast.dump(call.args[0]) if isinstance(call, ast.Call) and call.args else ""
+
+    def _aliases(self, first: events.Hook, last: events.Hook) -> str:
+        one, other = (
+            quote(getattr(getattr(self.run.code.at(each.at), "func", None), "value", None))
+            for each in (first, last)
+        )
+        return f" `{one}` and `{other}` are one object." if one != other else ""
+
+
+def _identity(hook: events.Hook) -> Hashable:
+    target = hook.node or hook.owner or (hook.tensor and hook.tensor.id)
+    return hook.kind, hook.name, hook.defined, target, hook.output

@@ -1,0 +1,1 @@
+"""What the findings are made from: the run so far, its graph, and the source in the trace."""

@@ -1,0 +1,146 @@
+"""Why a pass did not reach a tensor."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from teachgrad.debugger.diagnose.evidence import cuts, graph
+from teachgrad.debugger.diagnose.evidence.code import Line, last_name
+from teachgrad.debugger.diagnose.evidence.run import Clue, Run
+from teachgrad.debugger.stories import NodeStory, PassStory
+from teachgrad.recording import events
+from teachgrad.recording.values import TensorValue
+
+MAKE_IT_A_LEAF = (
+    "convert, move or scale first, and call `requires_grad_()` last. `retain_grad()` is enough to "
+    "look at the gradient, but not to optimize the tensor."
+)
+FACTORIES = ("tensor", "randn", "rand", "zeros", "ones", "full", "linspace", "arange", "from_numpy")
+
+
+class Reason(NamedTuple):
+    sort: str
+    cause: str  # a clause, with no full stop
+    fix: str
+    rule: str
+    clues: Sequence[Clue] = ()
+    deliberate: bool = False  # people usually do this on purpose
+
+
+def factories(nodes: Iterable[ast.AST]) -> list[ast.AST]:
+    return [each for each in nodes if isinstance(each, ast.Call) and last_name(each) in FACTORIES]
+
+
+def _of_cut(cut: cuts.Break) -> Reason:
+    way = cut.way
+    return Reason("cut", cut.said, f"{way.fix}.", way.rule, [cut.clue], way.deliberate)
+
+
+def _pruned(run: Run, story: PassStory) -> Reason:
+    wanted = (run.chapter.names.edge(*edge) for edge in (story.opening.inputs or ())[:3])
+    return Reason(
+        "pruned",
+        f"{run.named_pass(story.opening)} asks only for {', '.join(f'`{n}`' for n in wanted)}, and "
+        "runs no node that is off the way there",
+        "add it to `inputs`, or call `backward()` without `inputs`.", "prune-to-inputs",
+        [(story.opening.at, "this pass leaves it out")], deliberate=True,
+    )  # fmt: skip
+
+
+def why_unreached(run: Run, story: PassStory, node: NodeStory) -> Reason:
+    chapter, own = run.chapter, node.event.id
+    if node.event.leaf:
+        return why_leaf_unreached(run, story, node.event.leaf)
+    if own in story.pruned:
+        return _pruned(run, story)
+    made = [node.event.at[:2]] if node.event.at else []
+    if cut := cuts.parting(run, story, [own], lines=made):
+        return _of_cut(cut)
+    source = node
+    while (
+        _is_a_copy(source)
+        and source.event.at == node.event.at
+        and source.inputs[0] in chapter.nodes
+    ):
+        source = chapter.nodes[source.inputs[0]]
+    is_used = len(graph.ahead(chapter, [own], story.span.first)) > 1
+    if source is not node and source.event.id in story.expected and not is_used:
+        name = chapter.names.edge(source.event.id)
+        return Reason(
+            "copy",
+            f"it is a new tensor that {node.event.name} made from `{name}`, and the loss was "
+            f"computed from `{name}` itself",
+            f"use `{name}`, or compute the loss from the new tensor.", "next-functions",
+            [(node.event.at, "this makes a new tensor")],
+        )  # fmt: skip
+    return _unused(run, story, (node.event.at, "computed here, and not used for the loss"))
+
+
+def _is_a_copy(node: NodeStory) -> bool:
+    return len(node.inputs) == 1
+
+
+def _unused(run: Run, story: PassStory, *clues: Clue) -> Reason:
+    return Reason(
+        "unused", f"the loss of {run.named_pass(story.opening)} was not computed from it",
+        "check that the loss uses this very tensor, and not a copy or a later one of that name.",
+        "wait-for-all-consumers", clues, deliberate=True,
+    )  # fmt: skip
+
+
+def why_leaf_unreached(run: Run, story: PassStory, leaf: TensorValue) -> Reason:
+    chapter = run.chapter
+    nodes, switched = graph.nodes_of_leaf(chapter, leaf.id), run.tracking.get(leaf.id)
+    if switched and not switched.tensor.tracked:
+        return Reason(
+            "frozen", "it is frozen", "turn `requires_grad` on before the forward pass.",
+            "frozen-late", [(switched.at, "frozen here")], deliberate=True,
+        )  # fmt: skip
+    if not story.pruned.isdisjoint(nodes):
+        return _pruned(run, story)
+    roots = [chapter.nodes[each] for each in graph.roots_of(story) if each in chapter.nodes]
+    if switched and not nodes and roots and 0 < roots[0].born <= switched.step < story.span.first:
+        return Reason(
+            "late", "`requires_grad` was turned on only after the forward pass had used it",
+            "turn it on before the forward pass.", "frozen-late",
+            [(switched.at, "turned on too late here"), (roots[0].event.at, "the loss is made here")],
+        )  # fmt: skip
+    if successor := replacement(run, leaf.id, story.span.first):
+        return Reason(
+            "replaced", f"its module has since been given another `{successor.name}`",
+            "do the replacing first, or write into the old tensor with `copy_`.",
+            "registration-routes", [(successor.at, "replaced here")],
+        )  # fmt: skip
+    made = [switched.at[:2]] if switched and switched.at else []
+    if cut := cuts.parting(run, story, nodes, leaf.id, [*made, *_calls_of_owner(run, leaf.id)]):
+        return _of_cut(cut)
+    return _unused(run, story, (switched and switched.at, "made here"))
+
+
+def holders(run: Run, member: int) -> list[events.Assigned]:
+    """The assignments by which a member hangs in its model, innermost first."""
+    assigned = {e.member: e for e in reversed(run.chapter.events) if isinstance(e, events.Assigned)}
+    found = []
+    while member and (event := assigned.pop(member, None)):
+        found.append(event)
+        member = event.module
+    return found
+
+
+def replacement(run: Run, member: int, until: int) -> events.Assigned | None:
+    """The assignment that put something else in the place of a member, or of a module around it."""
+    places = {(each.module, each.name): each for each in holders(run, member)}
+    for event in run.chapter.events:
+        if isinstance(event, events.Assigned) and event.step <= until:
+            old = places.get((event.module, event.name))
+            if old and event.step > old.step and event.member not in (old.member, 0):
+                return event
+    return None
+
+
+def _calls_of_owner(run: Run, leaf: int) -> list[Line]:
+    owners = {each.module for each in holders(run, leaf)[:1]}
+    calls = (each for each in run.chapter.events if isinstance(each, events.Call))
+    return [each.at[:2] for each in calls if each.module in owners and each.at]

@@ -1,0 +1,175 @@
+"""The run as far as it has been read, with the little that must outlast a chapter."""
+
+from __future__ import annotations
+
+import ast
+from collections import OrderedDict, defaultdict
+from functools import cached_property
+from typing import NamedTuple, TypeAlias, TypeVar
+
+from teachgrad.debugger.chapter import Chapter
+from teachgrad.debugger.diagnose.evidence.code import Code, Line, quote
+from teachgrad.debugger.diagnose.evidence.flow import Flow
+from teachgrad.debugger.diagnose.finding import MAX_PLACES, Finding, Location, Severity
+from teachgrad.debugger.hook_kinds import kind_of
+from teachgrad.debugger.numbers import tensors_in
+from teachgrad.debugger.replay import Replay
+from teachgrad.debugger.stories import enclosing
+from teachgrad.debugger.text import printable, shorten
+from teachgrad.recording import events
+from teachgrad.recording.events import Place
+
+K = TypeVar("K")
+V = TypeVar("V")
+Clue: TypeAlias = tuple[Place | ast.AST | None, str]  # some code, and its role in a finding
+
+REMEMBERED = 20_000
+WRITES_PER_STORAGE = 4
+
+
+class Recent(OrderedDict[K, V]):
+    """A dict that forgets its oldest entries, so that a long run takes no more memory."""
+
+    def __setitem__(self, key: K, value: V) -> None:
+        super().__setitem__(key, value)
+        self.move_to_end(key)
+        if len(self) > REMEMBERED:
+            self.popitem(last=False)
+
+
+class Write(NamedTuple):
+    at: Place | None
+    step: int
+    operation: str
+    tensor: int
+    shape: tuple[int, ...]
+    version: int
+    by: str  # the optimizer or the module that wrote, in words; "" for the user's own operation
+    by_optimizer: bool
+
+
+class Run:
+    chapter: Chapter
+
+    def __init__(self, replay: Replay) -> None:
+        self.replay = replay
+        self.syntax = replay.syntax
+        self.step = 1
+        self.passes: Recent[int, events.Pass] = Recent()  # by number
+        self.writes: Recent[int, list[Write]] = Recent()  # by storage, newest last
+        self.tracking: Recent[int, events.Tracking] = Recent()  # by tensor
+        self.cuts: dict[Line, dict[str, events.Cut]] = defaultdict(dict)  # the newest of each sort
+        self.pass_lines: dict[Line, events.Pass] = {}  # the newest that each line has started
+        self.tracked_lines: set[Line] = set()  # those that have made a tracked tensor
+        self.called: dict[Line, set[str]] = defaultdict(set)  # types of module
+        self.explained_hooks: set[int] = set()  # a finding has said why they were silent
+        self.is_cut_short = True  # until a last line says that the program ran to its end
+
+    @cached_property
+    def code(self) -> Code:
+        return Code(self.replay.file.sources)
+
+    @cached_property
+    def flow(self) -> Flow:
+        return Flow(self.code, self.called)
+
+    def read(self, event: events.Event) -> None:
+        if event.step and not event.carried:
+            self.step = event.step
+        line = event.at[:2] if event.at else (0, 0)
+        match event:
+            case events.Node() if event.leaf is None:
+                self.tracked_lines.add(line)
+            case events.Call() if event.module in self.chapter.modules:
+                self.called[line].add(self.chapter.modules[event.module].type)
+                if any(each.tracked for each in tensors_in([self.chapter.spans[event.id].result])):
+                    self.tracked_lines.add(line)
+            case events.Written():
+                earlier = self.writes.get(event.tensor.storage, [])[1 - WRITES_PER_STORAGE :]
+                self.writes[event.tensor.storage] = [*earlier, self._write(event)]
+            case events.Cut():
+                self.cuts[line][event.how] = event
+            case events.Tracking():
+                self.tracking[event.tensor.id] = event
+                if event.tensor.tracked:
+                    self.tracked_lines.add(line)
+            case events.Pass():
+                self.passes[event.number] = self.pass_lines[line] = event
+            case events.Exit():
+                self.is_cut_short = bool(event.error or event.cut_short)
+
+    def _write(self, event: events.Written) -> Write:
+        span, tensor = self.chapter.spans.get(event.span), event.tensor
+        opening, by = span and span.opening, ""
+        if steps := enclosing(span, events.OptimizerStep):
+            by = f"`{self.text(steps[0].opening.at) or 'optimizer.step()'}`"
+        elif isinstance(opening, events.Call) and opening.at == event.at:
+            module = self.chapter.modules.get(opening.module)
+            by = f"`{self.chapter.names.module(opening.module)}`"
+            by += f" (an in-place {module.type})" if module else ""
+        details = tensor.id, tensor.shape, tensor.version
+        return Write(event.at, self.step, event.operation, *details, by, bool(steps))
+
+    # Words
+
+    def text(self, place: Place | None) -> str:
+        return quote(self.code.at(place))
+
+    def place_of(self, code: Place | ast.AST | None) -> Place | None:
+        return self.code.place(code) if isinstance(code, ast.AST) else code
+
+    def where(self, place: Place | None) -> str:
+        return self.syntax.where(place)
+
+    def writer(self, write: Write) -> str:
+        text = self.text(write.at)
+        return write.by or (f"`{text}`" if text else f"an in-place {write.operation}")
+
+    def hook(self, hook: events.Hook) -> str:
+        """ "the tensor hook `clip` on `w`"."""
+        names = self.chapter.names
+        target = names.target(hook)
+        if hook.kind == "retain_grad":
+            return f"`retain_grad()` on `{target}`"
+        name = "" if hook.name == "<lambda>" else f" `{hook.name}`"
+        is_named = hook.tensor or hook.node or hook.owner
+        return f"the {kind_of(hook.kind).title}{name} on {f'`{target}`' if is_named else target}"
+
+    def named_pass(self, opening: events.Pass) -> str:
+        return f"pass {opening.number} ({self.where(opening.at)})"
+
+    # Findings
+
+    def finding(
+        self,
+        code: str,
+        severity: Severity,
+        rule: str,
+        cause: str,
+        fix: str,
+        *clues: Clue,
+        step: int = 0,
+    ) -> Finding:
+        """At `step`, or the present one. Clues on one line are joined, and those with no place dropped."""
+        places: dict[tuple[str, int], Location] = {}
+        for where, role in clues:
+            if (place := self.place_of(where)) is None:
+                continue
+            new = self.locate(place, role)
+            old = places.setdefault(new[:2], new)
+            if role not in old.role:
+                places[new[:2]] = old._replace(role=f"{old.role}; {role}")
+        cause, fix = (printable(each[:1].upper() + each[1:]) for each in (cause, fix))
+        return Finding(
+            code, severity, cause, fix, rule, step or self.step, (*places.values(),)[:MAX_PLACES]
+        )
+
+    def locate(self, place: Place, role: str) -> Location:
+        text = self.syntax.line(place).rstrip("\r")
+        encoded = text.encode(errors="replace")  # Python counts columns in bytes
+        start, end = (
+            len(encoded[:column].decode(errors="ignore"))
+            for column in (place[2], place[4] if place[3] == place[1] else len(encoded))
+        )
+        role = printable(shorten(role, 120))
+        return Location(self.syntax.path(place[0]), place[1], role, text, (start, end))

@@ -1,0 +1,60 @@
+"""A second pass through nodes whose saved tensors an earlier pass has freed."""
+
+from __future__ import annotations
+
+from teachgrad.debugger.diagnose.evidence.run import Run
+from teachgrad.debugger.diagnose.evidence.ties import Tie, tie_between
+from teachgrad.debugger.diagnose.finding import Finding
+from teachgrad.debugger.stories import enclosing
+from teachgrad.recording import events
+
+
+def second_backward(run: Run, error: events.Raised) -> Finding | None:
+    chapter = run.chapter
+    visits = enclosing(chapter.spans.get(error.span), events.Visit)
+    node = chapter.nodes.get(visits[0].opening.node) if visits else None
+    story = chapter.pass_around(visits[0]) if visits else None
+    earlier = node and run.passes.get(node.freed[1])
+    if node is None or story is None or earlier is None:
+        return None
+    tie = tie_between(run, story, earlier, node.event.id)
+    connection, fix = _connection(tie, earlier, story.opening)
+    freed = (earlier.at, f"pass {earlier.number} frees the graph here")
+    clues = (
+        [*tie.clues, freed] if tie and tie.is_carried_over else [freed, *(tie.clues if tie else ())]
+    )
+    return run.finding(
+        "graph-freed", "fault", "freed-per-node",
+        f"{run.named_pass(story.opening)} needs what {node.event.name} saved, but "
+        f"{run.named_pass(earlier)} has already run that node and freed it. {connection}",
+        fix,
+        *clues, (node.event.at, "saved here"), (story.opening.at, "needed again here"),
+    )  # fmt: skip
+
+
+def _connection(tie: Tie | None, earlier: events.Pass, later: events.Pass) -> tuple[str, str]:
+    retain = f"give pass {earlier.number} `retain_graph=True`"
+    if tie is None or tie.new is None:
+        return "Both passes go through one graph.", f"run the forward pass again, or {retain}."
+    name = f"`{tie.name}`"
+    if earlier.function == "grad":
+        return (
+            f"Both graphs include {name}.",
+            f"{retain}, or `create_graph=True` if its result is part of the loss.",
+        )
+    if not tie.is_carried_over:
+        return (
+            f"The two losses share {name}.",
+            f"add the losses and call `backward()` once, or {retain}.",
+        )
+    if earlier.at == later.at:
+        return (
+            f"{name} is left from an earlier step, and still leads into that step's graph.",
+            f"`detach()` {name} between steps, or compute it anew in each. `retain_graph=True` "
+            "would only make the graph grow.",
+        )
+    return (
+        f"{name} was computed before that pass, and ties the new graph to the old.",
+        f"use `{tie.name}.detach()` if the second loss should not train what made it; otherwise "
+        f"compute it again, or {retain}.",
+    )

@@ -1,0 +1,153 @@
+"""A write that autograd refuses, at once or when a pass finds a saved tensor changed."""
+
+from __future__ import annotations
+
+import ast
+import re
+
+from teachgrad.debugger.diagnose.evidence import graph
+from teachgrad.debugger.diagnose.evidence.code import last_name
+from teachgrad.debugger.diagnose.evidence.run import Clue, Run, Write
+from teachgrad.debugger.diagnose.evidence.ties import tie_between
+from teachgrad.debugger.diagnose.finding import Finding
+from teachgrad.debugger.numbers import tensors_in
+from teachgrad.debugger.stories import NodeStory, PassStory, enclosing
+from teachgrad.recording import events
+from teachgrad.recording.values import TensorValue
+
+
+def saved_tensor_overwritten(run: Run, error: events.Raised) -> Finding | None:
+    chapter = run.chapter
+    visits = enclosing(chapter.spans.get(error.span), events.Visit)
+    node = chapter.nodes.get(visits[0].opening.node) if visits else None
+    story = chapter.pass_around(visits[0]) if visits else None
+    versions = re.search(r"is at version (\d+); expected version (\d+)", error.message)
+    if node is None or story is None or versions is None:
+        return None
+    now, expected = map(int, versions.groups())
+    saved, write = _overwritten(run, node, now, expected)
+    name = _name_of(run, node, saved, write)
+    who = f"{run.writer(write)} changed it in place" if write else "it was changed in place"
+    fix, more = _fix(run, story, node, write)
+    return run.finding(
+        "saved-tensor-overwritten", "fault", "version-checked-on-use",
+        f"{node.event.name} saved {name} at version {expected}. Then {who}, and "
+        f"{run.named_pass(story.opening)} finds it at version {now}.",
+        fix,
+        (write and write.at, "overwritten here"), (node.event.at, "saved here"),
+        (story.opening.at, "needed here"), *more,
+    )  # fmt: skip
+
+
+def _overwritten(
+    run: Run, node: NodeStory, now: int, expected: int
+) -> tuple[TensorValue | None, Write | None]:
+    """The saved tensor that has changed, and the first write to it that is still remembered."""
+    inputs = (run.chapter.nodes.get(each) for each in node.inputs)
+    candidates = [each.value for each in node.event.saved if each.value]
+    candidates = [each for each in candidates if each.version == expected]
+    # A recorder that cannot see saved tensors leaves the node's results and inputs as suspects.
+    candidates += tensors_in(node.event.outputs)
+    candidates += filter(None, (graph.output_of(each) for each in inputs if each))
+    for saved in candidates:
+        writes = run.writes.get(saved.storage, [])
+        if any(write.version == now for write in writes):
+            return saved, next((each for each in writes if each.version > expected), None)
+    latest = (writes[-1] for writes in reversed(run.writes.values()))
+    return None, next((each for each in latest if each.version == now), None)
+
+
+def _name_of(run: Run, node: NodeStory, saved: TensorValue | None, write: Write | None) -> str:
+    names = run.chapter.names
+    known = (write and names.known(write.tensor)) or (saved and names.known(saved.id))
+    is_result = saved and any(t.storage == saved.storage for t in tensors_in(node.event.outputs))
+    if is_result:
+        return f"its result `{known}`" if known else "its result"
+    return f"`{known}`" if known else "one of its inputs"
+
+
+def _fix(
+    run: Run, story: PassStory, node: NodeStory, write: Write | None
+) -> tuple[str, list[Clue]]:
+    if write is None:
+        return "make that write out of place, or do it after the backward pass.", []
+    before = (each for each in reversed(run.passes.values()) if each.step < write.step)
+    earlier = next((each for each in before if each.id > node.event.id), None)
+    if earlier is not None:
+        tie = tie_between(run, story, earlier, node.event.id)
+        cut = f"`detach()` `{tie.name}` for the later loss" if tie and tie.new else ""
+        cut = cut or "run the forward pass again after the update"
+        if earlier.at == story.opening.at:
+            return f"{cut}, and drop `retain_graph=True`.", tie.clues[:1] if tie else []
+        return f"{cut}, or run both backward passes before any update.", tie.clues[
+            :1
+        ] if tie else []
+    if write.by_optimizer:
+        return "call `step()` only after every `backward()` that goes through these weights.", []
+    if write.by:
+        return "build that layer with `inplace=False`.", []
+    return "write out of place (`a = a + b` for `a += b`), or write to a `clone()`.", []
+
+
+def restricted_view(run: Run, error: events.Raised) -> Finding | None:
+    kind = re.search(r"Output \d+ of (\w+)", error.message)
+    calls = graph.calls_around(run.chapter, error)
+    layer = calls[0].opening if calls and calls[0].opening.at == error.at else None
+    view = _view_written(run, error, layer, kind[1] if kind else "")
+    module = layer and run.chapter.modules.get(layer.module)
+    writer = f"`{run.chapter.names.module(module.id)}`" if module else f"`{run.text(error.at)}`"
+    write: list[Clue] = [
+        (error.at, "written in place here"),
+        (module and module.at, f"{writer} is made here"),
+    ]
+    out_of_place = "use `inplace=False`" if module else "write out of place (`a = a + b`)"
+    if view is None or view.wrapper is None:
+        made = view and view.event.at
+        why = "was made by an operation with several results, or in a custom Function"
+        why = (
+            "was taken with grad mode off"
+            if "_mode" in error.message or " mode" in error.message
+            else why
+        )
+        return run.finding(
+            "view-overwritten", "fault", "inplace-guards",
+            f"{writer} writes to a view that {why}. The history of such a view cannot be rewritten.",
+            f"{out_of_place}, or `clone()` the view first.",
+            *write, (made, "the view is made here"),
+        )  # fmt: skip
+    owner, side = view.wrapper.module, view.wrapper.side
+    on_module = (*run.chapter.hooks_of(owner), *run.chapter.hooks_of(0))
+    hooks = [each.event for each in on_module if each.event.kind in ("backward", "backward_pre")]
+    hook = next((each for each in hooks if run.chapter.hooks[each.id].is_on(run.step)), None)
+    return run.finding(
+        "view-overwritten", "fault", "wrapped-is-a-view",
+        f"{run.hook(hook) if hook else 'a backward hook'} makes the module's {side} a view, from a "
+        f"hidden `BackwardHookFunction`. Such a view may not be changed in place, and {writer} does.",
+        f"put a tensor hook on the {side} from a forward hook, or {out_of_place}.",
+        (hook and hook.at, "this hook wraps the module"), *write,
+    )  # fmt: skip
+
+
+def _view_written(
+    run: Run, error: events.Raised, layer: events.Call | None, kind: str
+) -> NodeStory | None:
+    nodes = [each for each in run.chapter.nodes.values() if each.born <= run.step]
+    nodes = [each for each in nodes if kind and each.event.name.startswith(kind)]
+    given = {each.node for each in tensors_in(layer.args)} if layer else set()
+    own = [each for each in nodes if layer and each.wrapper and each.wrapper.module == layer.module]
+    fitting = own or [each for each in nodes if each.event.id in given] or nodes
+    return fitting[-1] if fitting else None
+
+
+def leaf_overwritten(run: Run, error: events.Raised) -> Finding | None:
+    write = run.code.at(error.at)
+    target = write.target if isinstance(write, ast.AugAssign) else write
+    made = (each for each in run.flow.behind(target) if isinstance(each, ast.Call))
+    leaves = (n for n in made if "requires_grad" in ast.dump(n) or last_name(n) == "Parameter")
+    return run.finding(
+        "leaf-overwritten", "fault", "inplace-guards",
+        f"`{run.text(error.at) or 'This operation'}` writes to a leaf that requires grad, with grad "
+        "mode on. Its `.grad` would belong to a value that no longer exists.",
+        "update a parameter under `with torch.no_grad():`; otherwise write to a `clone()`.",
+        (error.at, "written in place here"), (next(leaves, None), "the leaf is made here"),
+    )  # fmt: skip

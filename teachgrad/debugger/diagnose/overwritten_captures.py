@@ -1,0 +1,106 @@
+"""A hook keeps a tensor without copying it, and its memory is written to afterwards."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from teachgrad.debugger.diagnose.detector import Detector
+from teachgrad.debugger.diagnose.evidence import graph
+from teachgrad.debugger.diagnose.evidence.code import last_name, quote
+from teachgrad.debugger.diagnose.evidence.hook_code import HookCode, Kept
+from teachgrad.debugger.diagnose.evidence.run import Recent, Run
+from teachgrad.debugger.diagnose.finding import Finding
+from teachgrad.debugger.hook_kinds import kind_of
+from teachgrad.debugger.numbers import brief, same_numbers, stats_of, tensors_in
+from teachgrad.debugger.stories import NEVER, enclosing
+from teachgrad.recording import events
+from teachgrad.recording.values import TensorValue
+
+
+class Capture(NamedTuple):
+    hook: events.Hook
+    kept: Kept
+    value: TensorValue
+    since: int
+    until: int  # after this step, what is kept has probably served its purpose
+
+
+class OverwrittenCaptures(Detector):
+    def __init__(self, run: Run) -> None:
+        super().__init__(run)
+        self._aliases: dict[tuple[str, events.Place | None], list[Kept]] = {}
+        self._captures: Recent[int, Capture] = Recent()  # by storage
+
+    def on_firing(self, event: events.Firing) -> None:
+        story, span = self.chapter.hooks.get(event.hook), self.chapter.spans[event.id]
+        if story is None or story.event.origin != "user" or story.event.kind in ("pack", "unpack"):
+            return
+        hook = story.event
+        if (key := (hook.kind, hook.defined)) not in self._aliases:
+            self._aliases[key] = [
+                each for each in HookCode(self.run.code, hook).kept() if each.is_alias
+            ]
+        for kept in self._aliases[key]:
+            value = kind_of(hook.kind).arguments(event).get(kept.argument)
+            if kept.argument == "leaf":
+                visits = enclosing(span, events.Visit)
+                change = visits[0].child(events.GradChanged) if visits else None
+                value = change.after if change and "grad" in ast.dump(kept.value) else None
+            is_passing = kept.overwrites and kept.argument != "output"
+            until = [span, *span.outwards()][-1].last if is_passing else NEVER
+            for tensor in tensors_in([value]):
+                self._captures[tensor.storage] = Capture(hook, kept, tensor, span.last, until)
+
+    def on_written(self, event: events.Written) -> Iterator[Finding]:
+        write = self.run.writes[event.tensor.storage][-1]
+        code = self.run.code.at(event.at)
+        capture = self._captures.get(event.tensor.storage)
+        if capture is None or write.by_optimizer:
+            return
+        stores = {
+            last_name(capture.kept.store),
+            last_name(getattr(capture.kept.store, "value", None)),
+        }
+        target = getattr(code, "target", None) or getattr(code, "func", code)
+        behind = self.run.flow.behind(target, lambda node: isinstance(node, ast.Call))
+        if (
+            code
+            and not write.by
+            and any(last_name(each) in stores - {"", "self"} for each in behind)
+        ):
+            return  # the program changes what it kept, and knows it
+        calls = graph.calls_around(self.chapter, event)
+        module = self.chapter.modules.get(calls[0].opening.module) if calls and write.by else None
+        yield from self._overwritten(event, event.tensor, self.run.writer(write), module)
+
+    def on_grad(self, event: events.GradChanged) -> Iterator[Finding]:
+        if event.before and event.after and event.before.storage == event.after.storage:
+            yield from self._overwritten(
+                event, event.after, "a later pass, adding to `.grad`,", None
+            )
+
+    def _overwritten(
+        self, event: events.Event, now: TensorValue, writer: str, module: events.Module | None
+    ) -> Iterator[Finding]:
+        capture = self._captures.get(now.storage)
+        if capture is None or not capture.since < self.run.step <= capture.until:
+            return
+        if stats_of(now) and same_numbers(capture.value, now):
+            return
+        del self._captures[now.storage]
+        kept = quote(capture.kept.value)
+        change = (
+            f", from {brief(capture.value)} to {brief(now)}"
+            if now.shape == capture.value.shape
+            else ""
+        )
+        yield self.run.finding(
+            "capture-overwritten", "fault", "version-counter",
+            f"{self.run.hook(capture.hook)} keeps `{kept}`, which shares its memory with the "
+            f"original. After the hook has returned, {writer} overwrites it{change}.",
+            f"keep a copy: add `.clone()` to `{kept}`{', or use `inplace=False`' * bool(module)}.",
+            (event.at, "overwritten here"), (capture.kept.value, "kept without a copy here"),
+            (module and module.at, "the in-place layer is made here"),
+        )  # fmt: skip

@@ -1,0 +1,91 @@
+"""A hook on a leaf gets its gradient in parts, and takes each for the whole."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from teachgrad.debugger.diagnose.detector import Detector
+from teachgrad.debugger.diagnose.evidence import graph
+from teachgrad.debugger.diagnose.evidence.code import quote
+from teachgrad.debugger.diagnose.evidence.hook_code import HookCode
+from teachgrad.debugger.diagnose.evidence.run import Clue
+from teachgrad.debugger.diagnose.finding import Finding
+from teachgrad.debugger.numbers import brief, stats_of
+from teachgrad.debugger.stories import HookStory, NodeStory, PassStory, Span, enclosing
+from teachgrad.debugger.text import listed
+from teachgrad.recording import events
+
+CODE = "hook-saw-partial-gradient"
+
+
+class PartialGradients(Detector):
+    def after_pass(self, story: PassStory) -> Iterator[Finding]:
+        if not self.chapter.hooks:
+            return
+        parts: dict[int, list[Span[events.Visit]]] = defaultdict(list)  # by hook
+        for each in graph.with_nested(self.chapter, story):
+            for visit in each.visits.values():
+                node = self.chapter.nodes.get(visit.opening.node)
+                for firing in visit.children if node and node.event.leaf else ():
+                    if isinstance(firing, events.Firing) and firing.hook in self.chapter.hooks:
+                        parts[firing.hook].append(visit)
+        for hook_id, visits in parts.items():
+            hook = self.chapter.hooks[hook_id]
+            if hook.event.origin == "engine":
+                continue
+            if len(visits) > 1 and self.is_fresh(hook.event.at, story.opening.at):
+                yield self._split(hook, sorted(visits, key=lambda each: each.first), story)
+            elif len(visits) == 1 and hook.event.kind == "tensor":
+                yield from self._accumulated(hook, visits[0], story)
+
+    def _split(
+        self, hook: HookStory, visits: list[Span[events.Visit]], story: PassStory
+    ) -> Finding:
+        code = HookCode(self.run.code, hook.event)
+        blocks = [outer for each in visits for outer in enclosing(each, events.Visit)[1:2]]
+        block = self.chapter.nodes.get(blocks[0].opening.node) if blocks else None
+        is_checkpoint = block is not None and "Checkpoint" in block.event.name
+        call, kept = code.not_additive(), [each for each in code.kept() if each.overwrites]
+        harm = f" `{quote(call)}` is applied to each part, and not to their sum." if call else ""
+        harm = harm or (f" `{quote(kept[0].store)}` keeps only the last." if kept else "")
+        if hook.event.kind != "tensor" and not call:
+            harm = ""  # the last firing sees all of `.grad`
+        values = listed(brief(each.opening.grads[0]) for each in visits if each.opening.grads)
+        nesting = "a reentrant checkpoint" if is_checkpoint else "a node"
+        uses: list[Clue] = [(each.event.at, "used here") for each in self._users(visits)]
+        return self.run.finding(
+            CODE, "fault" if harm else "note", "reentrant-checkpoint" if is_checkpoint else "passes-nest",
+            f"{self.run.hook(hook.event)} fires {len(visits)} times in one `backward()`, with the "
+            f"parts {values}: {nesting} runs a nested pass of its own, and each pass delivers "
+            f"separately.{harm}",
+            f"{'pass `use_reentrant=False`, or ' * is_checkpoint}work on `.grad` after backward.",
+            (block and block.event.at, "starts a nested pass"), *uses[:3],
+            (hook.event.at, "registered here"), (story.opening.at, "one backward"),
+            step=visits[1].first,
+        )  # fmt: skip
+
+    def _users(self, visits: list[Span[events.Visit]]) -> Iterator[NodeStory]:
+        for visit in visits:
+            story = self.chapter.pass_around(visit)
+            for each in story.deliveries.get(visit.opening.node, ())[:1] if story else ():
+                if each.sender in self.chapter.nodes:
+                    yield self.chapter.nodes[each.sender]
+
+    def _accumulated(
+        self, hook: HookStory, visit: Span[events.Visit], story: PassStory
+    ) -> Iterator[Finding]:
+        change = visit.child(events.GradChanged)
+        stats = change and change.before and stats_of(change.before)
+        if not (change and stats and stats.norm and self.is_fresh(hook.event.at, "accumulated")):
+            return
+        if call := HookCode(self.run.code, hook.event).not_additive():
+            yield self.run.finding(
+                CODE, "note", "accumulate-in-place",
+                f"{self.run.hook(hook.event)} sees only this pass's part of the gradient. `.grad` "
+                f"already holds {brief(change.before)}, so `{quote(call)}` does not bound the total, "
+                f"{brief(change.after)}.",
+                "to limit the total, work on `.grad` after the last `backward()`.",
+                (hook.event.at, "registered here"), (story.opening.at, "adds to `.grad` here"),
+                step=visit.first,
+            )  # fmt: skip

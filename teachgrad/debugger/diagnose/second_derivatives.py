@@ -1,0 +1,52 @@
+"""A higher derivative that is silently wrong, as part of the first backward was not recorded."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from teachgrad.debugger.diagnose.detector import Detector
+from teachgrad.debugger.diagnose.evidence.code import last_name
+from teachgrad.debugger.diagnose.evidence.cuts import loss_of
+from teachgrad.debugger.diagnose.evidence.gaps import Gap, gaps_in
+from teachgrad.debugger.diagnose.evidence.run import Recent, Run
+from teachgrad.debugger.diagnose.finding import Finding
+from teachgrad.debugger.stories import PassStory
+from teachgrad.recording import events
+
+
+class SecondDerivatives(Detector):
+    def __init__(self, run: Run) -> None:
+        super().__init__(run)
+        self._gaps: Recent[events.Place | None, tuple[events.Pass, Gap]] = Recent()  # by the call
+
+    def after_pass(self, story: PassStory) -> Iterator[Finding]:
+        for first, gap in list(self._gaps.values()):
+            if not story.span.error and self._differentiates(story, first):
+                del self._gaps[first.at]
+                yield self.run.finding(
+                    "derivative-incomplete", "fault", gap.rule,
+                    f"{self.run.named_pass(story.opening)} differentiates the result of "
+                    f"{self.run.named_pass(first)}, but {gap.cause}. The terms that go through it "
+                    "are silently missing.", gap.fix,
+                    *gap.clues, (first.at, "the first derivative"),
+                    (story.opening.at, "differentiated again here"),
+                )  # fmt: skip
+        if story.opening.create_graph:
+            self._gaps.pop(story.opening.at, None)
+            if gap := next(gaps_in(self.run, story), None):
+                self._gaps[story.opening.at] = story.opening, gap
+
+    def _differentiates(self, story: PassStory, first: events.Pass) -> bool:
+        nodes = (self.chapter.nodes.get(each) for each in story.visits)
+        if any(node and node.event.made_in == first.number for node in nodes):
+            return True
+        # If nothing at all was recorded, only the source shows that the loss uses the result.
+        if first.at is None or not self.is_fresh(story.opening.at, first.at):
+            return False
+        behind = self.run.flow.behind(loss_of(self.run, story.opening.at), _is_detached)
+        calls = (each for each in behind if last_name(each) == "grad")
+        return any(first.at[:2] in self.run.code.lines(each) for each in calls)
+
+
+def _is_detached(node: object) -> bool:
+    return getattr(getattr(node, "func", None), "attr", "") == "detach"

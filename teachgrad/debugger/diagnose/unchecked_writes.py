@@ -1,0 +1,49 @@
+"""A saved tensor is overwritten in a way that the version check misses. No error is raised."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from teachgrad.debugger.diagnose.detector import Detector
+from teachgrad.debugger.diagnose.evidence.run import Recent, Run
+from teachgrad.debugger.diagnose.finding import Finding
+from teachgrad.debugger.numbers import same_numbers, stats_of
+from teachgrad.recording import events
+
+
+class UncheckedWrites(Detector):
+    def __init__(self, run: Run) -> None:
+        super().__init__(run)
+        self._aliases: Recent[int, events.Cut] = Recent()  # by the tensor that `.data` gave
+        self._hidden: Recent[int, tuple[events.Written, events.Cut]] = Recent()  # by storage
+
+    def on_cut(self, event: events.Cut) -> None:
+        if event.how == "data" and event.result:
+            self._aliases[event.result.storage] = event
+
+    def on_written(self, event: events.Written) -> None:
+        alias = self._aliases.get(event.tensor.storage)
+        if alias is None or alias.result is None or alias.at is None or event.at is None:
+            return
+        is_through_alias = event.tensor.id == alias.result.id or event.at[:2] == alias.at[:2]
+        is_unchanged = stats_of(event.tensor) and same_numbers(alias.result, event.tensor)
+        if is_through_alias and not is_unchanged:
+            self._hidden[event.tensor.storage] = event, alias
+
+    def on_visit(self, event: events.Visit) -> Iterator[Finding]:
+        node = self.chapter.nodes.get(event.node) if self._hidden else None
+        if node is None or self.chapter.spans[event.id].error:
+            return
+        for saved in node.event.saved:
+            write, alias = self._hidden.get(saved.value.storage if saved.value else 0, (None, None))
+            story = self.chapter.pass_around(self.chapter.spans[event.id])
+            if write and alias and story and write.step > (node.event.step or story.span.first):
+                yield self.run.finding(
+                    "saved-tensor-overwritten", "fault", "version-counter",
+                    f"{node.event.name} saved `{self.names.tensor(alias.tensor)}`, and then "
+                    f"`{self.run.text(write.at)}` changed it. `.data` hides a write from the version "
+                    "check, so backward silently computes with the new values.",
+                    "do the write before the forward pass or after backward.",
+                    (write.at, "overwritten here"), (node.event.at, "saved here"),
+                    (story.opening.at, "used here"),
+                )  # fmt: skip
