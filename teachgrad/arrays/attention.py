@@ -12,7 +12,7 @@ from __future__ import annotations
 import math
 
 from teachgrad.arrays.backend import Array, xp
-from teachgrad.arrays.reducing import widened
+from teachgrad.arrays.reducing import total, widened
 
 
 def attend(
@@ -24,12 +24,12 @@ def attend(
     module.copyto(largest, 0, where=largest == -math.inf)  # a query that may see nothing gets zeros
     weights -= largest
     module.exp(weights, out=weights)
-    total = weights.sum(-2, keepdims=True)
-    module.copyto(total, 1, where=total == 0)
-    weights /= total
+    sums = weights.sum(-2, keepdims=True)
+    module.copyto(sums, 1, where=sums == 0)
+    weights /= sums
     output = module.empty_like(query)  # laid out as the query is, so that heads join for free
     output[...] = weights.swapaxes(-1, -2) @ _for_each_head(value, query)
-    return output, (module.log(total) + largest)[..., 0, :]
+    return output, (module.log(sums) + largest)[..., 0, :]
 
 
 def attention_gradients(
@@ -46,7 +46,7 @@ def attention_gradients(
     weights -= logsumexp[..., None, :]
     xp(query).exp(weights, out=weights)
     for_scores = _for_each_head(value, query) @ grad.swapaxes(-1, -2)
-    for_scores -= xp(query).einsum("...i,...i", grad, widened(output))[..., None, :]
+    for_scores -= total(grad * widened(output), (3,)).swapaxes(-1, -2)
     for_scores *= weights
     for_query = for_scores.swapaxes(-1, -2) @ _for_each_head(key, query) * scale
     found = for_query, for_scores @ widened(query) * scale, weights @ grad

@@ -21,7 +21,8 @@ _FIT_LIMIT = 4.2
 
 def _precisely(name: str, x: Array) -> Array:
     if xp(x) is not np:
-        return getattr(importlib.import_module("cupyx.scipy.special"), name)(x)
+        function = getattr(importlib.import_module("cupyx.scipy.special"), name)
+        return function(x).astype(x.dtype, copy=False)  # it has no half precision
     one_by_one = map(getattr(math, name), x.ravel().tolist())
     return np.fromiter(one_by_one, x.dtype, x.size).reshape(x.shape)
 

@@ -7,7 +7,9 @@ weight. A `Grouping` says so, and the kernels serve all three.
 from __future__ import annotations
 
 import math
+import operator
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
@@ -44,9 +46,11 @@ def widened(array: Array) -> Array:
 
 def _sum_of_product(axes: Shape, *factors: Array) -> Array:
     """`(a * b).sum(axes, keepdims=True)` in one pass, with no array for the product."""
+    if xp(factors[0]) is not np:  # CuPy would make it a batch of thin matrix products
+        return reduce(operator.mul, factors).sum(axes, keepdims=True)
     letters = "abcd"[: factors[0].ndim]
     kept = "".join(letter for axis, letter in enumerate(letters) if axis not in axes)
-    total = xp(factors[0]).einsum(f"{','.join([letters] * len(factors))}->{kept}", *factors)
+    total = np.einsum(f"{','.join([letters] * len(factors))}->{kept}", *factors)
     return total.reshape(_reduced(factors[0].shape, axes))
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from teachgrad._errors import user_error, warn
+from teachgrad._errors import unsupported, user_error, warn
 from teachgrad.arrays.backend import Array, Number, quietly
 from teachgrad.arrays.dtypes import ArrayType, dtype_of
 from teachgrad.arrays.promotion import promote_types, type_of_number
@@ -119,6 +119,8 @@ def _unwrap(data: Any, seen: set[ArrayType], depth: int) -> Any:
 
 def _check_is_sequence(data: Any, depth: int) -> None:
     name, fix = type(data).__name__, "give numbers, or lists or tuples of them."
+    if hasattr(data, "__cuda_array_interface__"):
+        raise unsupported("reading another library's GPU array: copy it to the host first")
     if isinstance(data, str | bytes) and depth == _MAX_DEPTH:
         raise user_error(TypeError, f"invalid data type '{name}' for a tensor.", fix)
     if isinstance(data, str | bytes) or not depth:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from teachgrad import _tensor
-from teachgrad._errors import user_error
+from teachgrad._errors import unsupported, user_error
 from teachgrad.arrays import Array, Number, dtypes
 from teachgrad.arrays.devices import Device, locate
 from teachgrad.operators.creation import as_tensor, from_numpy, write
@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 __all__ = ["asarray", "from_dlpack", "frombuffer"]
 
 T = TypeVar("T", bound="Tensor")
+
+_DLPACK_CUDA = 2
 
 
 def frombuffer(
@@ -69,6 +71,8 @@ def from_dlpack(ext_tensor: Any) -> Tensor:
         raise user_error(
             RuntimeError, f"from_dlpack() takes an array, not {type(ext_tensor).__name__}."
         )
+    if ext_tensor.__dlpack_device__()[0] == _DLPACK_CUDA:
+        raise unsupported("from_dlpack() for an array on a GPU")
     return from_numpy(np.from_dlpack(ext_tensor))
 
 

@@ -3,6 +3,7 @@
 import copy
 import io
 import pickle
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -119,6 +120,15 @@ def test_reading_values(cuda):
     for convert in torch.Tensor.numpy, np.asarray:
         with pytest.raises(TypeError, match=r"Tensor\.cpu\(\)"):
             convert(x.detach())
+
+
+def test_another_librarys_gpu_array_is_refused():
+    foreign = SimpleNamespace(
+        __cuda_array_interface__={}, __dlpack__=None, __dlpack_device__=lambda: (2, 0)
+    )
+    for read in torch.tensor, torch.from_dlpack:
+        with pytest.raises(NotImplementedError, match="GPU"):
+            read(foreign)
 
 
 def test_a_module_moves_in_place(cuda):

@@ -41,7 +41,7 @@ def _module(name, **members):
 
 def _special(name):
     one_by_one = np.vectorize(getattr(math, name), otypes=[float])
-    return routine(name, lambda x: one_by_one(x).astype(x.dtype), "")
+    return routine(name, lambda x: one_by_one(x).astype(np.promote_types(x.dtype, "f")), "")
 
 
 def modules():
