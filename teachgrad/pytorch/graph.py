@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import itertools
 import threading
+import weakref
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -111,6 +112,12 @@ class GraphProbe(Part):
         node = self.node_of(tensor)
         return None if node is None else self.known(node)
 
+    def accumulator_of(self, leaf: torch.Tensor) -> Known | None:
+        """If it has one that is declared. Asking PyTorch would use up a number."""
+        reference = self.probe.values.notes(leaf).accumulator
+        known = reference and reference()
+        return known if known and self.recorder.knows(known.id) else None
+
     # Declaring
 
     def meet(self, values: Iterable[Any], *, up_to_date: bool = False) -> None:
@@ -163,6 +170,7 @@ class GraphProbe(Part):
             event.edges.append((0 if target is None else known.inputs[-1].id, number))
         known.is_declared, known.is_leaf = True, event.sequence < 0
         if known.is_leaf:
+            values.notes(node.variable).accumulator = weakref.ref(known)
             probe.gradients.leaf_found(node.variable)
             event.leaf = values.outline(node.variable)
         else:

@@ -3,28 +3,33 @@
 from __future__ import annotations
 
 import threading
-from collections import Counter, OrderedDict, defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import torch
 
 from teachgrad.pytorch import internals
-from teachgrad.pytorch.graph import Known
+from teachgrad.pytorch.doors import own_operations
+from teachgrad.pytorch.graph import Known, is_node
 from teachgrad.pytorch.hooks import Registration
 from teachgrad.pytorch.internals import Node
 from teachgrad.pytorch.part import Part, Patches, aside
-from teachgrad.pytorch.tables import OWN, Own
 from teachgrad.pytorch.visits import Running
 from teachgrad.recording import events
-from teachgrad.recording.values import Value
+from teachgrad.recording.values import NOT_SEEN, Value
 
 if TYPE_CHECKING:
     from teachgrad.pytorch.probe import Probe
 
 Grads = Sequence[torch.Tensor | None]
+
+
+class Edge(NamedTuple):
+    known: Known
+    output: int
+    holder: Node | torch.Tensor  # the node, or the leaf that it belongs to
 
 
 class WatchedEngine:
@@ -55,7 +60,6 @@ class PassProbe(Part):
     def __init__(self, probe: Probe) -> None:
         super().__init__(probe)
         self._under_way: list[Running] = []
-        self._stand_ins: Sequence[torch.Tensor] = ()  # the n-th is the n-th output of its node
 
     def install(self, patches: Patches) -> None:
         patches.replace(*internals.ENGINE, WatchedEngine(getattr(*internals.ENGINE), self))
@@ -74,36 +78,37 @@ class PassProbe(Part):
         allow_unreachable: bool = False,
         accumulate_grad: bool = False,
     ) -> Running | None:
-        probe, graph = self.probe, self.probe.graph
+        probe = self.probe
         probe.spans.catch_up(grad_tensors)
-        roots, wanted = [[self._edge(each) for each in side] for side in (tensors, inputs or ())]
-        nodes = [node for node, _ in roots + wanted]
-        if None in nodes:  # PyTorch is about to refuse this
+        edges = [edge for each in (*tensors, *(inputs or ())) if (edge := self._edge(each))]
+        if len(edges) < len(tensors) + len(inputs or ()):  # PyTorch is about to refuse this
             return None
-        graph.declare(nodes, [each for each in (*tensors, *inputs) if torch.is_tensor(each)])
-        cleanup.callback(nodes.clear)  # until then a leaf keeps the node that it has now
-        waiting = _edges_into([graph.known(node) for node, _ in roots])
+        roots, wanted = edges[: len(tensors)], edges[len(tensors) :]
+        cleanup.callback(edges.clear)  # until then a leaf keeps the node that it has now
+        waiting = _edges_into([edge.known for edge in roots])
         to_reach = to_run = set(waiting)
         if wanted:
-            goals = {graph.known(node) for node, _ in wanted} & to_reach
-            to_reach = _leading_to(goals, waiting)
+            to_reach = _leading_to({edge.known for edge in wanted} & to_reach, waiting)
             on_the_way = {each for each in to_reach if not to_reach.isdisjoint(each.inputs)}
             to_run = to_reach if accumulate_grad else on_the_way
-        for (node, _), given in zip(wanted, inputs or (), strict=True):
-            if graph.known(node) in to_reach - to_run:
-                self._watch_capture(node, cleanup)
-            elif accumulate_grad and torch.is_tensor(given):  # `backward-inputs-runs-the-node`
-                probe.gradients.follow(given, is_new=True)
-        retentions = probe.gradients.before_pass({each.id for each in to_reach})
+        # A single root gets its gradient, even if it leads to none of the inputs.
+        reached = [edge for edge in wanted if edge.known in to_reach] + roots * (len(roots) == 1)
+        for edge in reached:
+            if edge.known not in to_run:
+                probe.doors.watch_capture(edge.known, edge.holder, cleanup)
+        for each in inputs if accumulate_grad and inputs else ():
+            if torch.is_tensor(each):  # `backward-inputs-runs-the-node`
+                probe.gradients.follow(each, is_new=True)
+        retentions = probe.gradients.before_pass({each.id for each in waiting})
 
         number = self.recorder.next_pass()
         opening = events.Pass(
             self.recorder.new_id(),
             number,
             "backward" if accumulate_grad else "grad",
-            [(graph.known(node).id, output) for node, output in roots],
+            [(edge.known.id, edge.output) for edge in roots],
             probe.values.each(grad_tensors),
-            [(graph.known(node).id, output) for node, output in wanted] or None,
+            [(edge.known.id, edge.output) for edge in wanted] or None,
             bool(keep_graph),
             bool(create_graph),
             [each.id for each in waiting if each not in to_reach],
@@ -114,44 +119,57 @@ class PassProbe(Part):
         cleanup.callback(self._under_way.remove, running)
         return running
 
-    def _edge(self, given: Any) -> tuple[Node | None, int]:
+    def _edge(self, given: Any) -> Edge | None:
+        graph = self.probe.graph
         if not torch.is_tensor(given):
-            return getattr(given, "node", None), getattr(given, "output_nr", 0)
-        if not given.requires_grad:
-            return None, 0
-        self.probe.graph.meet([given], up_to_date=True)  # the engine is about to ask, too
-        try:
-            with _own_operations():
+            node = getattr(given, "node", None)
+        elif given.requires_grad:
+            node = graph.meet_tensor(given, up_to_date=True)  # the engine is about to ask, too
+            if node is None and (known := graph.accumulator_of(given)):
+                return Edge(known, 0, given)
+            with suppress(RuntimeError), own_operations():
                 node = given.grad_fn or given.view_as(given).grad_fn.next_functions[0][0]
-        except RuntimeError:
-            return None, 0
-        return node, given.output_nr
+        else:
+            return None
+        if not is_node(node):
+            return None
+        graph.declare([node])
+        return Edge(graph.known(node), given.output_nr, node)
 
     @aside
     def end(self, running: Running | None, result: Any) -> None:
         if running is not None:
-            running.leave_all()
-            self.probe.spans.catch_up(result)
-            opening = running.opening
-            value = self.probe.values.of(result) if opening.function == "grad" else None
-            self.recorder.end(running.span, events.End(opening.id, value, at=opening.at), step=True)
+            self._end(running, result, is_seen=True)
+
+    def _end(self, running: Running, result: Any, *, is_seen: bool) -> None:
+        running.leave_all()
+        self.probe.spans.catch_up(result)
+        end = events.End(running.opening.id, at=running.opening.at)
+        if running.opening.function == "grad":
+            end.result = self.probe.values.of(result) if is_seen else NOT_SEEN
+        self.recorder.end(running.span, end, step=True)
 
     @aside
     def fail(self, running: Running | None, error: BaseException) -> None:
-        if running is not None:
-            running.enter_failed_visit()
+        if running is None:
+            return
+        is_from_python = bool(error.__traceback__ and error.__traceback__.tb_next)
+        if running.enter_failed_visit() or is_from_python or running.opening.function != "grad":
             self.probe.spans.fail(running.span, error)
+        else:  # the pass is complete, but has left an input without a gradient (`unused-inputs`)
+            self._end(running, None, is_seen=False)
+            self.probe.console.raised(error)
 
     @aside
     def watch_callback(self, callback: Any) -> Any:
         if internals.running_pass_id() < 0:  # PyTorch is about to refuse it
             return None
         watched = self.probe.hooks.loose(callback, "callback", self.probe.registrations.fresh())
-        if running := self._running():
+        if running := self.running():
             watched.watched_as.before = running.enter_callbacks
         return watched
 
-    def _running(self, known: Known | None = None) -> Running | None:
+    def running(self, known: Known | None = None) -> Running | None:
         """A pass may run on any thread, and its id is known only once it has reached a node."""
         pass_id = internals.running_pass_id()
         for running in self._under_way[::-1]:
@@ -172,7 +190,7 @@ class PassProbe(Part):
             return
         node = internals.running_node()
         known = node and self.probe.graph.known(node)
-        if known is None or (running := self._running(known)) is None:
+        if known is None or (running := self.running(known)) is None:
             return
         if kind == "tensor":
             running.reach(known, {registration.event.output: args[0]}).hook_is_open = True
@@ -184,64 +202,19 @@ class PassProbe(Part):
             running.accumulated()
 
     def gradient_now(self, output: int, grad: Value) -> None:
-        if running := self._running():
+        if running := self.running():
             running.gradient_now(output, grad)
 
     @aside
     def node_starts(self, known: Known, grads: Grads) -> None:
-        if running := self._running(known):
+        if running := self.running(known):
             running.start(known, grads)
 
     @aside
     def node_ends(self, known: Known, sent: Grads, grads: Grads) -> None:
-        if running := self._running(known):
+        if running := self.running(known):
             running.ran(known, sent, grads, has_post_hooks=False)
             running.leave(known, sent)
-
-    # Only tensor hooks see a gradient before other tensor hooks do, or one that `grad()` captures.
-
-    def watch_door(self, node: Node) -> None:
-        known = self.probe.graph.known(node)
-        if known.has_door:
-            return
-        known.has_door = True
-        if len(self._stand_ins) < known.width:
-            with _own_operations():
-                stand_ins = torch.empty(known.width, device="cpu", requires_grad=True)
-                self._stand_ins = stand_ins.unbind()
-        for output in range(known.width):
-            table: internals.Table = OrderedDict()
-            self.probe.tables.put(table, OWN, Own(partial(self._at_door, output), known))
-            internals.hook_output(node, self._stand_ins[output], table)
-
-    def _watch_capture(self, node: Node, cleanup: ExitStack) -> None:
-        known = self.probe.graph.known(node)
-        if not known.is_leaf:
-            self.watch_door(node)
-            return
-        leaf, key = node.variable, -self.recorder.new_id()  # other threads may want it too
-        if (table := getattr(leaf, internals.TENSOR_HOOKS)) is None:
-            setattr(leaf, internals.TENSOR_HOOKS, table := OrderedDict())
-            cleanup.callback(_drop_if_empty, leaf)
-        table[key] = Own(partial(self._at_door, 0), known)
-        cleanup.callback(table.pop, key, None)
-
-    @aside
-    def _at_door(self, output: int, known: Known, grad: torch.Tensor | None) -> None:
-        if running := self._running(known):
-            running.at_door(known, output, grad)
-
-
-def _drop_if_empty(leaf: torch.Tensor) -> None:
-    with internals.no_function_overrides():
-        if not getattr(leaf, internals.TENSOR_HOOKS):
-            setattr(leaf, internals.TENSOR_HOOKS, None)
-
-
-@contextmanager
-def _own_operations() -> Iterator[None]:
-    with torch.inference_mode(False), torch.enable_grad(), internals.no_dispatch_overrides():
-        yield
 
 
 def _edges_into(roots: list[Known]) -> Counter[Known]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from teachgrad.pytorch import internals
+from teachgrad.pytorch.doors import DoorProbe
 from teachgrad.pytorch.gradients import GradientProbe
 from teachgrad.pytorch.graph import GraphProbe
 from teachgrad.pytorch.hooks import HookProbe
@@ -39,6 +40,7 @@ class Probe:
         self.registrations = RegistrationProbe(self)
         self.gradients = GradientProbe(self)
         self.passes = PassProbe(self)
+        self.doors = DoorProbe(self)
         self.modules = ModuleProbe(self)
         self.optimizers = OptimizerProbe(self)
         self.operations = OperationProbe(self)

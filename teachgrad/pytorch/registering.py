@@ -67,7 +67,7 @@ class RegistrationProbe(Part):
         is_first = getattr(tensor, internals.TENSOR_HOOKS) is None
         node = self.probe.graph.meet_tensor(tensor, up_to_date=is_first)
         if node is not None and len(internals.outputs_of(node)) > 1:
-            self.probe.passes.watch_door(node)
+            self.probe.doors.watch(node)
 
     @aside
     def _registered_on(self, tensor: torch.Tensor, handle: Any) -> None:

@@ -43,6 +43,7 @@ class Notes(weakref.ref[torch.Tensor]):
     memory: Memory | None = None
     up_to_date_at = 0  # the version at which a view last had the right node
     stored_at: events.Place | None = None  # the variable that it was first stored in
+    accumulator: weakref.ref[Known] | None = None  # its newest node, if it is a leaf
     is_announced = False  # as a tracked leaf
 
 

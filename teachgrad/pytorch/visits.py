@@ -54,6 +54,7 @@ class Running:
         self.pass_id: int | None = None
         self.started_by = threading.get_ident()
         self._to_run = to_run
+        self._nodes_run = 0
         self._retentions = retentions
         self._visits: dict[int, Visit] = {}  # by thread: each device has its own
         self._at_door: dict[Known, dict[int, Grad]] = {}
@@ -124,8 +125,9 @@ class Running:
         self.recorder.emit(events.Ran(known.id, given, self.values.each(sent)), step=is_step)
 
     def leave(self, known: Known, sent: Sequence[Grad]) -> None:
-        if (visit := self._visit_to(known)) is None:
+        if (visit := self._visit_to(known)) is None or _is_an_anomaly(sent):
             return
+        self._nodes_run += 1
         self.waiting.subtract(known.inputs)
         end = events.End(
             visit.span.opening.id,
@@ -167,10 +169,20 @@ class Running:
         self.leave_all()
         self.recorder.thread.span = self.span
 
-    def enter_failed_visit(self) -> None:
-        """If there is one: `grad()` raises about an unused input after its last capture."""
+    def enter_failed_visit(self) -> bool:
+        """Returns whether the pass has stopped short of some node."""
         for thread, visit in list(self._visits.items()):
             if visit.known not in self._to_run and not visit.hook_is_open:
                 self._leave_unrun(thread)
         spans = [visit.span for visit in self._visits.values()]
         self.recorder.thread.span = spans[0] if spans else self.span
+        return bool(spans) or self._nodes_run < len(self._to_run)
+
+
+def _is_an_anomaly(sent: Sequence[Grad]) -> bool:
+    """Then the engine is about to raise an error, after the last hook (`anomaly-mode`)."""
+    if not (torch.is_anomaly_enabled() and torch.is_anomaly_check_nan_enabled()):
+        return False
+    plain = [grad for grad in sent if grad is not None and internals.has_plain_memory(grad)]
+    with internals.no_dispatch_overrides():
+        return any(bool(grad.isnan().any()) for grad in plain)
