@@ -86,6 +86,12 @@ def _without_our_frames(link: TracebackType | None) -> TracebackType | None:
     first = link
     while link is not None and origin_of(link.tb_frame.f_code.co_filename) != "user":
         link = link.tb_next
+    kept = link
+    while kept is not None and kept.tb_next is not None:
+        if kept.tb_next.tb_frame.f_globals.get("__package__") == "teachgrad.pytorch":
+            kept.tb_next = kept.tb_next.tb_next  # a stand-in for one of PyTorch's functions
+        else:
+            kept = kept.tb_next
     return link or first
 
 

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
-from torch.compiler import is_dynamo_compiling
+from torch.compiler import is_compiling, is_dynamo_compiling
 
 from teachgrad.pytorch import internals
 
@@ -35,7 +35,9 @@ def aside(method: Callable[Concatenate[PartT, P], R]) -> Callable[Concatenate[Pa
 
     @functools.wraps(method)
     def observe(part: PartT, /, *args: P.args, **kwargs: P.kwargs) -> R | None:
-        if part.recorder.stopped:
+        if (
+            part.recorder.stopped or internals.is_jit_tracing() or is_compiling()
+        ):  # a compiler's trial run
             return None
         try:
             with internals.no_function_overrides():
