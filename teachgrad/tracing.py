@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import os
 import shutil
-import tempfile
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -19,7 +17,7 @@ from teachgrad.recording.reader import TraceFile
 from teachgrad.recording.session import recording_of
 from teachgrad.recording.settings import Settings
 from teachgrad.recording.values import Detail
-from teachgrad.recording.writer import open_for_writing
+from teachgrad.recording.writer import open_for_writing, scratch_file
 
 if TYPE_CHECKING:
     from teachgrad.debugger.diagnose import Report
@@ -36,7 +34,7 @@ class Trace:
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Open a saved trace. A file that is none raises a `ValueError` that says why."""
         with Path(path).open("rb") as file:
-            copy = _scratch_file()  # so that the trace outlasts changes to the file
+            copy = scratch_file()  # so that the trace outlasts changes to the file
             shutil.copyfileobj(file, copy)
         copy.seek(0)
         trace = cls(Replay(TraceFile(copy, os.fspath(path))))
@@ -80,8 +78,7 @@ class Trace:
         """Write .html, .svg, .png, .dot or .json, by the suffix, as `teachgrad export` does."""
         from teachgrad.debugger.export import export
 
-        if remark := export(self.replay, Path(path), step):
-            warnings.warn(f"{remark} `step=` picks another part.", stacklevel=2)
+        export(self.replay, Path(path), step)
 
     def graph(self, step: int | None = None) -> GraphPicture:
         """The graph with its hooks, for a notebook to show: at `step`, or of the whole run."""
@@ -106,10 +103,6 @@ class Trace:
         return "<Trace: steps={}, passes={}>".format(*self._replay.totals())
 
 
-def _scratch_file() -> IO[bytes]:
-    return tempfile.TemporaryFile(prefix="teachgrad-")
-
-
 @contextmanager
 def record(
     *,
@@ -132,7 +125,7 @@ def record(
     """
     settings = Settings(values, max_elements, sources, passes, max_megabytes, watch_writes)
     recording_to = recording_of(engine)
-    trace, file = Trace(), _scratch_file()
+    trace, file = Trace(), scratch_file()
     try:
         with recording_to(file, settings, ""):
             yield trace

@@ -63,8 +63,7 @@ def reasons_for(run: Run, name: str, actual: Any, expected: Any) -> list[Reason]
     made = _step_of(moments, name, actual)
     before = moments[: made.step] if made else moments
     if made is not None and actual is None:
-        cuts = [each for each in before if isinstance(each.event, events.Cut)]
-        return [reason_at(each) for each in [made, *cuts[:1]]]
+        return [reason_at(made)]
     turns = [each for each in before if _turns(each, expected)]
     turns.sort(key=lambda each: not _holds(_left_by(each), actual))  # best if straight to `actual`
     twists = [each for each in reversed(before) if _is_twist(each)]

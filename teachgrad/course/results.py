@@ -68,7 +68,7 @@ def check(
     run = Run(program, about)
     if run.failed:
         return run.failure("The program fails.")
-    fired = {each.name for each in firings_of(run)}
+    fired = {each.name: each.moment for each in firings_of(run)}
     for name in fires:
         if name not in fired:
             return run.wrong(f"`{name}` does not fire.", *why_silent(run, name, 0))
@@ -78,7 +78,10 @@ def check(
     for name, value in wanted.items():
         if not agree(results[name], value):
             summary = f"`{name}` should be {shown(value)}, but is {shown(results[name])}."
-            reasons = run.diagnoses()[:1] or reasons_for(run, name, results[name], value)
+            own_hooks = [reason_at(fired[each]) for each in fires]
+            reasons = (
+                run.diagnoses()[:1] or own_hooks or reasons_for(run, name, results[name], value)
+            )
             return run.wrong(summary, *run.on_topic(reasons))
     return run.right(_stated(wanted))
 

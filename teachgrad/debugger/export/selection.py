@@ -44,7 +44,7 @@ def select(moment: Moment, *, at_step: bool, whole: bool) -> Selection:
         inner, repeats = _distinct_graphs(chapter)
         roots = [root for story in chapter.passes.values() for root, _ in story.opening.roots]
     leaves = {*roots, *(each for node in inner for each in node.inputs)} - structure.parts.keys()
-    ids = sorted(leaves | {node.event.id for node in inner})
+    ids = [*sorted(leaves), *sorted(node.event.id for node in inner)]  # producers first
     nodes = [chapter.nodes[each] for each in ids if each in chapter.nodes]
     folds = _folds_of(chapter, nodes)
     remarks = [f"{count(repeats, 'repeat')} of the graph not drawn."] * bool(repeats)
@@ -95,7 +95,9 @@ def _folds_of(chapter: Chapter, nodes: list[NodeStory]) -> dict[int, tuple[Fold,
 def _is_drawable(units: dict[Unit, list[NodeStory]]) -> bool:
     if len(units) > MAX_BOXES:
         return False
-    ordered = sorted(units.values(), key=lambda members: members[-1].event.id)
+    ordered = sorted(
+        units.values(), key=lambda nodes: (not nodes[-1].event.leaf, nodes[-1].event.id)
+    )
     keys = {node.event.id: key for key, members in enumerate(ordered) for node in members}
     boxes = [
         Box(key, 1, tuple(keys.get(each) for node in members for each in node.inputs))
