@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import dis
 import inspect
 import sys
@@ -12,6 +13,13 @@ from typing import Any
 
 LOOKS_AT_ITSELF = frozenset(["locals", "vars", "exec", "eval", "f_locals"])
 STORES = ("STORE_FAST", "STORE_NAME", "STORE_GLOBAL", "STORE_DEREF")
+
+# These keep the trace function away from the probe's own calls, where it would only cost time.
+# Unlike `sys.settrace`, they do not make Python instrument the running code anew.
+thread_state = ctypes.PYFUNCTYPE(ctypes.c_void_p)(("PyThreadState_Get", ctypes.pythonapi))
+_ON_THREAD = ctypes.PYFUNCTYPE(None, ctypes.c_void_p)
+pause_tracing = _ON_THREAD(("PyThreadState_EnterTracing", ctypes.pythonapi))
+resume_tracing = _ON_THREAD(("PyThreadState_LeaveTracing", ctypes.pythonapi))
 
 
 class Plan:
@@ -42,8 +50,6 @@ def variables_of(frame: FrameType) -> Mapping[str, Any]:
         return frame.f_locals
     if not LOOKS_AT_ITSELF.isdisjoint(frame.f_code.co_names):
         return {}
-    import ctypes
-
     # Before Python 3.13 `f_locals` is a copy, which keeps deleted variables alive, and which Python
     # writes back after a trace function, undoing what other threads did meanwhile. So write it back
     # now, and empty it.

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 from torch.compiler import is_compiling, is_dynamo_compiling
 
 from teachgrad.pytorch import internals
+from teachgrad.pytorch.frames import pause_tracing, resume_tracing, thread_state
 
 if TYPE_CHECKING:
     from teachgrad.pytorch.probe import Probe
@@ -35,11 +36,13 @@ def aside(method: Callable[Concatenate[PartT, P], R]) -> Callable[Concatenate[Pa
 
     @functools.wraps(method)
     def observe(part: PartT, /, *args: P.args, **kwargs: P.kwargs) -> R | None:
-        if (
-            part.recorder.stopped or internals.is_jit_tracing() or is_compiling()
-        ):  # a compiler's trial run
+        if part.recorder.stopped:
             return None
+        thread = thread_state()
         try:
+            pause_tracing(thread)
+            if is_compiling() or internals.is_jit_tracing():  # a compiler's trial run
+                return None
             with internals.no_function_overrides():
                 return method(part, *args, **kwargs)
         except Exception as error:
@@ -47,6 +50,8 @@ def aside(method: Callable[Concatenate[PartT, P], R]) -> Callable[Concatenate[Pa
             where = f"{os.path.basename(last.filename)}:{last.lineno}"
             part.recorder.give_up(f"the recorder failed with {error!r} at {where}")
             return None
+        finally:
+            resume_tracing(thread)
 
     return observe
 

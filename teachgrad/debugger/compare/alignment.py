@@ -9,6 +9,7 @@ from itertools import zip_longest
 from typing import TypeAlias
 
 from teachgrad.debugger.compare.facts import Fact
+from teachgrad.recording import events
 
 Pair: TypeAlias = tuple[Fact | None, Fact | None]
 
@@ -32,6 +33,9 @@ class _Ahead:
             self._waiting.append(fact)
         return self._waiting[at].key
 
+    def starts_a_pass(self, at: int) -> bool:
+        return isinstance(self._waiting[at].event, events.Pass)
+
     def take(self, count: int) -> list[Fact]:
         self.key(count)
         return [self._waiting.popleft() for _ in range(min(count, len(self._waiting)))]
@@ -44,23 +48,27 @@ def align(one: Iterable[Fact], other: Iterable[Fact]) -> Iterator[Pair]:
         if a.key(0) == b.key(0) or None in (a.key(0), b.key(0)):
             yield from zip_longest(a.take(1), b.take(1))
         else:
-            from_a, from_b = _gap(a, b)
+            # A training loop repeats itself, so a near match may belong to another round.
+            gap = _gap(a, b, within_pass=True) or _gap(a, b, within_pass=False)
+            from_a, from_b = gap or (LOOKAHEAD, LOOKAHEAD)
             yield from _pair_within(a.take(from_a), b.take(from_b))
 
 
-def _gap(a: _Ahead, b: _Ahead) -> tuple[int, int]:
+def _gap(a: _Ahead, b: _Ahead, *, within_pass: bool) -> tuple[int, int] | None:
     """How many facts of each come before the nearest point at which they are in step."""
-    seen_in_a: dict[Hashable, int] = {}
-    seen_in_b: dict[Hashable, int] = {}
+    seen: dict[_Ahead, dict[Hashable, int]] = {a: {}, b: {}}
+    searching = [a, b]
     for at in range(LOOKAHEAD):
-        run_a, run_b = (tuple(map(side.key, range(at, at + IN_STEP))) for side in (a, b))
-        seen_in_a.setdefault(run_a, at)
-        seen_in_b.setdefault(run_b, at)
-        if run_a in seen_in_b:
-            return seen_in_a[run_a], seen_in_b[run_a]
-        if run_b in seen_in_a:
-            return seen_in_a[run_b], seen_in_b[run_b]
-    return LOOKAHEAD, LOOKAHEAD
+        for side in searching.copy():
+            run = tuple(map(side.key, range(at, at + IN_STEP)))
+            seen[side].setdefault(run, at)
+            if run in seen[a] and run in seen[b]:
+                return seen[a][run], seen[b][run]
+            if run[0] is None or (within_pass and side.starts_a_pass(at)):
+                searching.remove(side)
+        if not searching:
+            break
+    return None
 
 
 def _pair_within(a: list[Fact], b: list[Fact]) -> Iterator[Pair]:

@@ -25,7 +25,8 @@ class Tolerance(NamedTuple):
 def mismatch(one: Mapping[str, Value], other: Mapping[str, Value], tolerance: Tolerance) -> str:
     """How the first differing value differs, or "" if none does."""
     if one.keys() != other.keys():
-        return f"A has {', '.join(one) or 'no value'}, and B has {', '.join(other) or 'no value'}"
+        name = min(one.keys() ^ other.keys())
+        return f"only {'A' if name in one else 'B'} has {name}"
     details = (_differs(name, value, other[name], tolerance) for name, value in one.items())
     return next(filter(None, details), "")
 
