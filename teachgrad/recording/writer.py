@@ -2,10 +2,13 @@
 
 import gzip
 import json
+import tempfile
 from pathlib import Path
 from typing import IO, cast
 
 import msgspec
+
+BUFFER_BYTES = 2**18
 
 _encode = msgspec.json.Encoder().encode
 
@@ -19,4 +22,11 @@ def line_of(event: msgspec.Struct) -> bytes:
 
 
 def open_for_writing(path: Path, *, compress: bool) -> IO[bytes]:
-    return cast(IO[bytes], gzip.open(path, "wb", compresslevel=3)) if compress else path.open("wb")
+    if compress:
+        return cast(IO[bytes], gzip.open(path, "wb", compresslevel=3))
+    return path.open("wb", buffering=BUFFER_BYTES)
+
+
+def scratch_file() -> IO[bytes]:
+    """It has no name, so it cleans up after itself however the process ends."""
+    return tempfile.TemporaryFile(prefix="teachgrad-", buffering=BUFFER_BYTES)
