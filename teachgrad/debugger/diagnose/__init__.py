@@ -13,12 +13,15 @@ from typing import Any
 
 from teachgrad.debugger.diagnose import (
     bypassed_hooks,
+    constant_derivatives,
     constant_terms,
+    dropped_results,
     duplicate_hooks,
     early_hooks,
     errors,
     growing_graphs,
     idle_parameters,
+    kept_graphs,
     missing_grads,
     mutated_gradients,
     non_finite,
@@ -28,6 +31,7 @@ from teachgrad.debugger.diagnose import (
     repeated_firings,
     second_derivatives,
     silent_hooks,
+    skipped_hooks,
     stale_gradients,
     unchecked_writes,
 )
@@ -44,10 +48,13 @@ from teachgrad.recording import events
 __all__ = ["Finding", "Location", "Report", "UnknownName", "all_findings", "findings", "why"]
 
 DETECTORS: tuple[type[Detector], ...] = (
+    missing_grads.MissingGrads,  # before `Errors`, as it explains some
     errors.Errors,
     non_finite.NonFinite,
     bypassed_hooks.BypassedHooks,
     silent_hooks.SilentHooks,
+    skipped_hooks.SkippedHooks,
+    dropped_results.DroppedResults,
     duplicate_hooks.DuplicateHooks,
     repeated_firings.RepeatedFirings,
     partial_gradients.PartialGradients,
@@ -56,12 +63,13 @@ DETECTORS: tuple[type[Detector], ...] = (
     overwritten_captures.OverwrittenCaptures,
     mutated_gradients.MutatedGradients,
     unchecked_writes.UncheckedWrites,
-    missing_grads.MissingGrads,
     idle_parameters.IdleParameters,
     stale_gradients.StaleGradients,
     constant_terms.ConstantTerms,
+    constant_derivatives.ConstantDerivatives,
     second_derivatives.SecondDerivatives,
     growing_graphs.GrowingGraphs,
+    kept_graphs.KeptGraphs,
 )
 FEW = 5
 LINES_PER_FURTHER_FINDING = 200
@@ -138,20 +146,19 @@ def _investigate(
     handlers = defaultdict(list, {kind: methods(f"on_{tag}") for tag, kind in events.KINDS.items()})
     after_pass = methods("after_pass")
     has_begun = False  # with `--passes`, all that came before is known only from repeats
-    for run.chapter in run.replay.chapters():
+    for chapter in run.replay.chapters():
+        run.chapter = chapter
         if called_off():
             return
-        for event in run.chapter.events:
+        for event in chapter.events:
             if event.carried and has_begun:
                 continue
             run.read(event)
             for handler in handlers[type(event)]:
                 yield from handler(event) or ()
-            if isinstance(event, events.End) and (story := run.chapter.passes.get(event.id)):
-                for handler in (
-                    after_pass if run.chapter.pass_around(story.span.parent) is None else ()
-                ):
+            if isinstance(event, events.End) and (story := chapter.passes.get(event.id)):
+                for handler in after_pass if chapter.pass_around(story.span.parent) is None else ():
                     yield from handler(story) or ()
-        has_begun = has_begun or bool(run.chapter.steps)
+        has_begun = has_begun or bool(chapter.steps)
     for each in detectors:
         yield from each.at_end()

@@ -13,7 +13,7 @@ from teachgrad.debugger.diagnose.evidence.run import Recent, Run
 from teachgrad.debugger.diagnose.finding import Finding
 from teachgrad.debugger.hook_kinds import kind_of
 from teachgrad.debugger.numbers import tensors_in
-from teachgrad.debugger.stories import PassStory, enclosing
+from teachgrad.debugger.stories import PassStory, Span, enclosing
 from teachgrad.debugger.text import listed
 from teachgrad.recording import events
 from teachgrad.recording.values import Group
@@ -27,14 +27,13 @@ class BypassedHooks(Detector):
         super().__init__(run)
         self._live: dict[int, dict[int, events.Hook]] = defaultdict(dict)  # by module; 0 is global
         self._outputs: Recent[int, tuple[events.Call, list[int]]] = Recent()  # of its last call
-        self._unwrapped: set[int] = set()
         self._late: list[tuple[events.Hook, events.Call, list[int]]] = []
 
     def on_hook(self, hook: events.Hook) -> None:
         if hook.kind in PER_CALL:
             self._live[hook.owner][hook.id] = hook
-            if "backward" in hook.kind and hook.owner in self._outputs:
-                self._late.append((hook, *self._outputs[hook.owner]))
+        if "backward" in hook.kind and hook.owner in self._outputs:
+            self._late.append((hook, *self._outputs[hook.owner]))
 
     def on_removed(self, event: events.Removed) -> None:
         if story := self.chapter.hooks.get(event.hook):
@@ -50,15 +49,18 @@ class BypassedHooks(Detector):
         hooks = [*self._live.get(call.module, {}).values(), *self._live.get(0, {}).values()]
         if not hooks:
             return
-        result = span.result
         if call.direct and not enclosing(span, events.Firing):  # a hook does it to avoid itself
             yield self._called_directly(call, hooks)
-        elif isinstance(result, Group) and result.type != "tuple" and self._outputs[call.module][1]:
-            if skipped := [each for each in hooks if each.kind in BACKWARD and each.owner]:
-                yield self._not_wrapped(call, skipped, f"a `{result.type}`")
-        elif isinstance(result, str) and result.startswith("<"):
-            if skipped := [each for each in hooks if each.kind in BACKWARD and each.owner]:
-                yield self._not_wrapped(call, skipped, f"a `{result.strip('<>')}`")
+        elif returned := self._unwrappable(span):
+            skipped = [each for each in hooks if each.kind in BACKWARD and each.owner]
+            yield from [self._not_wrapped(call, skipped, f"a `{returned}`")] if skipped else []
+
+    def _unwrappable(self, call: Span[events.Call]) -> str:
+        """The type of the output, if it has a graph and is neither a tensor nor a tuple."""
+        result = call.result
+        if isinstance(result, Group) and result.type != "tuple":
+            return result.type if any(each.tracked for each in tensors_in([result])) else ""
+        return result.strip("<>") if isinstance(result, str) and result.startswith("<") else ""
 
     def _called_directly(self, call: events.Call, hooks: list[events.Hook]) -> Finding:
         self.run.explained_hooks.update(each.id for each in hooks)
@@ -75,7 +77,7 @@ class BypassedHooks(Detector):
 
     def _not_wrapped(self, call: events.Call, hooks: list[events.Hook], returned: str) -> Finding:
         self.run.explained_hooks.update(each.id for each in hooks)
-        self._unwrapped.update(each.id for each in hooks)
+        self.run.bypassed_hooks.update(each.id for each in hooks)
         module = self.chapter.modules.get(call.module)
         forward = module and self.run.code.method(module.type, "forward")
         returns = [each for each in ast.walk(forward or ast.Pass()) if isinstance(each, ast.Return)]
@@ -99,43 +101,13 @@ class BypassedHooks(Detector):
         for hook, call, outputs in late:
             if any(each in story.visits for each in outputs) and self.is_fresh(hook.at):
                 self.run.explained_hooks.add(hook.id)
-                outermost = [
-                    call,
-                    *(span.opening for span in graph.calls_around(self.chapter, call)),
-                ][-1]
                 yield self.run.finding(
                     "hook-never-fired", "fault", "bound-per-call",
                     f"{self.run.hook(hook)} was registered after the forward pass. Backward hooks "
-                    f"are built into the graph during the call, so {self.run.named_pass(story.opening)} "
-                    "went through the module without it.",
+                    "are built into the graph during the call, so "
+                    f"{self.run.named_pass(story.opening)} went through the module without it.",
                     "register the hook before calling the module.",
-                    (hook.at, "registered too late here"), (outermost.at, "called here"),
+                    (hook.at, "registered too late here"),
+                    (graph.outermost_call(self.chapter, call).at, "called here"),
                     (story.opening.at, "this pass misses it"),
                 )  # fmt: skip
-
-    def on_skipped(self, event: events.Skipped) -> Iterator[Finding]:
-        hook, span = self.chapter.hooks.get(event.hook), self.chapter.spans.get(event.span)
-        story = self.chapter.pass_around(span)
-        if hook is None or story is None or event.hook in self._unwrapped:
-            return
-        self.run.explained_hooks.add(event.hook)
-        made = (
-            self.chapter.nodes[each].event.made_in
-            for each in story.visits
-            if each in self.chapter.nodes
-        )
-        first = self.run.passes.get(next(filter(None, made), 0))
-        why = (
-            f" The derivative from pass {first.number} does not depend on the module's output."
-            if first
-            else ""
-        )
-        yield self.run.finding(
-            "hook-skipped", "note", "full-hook-in-second-pass",
-            f"{self.run.named_pass(story.opening)} skips {self.run.hook(hook.event)}: it reaches "
-            f"the module's input without crossing its output, so there is no `grad_output`.{why}",
-            "this is how PyTorch means it. To see every pass, put a tensor hook on the module's input.",
-            (story.opening.at, "this pass skips the hook"),
-            (first and first.at, "through the graph that is built here"),
-            (hook.event.at, "registered here"),
-        )  # fmt: skip

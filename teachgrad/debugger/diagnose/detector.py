@@ -32,7 +32,7 @@ class Detector:
         return self.run.chapter.names
 
     def is_fresh(self, *question: Hashable) -> bool:
-        """A loop raises the same question at every step. Costly ones are looked into a few times."""
+        """A loop raises the same question at every step. It is looked into only a few times."""
         self._tries[question] += 1
         return self._tries[question] <= TRIES
 

@@ -6,8 +6,10 @@ import ast
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 
+from msgspec.structs import replace
+
 from teachgrad.debugger.diagnose.detector import Detector
-from teachgrad.debugger.diagnose.evidence.code import quote
+from teachgrad.debugger.diagnose.evidence.code import quote, receiver
 from teachgrad.debugger.diagnose.evidence.hook_code import HookCode
 from teachgrad.debugger.diagnose.evidence.run import Recent, Run
 from teachgrad.debugger.diagnose.finding import Finding
@@ -48,6 +50,8 @@ class DuplicateHooks(Detector):
         if not copies:
             return
         copies.has_fired = True
+        if story and story.event.owner and self.is_fresh("global", story.event.at):
+            yield from self._also_global(story.event)
         if len(copies.hooks) < 2 or event.hook != next(reversed(copies.hooks)):
             return
         first, last = next(iter(copies.hooks.values())), copies.hooks[event.hook]
@@ -66,6 +70,8 @@ class DuplicateHooks(Detector):
             )  # fmt: skip
         elif is_same_code and not self._will_pile_up(copies):
             changes = self.chapter.spans[event.id].result is not None
+            if not changes and first.at != last.at and self._surround_another(first, last):
+                return
             yield self.run.finding(
                 "hook-registered-twice", "fault" if is_same else "note", "handles",
                 f"{self.run.hook(last)} is registered {len(copies.hooks)} times, so it fires that "
@@ -75,6 +81,22 @@ class DuplicateHooks(Detector):
                 (last.at, "registered again here"), (first.at, "first registered here"),
                 (event.at, "fired from here"),
             )  # fmt: skip
+
+    def _also_global(self, hook: events.Hook) -> Iterator[Finding]:
+        everywhere = self._copies.get(_identity(replace(hook, owner=0)))
+        for other in list(everywhere.hooks.values())[:1] if everywhere else ():
+            yield self.run.finding(
+                "hook-registered-twice", "note", "forward-order",
+                f"{self.run.hook(hook)} is also registered for every module, so it fires twice.",
+                "keep one of the two registrations.",
+                (hook.at, "registered on the module here"), (other.at, "and globally here"),
+            )  # fmt: skip
+
+    def _surround_another(self, first: events.Hook, last: events.Hook) -> bool:
+        """Then they are there to show the value before and after it."""
+        hooks = (each.event for each in self.chapter.hooks.values())
+        between = (each for each in hooks if first.id < each.id < last.id)
+        return any(each.kind == last.kind and _target(each) == _target(last) for each in between)
 
     def _will_pile_up(self, copies: Copies) -> bool:
         """The same line adds a third later on, and that finding will say more."""
@@ -89,13 +111,13 @@ class DuplicateHooks(Detector):
         return ast.dump(call.args[0]) if isinstance(call, ast.Call) and call.args else ""
 
     def _aliases(self, first: events.Hook, last: events.Hook) -> str:
-        one, other = (
-            quote(getattr(getattr(self.run.code.at(each.at), "func", None), "value", None))
-            for each in (first, last)
-        )
+        one, other = (quote(receiver(self.run.code.at(each.at))) for each in (first, last))
         return f" `{one}` and `{other}` are one object." if one != other else ""
 
 
 def _identity(hook: events.Hook) -> Hashable:
-    target = hook.node or hook.owner or (hook.tensor and hook.tensor.id)
-    return hook.kind, hook.name, hook.defined, target, hook.output
+    return hook.kind, hook.name, hook.defined, _target(hook), hook.output
+
+
+def _target(hook: events.Hook) -> int:
+    return hook.node or hook.owner or (hook.tensor.id if hook.tensor else 0)

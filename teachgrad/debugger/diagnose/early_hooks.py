@@ -32,13 +32,16 @@ class EarlyHooks(Detector):
         read = code.read_of_grad()
         if read is None and not code.uses("grad_input"):
             return
+        # On every layer of a model, a None for the first is to be expected.
+        is_alone = sum(each.event.at == hook.at for each in self.chapter.hooks.values()) == 1
+        is_in_vain = read or (is_alone and not code.uses("grad_output"))
         missed = f"So `{quote(read)}` is None or a step old, and " if read else "So "
         yield self.run.finding(
-            CODE, "fault" if read else "note", "no-tracked-input",
+            CODE, "fault" if is_in_vain else "note", "no-tracked-input",
             f"no input of the module requires grad, so {self.run.hook(hook)} fires as soon as the "
-            f"output's gradient arrives, before the module's own nodes. {missed}`grad_input` holds "
-            "only None.",
-            AFTER_ACCUMULATION if read else "call `requires_grad_()` on the input to get its gradient.",
+            f"output's gradient arrives, before the module's own nodes. {missed}`grad_input` "
+            "holds only None.",
+            AFTER_ACCUMULATION if read else "call `requires_grad_()` on the input.",
             (hook.at, "registered here"), self._input_of(node), (read, "read too early here"),
         )  # fmt: skip
 
@@ -71,8 +74,8 @@ class EarlyHooks(Detector):
         is_meant = is_tested and hook.event.kind not in ("backward", "backward_pre")
         yield self.run.finding(
             CODE, "note" if is_meant else "fault", "node-order",
-            f"{self.run.hook(hook.event)} reads `{self.names.tensor(event.tensor)}.grad`, which this "
-            "pass writes only later. It is None now, and would be a step old in later passes.",
+            f"{self.run.hook(hook.event)} reads `{self.names.tensor(event.tensor)}.grad`, which "
+            "this pass writes only later. It is None now, and a step old if it is not cleared.",
             f"use the gradient that the hook is given, or {AFTER_ACCUMULATION}",
             (hook.event.at, "registered here"), (event.at, "read too early here"),
         )  # fmt: skip

@@ -53,6 +53,8 @@ class Errors(Detector):
     def on_exit(self, event: events.Exit) -> Iterator[Finding]:
         if event.error in ("", "SystemExit", "KeyboardInterrupt"):
             return
+        if event.message and event.message == self.run.explained_error:
+            return
         raised = events.Raised(event.error, event.message, at=event.at)
         if self._last and self._last[0].message == event.message:
             finding = self._last[1]

@@ -120,4 +120,5 @@ class HookHistorian(Historian):
                 )
 
     def summary(self) -> str:
-        return f"Hook `{self.name}`: {count(self._registrations, 'registration')}, {count(self._firings, 'firing')}."
+        registrations = count(self._registrations, "registration")
+        return f"Hook `{self.name}`: {registrations}, {count(self._firings, 'firing')}."

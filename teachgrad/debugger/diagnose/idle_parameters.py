@@ -12,6 +12,7 @@ from teachgrad.debugger.diagnose.finding import Finding
 from teachgrad.debugger.stories import PassStory
 from teachgrad.debugger.text import listed
 from teachgrad.recording import events
+from teachgrad.recording.values import TensorValue
 
 
 class IdleParameters(Detector):
@@ -31,35 +32,49 @@ class IdleParameters(Detector):
             self._cleared[event.tensor.id] = event
 
     def on_optimizer_step(self, event: events.OptimizerStep) -> None:
-        idle, story = {each.id: each for each in event.idle if each.tracked}, self._story
+        idle = {each.id: each for each in event.idle if each.tracked}
         inside = self.chapter.spans[event.id].children
         if any(isinstance(each, events.Pass) for each in inside):  # a closure makes the gradients
             return
         suspects, finding = self._suspects.get(event.optimizer, (set(idle), None))
         if not suspects <= idle.keys():
             suspects, finding = suspects & idle.keys(), None
-        is_current = story is not None and self.chapter.passes.get(story.opening.id) is story
-        if suspects and story and is_current and not finding and self.is_fresh(event.optimizer):
+        if suspects and not finding and self.is_fresh(event.optimizer):
             ordered = [each for each in idle.values() if each.id in suspects]
-            if cleared := self._cleared.get(ordered[0].id):
-                reason = Reason(
-                    "cleared", "the gradients are cleared between `backward()` and `step()`",
-                    "call `zero_grad()` before `backward()`, or after `step()`.",
-                    "accumulate-in-place", [(cleared.at, "cleared here")],
-                )  # fmt: skip
-            else:
-                ends = ordered[0], ordered[-1]
-                reasons = [leaves.why_leaf_unreached(self.run, story, each) for each in ends]
-                reason = min(reasons, key=lambda each: (each.deliberate, each.sort == "unused"))
             is_all = not any(isinstance(each, events.Written) for each in inside)
-            names = listed(f"`{self.names.tensor(each)}`" for each in ordered)
-            finding = self.run.finding(
-                "parameter-not-trained", "fault" if is_all or not reason.deliberate else "note",
-                reason.rule,
-                f"the optimizer never has a gradient for {names}: {reason.cause}.", reason.fix,
-                *reason.clues, (event.at, "this step changes nothing" if is_all else "skipped here"),
-            )  # fmt: skip
+            finding = self._finding(event, ordered, is_all)
         self._suspects[event.optimizer] = suspects, finding
+
+    def _finding(
+        self, step: events.OptimizerStep, idle: list[TensorValue], is_all: bool
+    ) -> Finding | None:
+        if (reason := self._reason(step, idle)) is None:
+            return None
+        names = listed(f"`{self.names.tensor(each)}`" for each in idle)
+        return self.run.finding(
+            "parameter-not-trained", "fault" if is_all or not reason.deliberate else "note",
+            reason.rule, f"the optimizer never has a gradient for {names}: {reason.cause}.",
+            reason.fix, *reason.clues,
+            (step.at, "this step changes nothing" if is_all else "skipped here"),
+        )  # fmt: skip
+
+    def _reason(self, step: events.OptimizerStep, idle: list[TensorValue]) -> Reason | None:
+        story, rule = self._story, "accumulate-in-place"
+        if step.span:
+            return None  # it is run by a hook, in the middle of a pass
+        if story is None:
+            fix = "call `backward()` on the loss before `step()`."
+            return Reason("early", "no backward pass runs before the step", fix, rule)
+        if cleared := self._cleared.get(idle[0].id):
+            return Reason(
+                "cleared", "the gradients are cleared between `backward()` and `step()`",
+                "call `zero_grad()` before `backward()`, or after `step()`.", rule,
+                [(cleared.at, "cleared here")],
+            )  # fmt: skip
+        if self.chapter.passes.get(story.opening.id) is not story:
+            return None
+        reasons = [leaves.why_leaf_unreached(self.run, story, each) for each in (idle[0], idle[-1])]
+        return min(reasons, key=lambda each: (each.deliberate, each.sort == "unused"))
 
     def at_end(self) -> Iterator[Finding]:
         yield from (finding for _, finding in self._suspects.values() if finding)

@@ -35,7 +35,7 @@ def saved_tensor_overwritten(run: Run, error: events.Raised) -> Finding | None:
         f"{run.named_pass(story.opening)} finds it at version {now}.",
         fix,
         (write and write.at, "overwritten here"), (node.event.at, "saved here"),
-        (story.opening.at, "needed here"), *more,
+        (story.opening.at, "needed here"), (write and write.layer_at, "made in-place here"), *more,
     )  # fmt: skip
 
 
@@ -104,14 +104,10 @@ def restricted_view(run: Run, error: events.Raised) -> Finding | None:
     if view is None or view.wrapper is None:
         made = view and view.event.at
         why = "was made by an operation with several results, or in a custom Function"
-        why = (
-            "was taken with grad mode off"
-            if "_mode" in error.message or " mode" in error.message
-            else why
-        )
+        why = "was taken with grad mode off" if "created in no_grad" in error.message else why
         return run.finding(
             "view-overwritten", "fault", "inplace-guards",
-            f"{writer} writes to a view that {why}. The history of such a view cannot be rewritten.",
+            f"{writer} writes to a view that {why}, so its history cannot be rewritten.",
             f"{out_of_place}, or `clone()` the view first.",
             *write, (made, "the view is made here"),
         )  # fmt: skip
@@ -122,7 +118,7 @@ def restricted_view(run: Run, error: events.Raised) -> Finding | None:
     return run.finding(
         "view-overwritten", "fault", "wrapped-is-a-view",
         f"{run.hook(hook) if hook else 'a backward hook'} makes the module's {side} a view, from a "
-        f"hidden `BackwardHookFunction`. Such a view may not be changed in place, and {writer} does.",
+        f"hidden `BackwardHookFunction`. {writer} changes it in place, which is forbidden.",
         f"put a tensor hook on the {side} from a forward hook, or {out_of_place}.",
         (hook and hook.at, "this hook wraps the module"), *write,
     )  # fmt: skip
@@ -132,22 +128,30 @@ def _view_written(
     run: Run, error: events.Raised, layer: events.Call | None, kind: str
 ) -> NodeStory | None:
     nodes = [each for each in run.chapter.nodes.values() if each.born <= run.step]
-    nodes = [each for each in nodes if kind and each.event.name.startswith(kind)]
-    given = {each.node for each in tensors_in(layer.args)} if layer else set()
-    own = [each for each in nodes if layer and each.wrapper and each.wrapper.module == layer.module]
-    fitting = own or [each for each in nodes if each.event.id in given] or nodes
-    return fitting[-1] if fitting else None
+    nodes = [each for each in reversed(nodes) if kind and each.event.name.startswith(kind)]
+    if layer:
+        given = {each.node for each in tensors_in(layer.args)}
+        own = [each for each in nodes if each.wrapper and each.wrapper.module == layer.module]
+        nodes = own or [each for each in nodes if each.event.id in given] or nodes
+    else:
+        made_at = {each.event.at: each for each in nodes[::-1]}
+        behind = map(run.code.places, run.flow.behind(_target_of(run.code.at(error.at))))
+        nodes = [made_at[at] for places in behind for at in places if at in made_at] or nodes
+    return nodes[0] if nodes else None
+
+
+def _target_of(write: ast.AST | None) -> ast.AST | None:
+    return write.target if isinstance(write, ast.AugAssign) else write
 
 
 def leaf_overwritten(run: Run, error: events.Raised) -> Finding | None:
-    write = run.code.at(error.at)
-    target = write.target if isinstance(write, ast.AugAssign) else write
+    target = _target_of(run.code.at(error.at))
     made = (each for each in run.flow.behind(target) if isinstance(each, ast.Call))
     leaves = (n for n in made if "requires_grad" in ast.dump(n) or last_name(n) == "Parameter")
     return run.finding(
         "leaf-overwritten", "fault", "inplace-guards",
-        f"`{run.text(error.at) or 'This operation'}` writes to a leaf that requires grad, with grad "
-        "mode on. Its `.grad` would belong to a value that no longer exists.",
+        f"`{run.text(error.at) or 'This operation'}` writes to a leaf that requires grad, with "
+        "grad mode on. Its `.grad` would belong to a value that no longer exists.",
         "update a parameter under `with torch.no_grad():`; otherwise write to a `clone()`.",
         (error.at, "written in place here"), (next(leaves, None), "the leaf is made here"),
     )  # fmt: skip

@@ -4,16 +4,22 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
+from dataclasses import replace
 
 from teachgrad.debugger.diagnose.detector import Detector
 from teachgrad.debugger.diagnose.evidence import graph, leaves
 from teachgrad.debugger.diagnose.evidence.code import last_name, quote, receiver
 from teachgrad.debugger.diagnose.evidence.leaves import Reason
 from teachgrad.debugger.diagnose.evidence.run import Recent, Run
-from teachgrad.debugger.diagnose.finding import Finding
+from teachgrad.debugger.diagnose.finding import Finding, Severity
 from teachgrad.debugger.stories import NodeStory, PassStory
 from teachgrad.recording import events
 from teachgrad.recording.values import TensorValue
+
+NO_PASS = Reason(
+    "early", "no backward pass has reached it yet",
+    "call `backward()` first, or test for None.", "accumulate-in-place",
+)  # fmt: skip
 
 
 class MissingGrads(Detector):
@@ -22,9 +28,10 @@ class MissingGrads(Detector):
         self._story: PassStory | None = None
         self._changes: Recent[int, events.GradChanged] = Recent()  # the last, by tensor
         self._trains = False
+        self._last_read: events.GradMissing | None = None
 
     def after_pass(self, story: PassStory) -> None:
-        self._story = None if story.span.error else story
+        self._story, self._last_read = None if story.span.error else story, None
 
     def on_optimizer_step(self, event: events.OptimizerStep) -> None:
         self._trains = True
@@ -33,44 +40,68 @@ class MissingGrads(Detector):
         self._changes[event.tensor.id] = event
 
     def on_grad_missing(self, event: events.GradMissing) -> Iterator[Finding]:
-        story, tensor, code = self._story, event.tensor, self.run.code
-        if story is None or event.span or self.chapter.passes.get(story.opening.id) is not story:
+        self._last_read, story = event, self._story
+        if story is None or event.span or not self.is_fresh(event.at, story.opening.at):
             return
-        if not self.is_fresh(event.at, story.opening.at, bool(tensor.node)):
-            return
-        read = next((n for n in ast.walk(code.at(event.at) or ast.Pass()) if _is_read(n)), None)
-        is_a_test = read is not None and self._is_a_test(read)
-        if read is None and self.run.syntax.line(event.at or (0, 0, 0, 0, 0)):
+        read = self._read_at(event)
+        if read is None and event.at and self.run.syntax.line(event.at):
             return  # a library looked, on the user's behalf
-        reason = why_none(self.run, story, tensor, self._changes.get(tensor.id), receiver(read))
-        if reason is None or (is_a_test and reason.sort not in ("cut", "cast", "late")):
+        if (reason := self._reason(event, read)) is None:
             return
-        name = self.names.known(tensor.id) or quote(receiver(read)) or self.names.tensor(tensor)
+        is_a_test = read is not None and self._is_a_test(read)
+        if is_a_test and reason.sort not in ("cut", "cast", "late"):
+            return
         # A training loop that lists its gradients expects some to be missing.
-        is_surveyed = read is not None and self._is_in_a_survey(read)
-        is_expected = reason.sort in ("frozen", "pruned", "cleared", "detached")
-        is_expected |= reason.deliberate and (is_surveyed or self._trains)
-        yield self.run.finding(
-            "grad-is-none", "note" if is_a_test or is_expected else "fault", reason.rule,
-            f"`{name}.grad` is None: {reason.cause}.", reason.fix,
-            *reason.clues, (event.at, "read here"),
+        source = self.run.flow.definition(receiver(read))
+        is_surveyed = last_name(source) in ("parameters", "named_parameters")
+        is_expected = reason.deliberate and (is_a_test or is_surveyed or self._trains)
+        is_expected |= reason.sort in ("frozen", "pruned", "cleared", "detached", "returned")
+        yield self._finding(event, reason, "note" if is_expected else "fault")
+
+    def on_exit(self, event: events.Exit) -> Iterator[Finding]:
+        """Python's complaint about a NoneType is only the symptom."""
+        read = self._last_read
+        if read and not read.span and "NoneType" in event.message and read.step >= event.step - 4:
+            self.run.explained_error = event.message
+            reason = self._reason(read, self._read_at(read)) or NO_PASS
+            yield replace(self._finding(read, reason, "fault"), is_fatal=True)
+
+    def _finding(self, event: events.GradMissing, reason: Reason, severity: Severity) -> Finding:
+        name = self.names.known(event.tensor.id) or quote(receiver(self._read_at(event)))
+        return self.run.finding(
+            "grad-is-none", severity, reason.rule,
+            f"`{name or self.names.tensor(event.tensor)}.grad` is None: {reason.cause}.",
+            reason.fix, *reason.clues, (event.at, "read here"), step=event.step,
         )  # fmt: skip
+
+    def _reason(self, event: events.GradMissing, read: ast.AST | None) -> Reason | None:
+        story, tensor = self._story, event.tensor
+        if story is None or self.chapter.passes.get(story.opening.id) is not story:
+            return None
+        return _why_none(self.run, story, tensor, self._changes.get(tensor.id), receiver(read))
+
+    def _read_at(self, event: events.GradMissing) -> ast.AST | None:
+        code = self.run.code.at(event.at)
+        return next(filter(_is_read, ast.walk(code)), None) if code else None
 
     def _is_a_test(self, read: ast.AST) -> bool:
         """`if w.grad is None`, here or on the name that it is given: the program expects it."""
-        parent = self.run.code.parents.get(read)
-        return isinstance(parent, ast.Compare) and isinstance(parent.ops[0], ast.Is | ast.IsNot)
-
-    def _is_in_a_survey(self, read: ast.AST) -> bool:
-        source = self.run.flow.definition(receiver(read))
-        return last_name(source) in ("parameters", "named_parameters")
+        code, uses = self.run.code, [read]
+        if isinstance(stored := code.parents.get(read), ast.Assign):
+            scope, name = code.scope(read) or read, quote(stored.targets[0])
+            uses = [each for each in ast.walk(scope) if getattr(each, "id", "") == name]
+        tests = (code.parents[each] for each in uses)
+        return any(
+            isinstance(each, ast.Compare) and not isinstance(code.parents[each], ast.IfExp)
+            for each in tests
+        )
 
 
 def _is_read(node: ast.AST) -> bool:
     return isinstance(node, ast.Attribute) and node.attr == "grad"
 
 
-def why_none(
+def _why_none(
     run: Run,
     story: PassStory,
     tensor: TensorValue,
@@ -78,7 +109,7 @@ def why_none(
     source: ast.AST | None = None,
 ) -> Reason | None:
     """After a pass. None if the tensor is newer than the pass, or nothing is known of it."""
-    chapter, opening = run.chapter, story.opening
+    chapter = run.chapter
     if node := chapter.nodes.get(tensor.node):
         return _not_a_leaf(run, story, node, source)
     if tensor.node:
@@ -89,18 +120,11 @@ def why_none(
             "read it between `backward()` and `zero_grad()`.", "accumulate-in-place",
             [(change.at, "cleared here")],
         )  # fmt: skip
-    visits = (story.visits.get(each) for each in graph.nodes_of_leaf(chapter, tensor.id))
-    if (visit := next(filter(None, visits), None)) and tensor.tracked:
-        if opening.function == "grad":
-            return Reason(
-                "captured", "`autograd.grad` returns gradients, and leaves `.grad` alone",
-                "use what `grad()` returns, or call `backward()`.", "grad-captures-at-the-door",
-                [(opening.at, "this pass writes no `.grad`")], deliberate=True,
-            )  # fmt: skip
-        return _none_arrived(run, story, visit.opening.node)
     switched = run.tracking.get(tensor.id)
     if switched and switched.step > story.span.last:
         return None
+    if not tensor.tracked and leaves.holders(run, tensor.id) and not switched:
+        return Reason("frozen", "it is frozen", "turn `requires_grad` on.", "frozen-late")
     if tensor.tracked or switched:
         return leaves.why_leaf_unreached(run, story, tensor)
     made = run.flow.definition(source)
@@ -114,25 +138,9 @@ def why_none(
     )  # fmt: skip
 
 
-def _none_arrived(run: Run, story: PassStory, node: int) -> Reason:
-    """Follow the None back to the node that was given a gradient and passed on none."""
-    while senders := [each.sender for each in story.deliveries.get(node, ()) if each.sender]:
-        node = senders[0]
-        if any(story.visits[node].opening.grads):
-            break
-    sender = run.chapter.nodes.get(node)
-    method = sender and run.code.method(graph.operation(sender), "backward")
-    return Reason(
-        "none", f"{run.chapter.names.node_type(node)} passed on None in place of a gradient",
-        "return a gradient for that input from `backward`, or from the hook on that node.",
-        "none-still-flows",
-        [(method and method.body[-1], "returns None here"), (sender and sender.event.at, "made here")],
-    )  # fmt: skip
-
-
 def _unseen_result(run: Run, source: ast.AST | None) -> Reason:
     return Reason(
-        "result", "it is the result of an operation, and backward fills in `.grad` only for leaves",
+        "result", "it is an operation's result, and backward fills in `.grad` only for leaves",
         "call `retain_grad()` on it before backward.", "retain-grad-basics",
         [(run.flow.definition(source), "computed here")],
     )  # fmt: skip
@@ -144,7 +152,7 @@ def _not_a_leaf(run: Run, story: PassStory, node: NodeStory, source: ast.AST | N
     if retentions and retentions[0].born > story.span.first:
         return Reason(
             "late", "`retain_grad()` was called only after the pass",
-            "call it before `backward()`.", "retain-grad-basics",
+            leaves.BEFORE_BACKWARD, "retain-grad-basics",
             [(retentions[0].event.at, "too late here"), (story.opening.at, "the pass")],
         )  # fmt: skip
     if retentions:
@@ -161,7 +169,7 @@ def _not_a_leaf(run: Run, story: PassStory, node: NodeStory, source: ast.AST | N
     is_rebound = leaf is not None and bool(name) and chapter.names.known(leaf.id) == name
     if is_rebound and graph.operation(node) in ("Sub", "Add"):
         return Reason(
-            "cast", f"the update made `{name}` the result of {node.event.name}, and no longer a leaf",
+            "cast", f"the update made `{name}` the result of {node.event.name}, and so no leaf",
             f"update in place: `with torch.no_grad(): {name} -= …`.", "retain-grad-basics",
             [(node.event.at, "this makes it a result")],
         )  # fmt: skip
@@ -170,7 +178,8 @@ def _not_a_leaf(run: Run, story: PassStory, node: NodeStory, source: ast.AST | N
             "cast",
             f"it is the result of a recorded operation ({node.event.name}), and so no leaf. The "
             "gradient passed through it into the tensor that it was made from",
-            leaves.MAKE_IT_A_LEAF, "retain-grad-basics", [(node.event.at, "this makes it a result")],
+            leaves.MAKE_IT_A_LEAF, "retain-grad-basics",
+            [(node.event.at, "this makes it a result")],
         )  # fmt: skip
     cause = f"it is the result of {node.event.name}, and backward fills in `.grad` only for leaves"
     return _unseen_result(run, source)._replace(

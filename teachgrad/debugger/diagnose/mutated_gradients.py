@@ -36,8 +36,8 @@ class MutatedGradients(Detector):
                 yield self.run.finding(
                     "gradient-mutated", "fault", "gradients-are-not-copied",
                     f"{self.run.hook(hook.event)} changes its gradient in place, from {brief(old)} "
-                    f"to {brief(new)}. {self.names.node_type(early[0].sender)} sent that same tensor "
-                    f"to `{self.names.edge(node)}`, whose gradient is now wrong too.",
+                    f"to {brief(new)}. {self.names.node_type(early[0].sender)} sent that same "
+                    f"tensor to `{self.names.edge(node)}`, whose gradient is now wrong too.",
                     "return a new tensor from the hook (`grad * 2` for `grad.mul_(2)`).",
                     (write.at if write else hook.event.defined, "changed in place here"),
                     (sender and sender.event.at, "both operands get one gradient"),

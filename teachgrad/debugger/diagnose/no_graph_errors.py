@@ -19,10 +19,10 @@ def _no_graph(run: Run, error: events.Raised, value: ast.AST | None, role: str) 
     if cut := min(found, key=lambda each: each.way.deliberate, default=None):
         return run.finding(
             "no-graph", "fault", cut.way.rule, f"{name} has no graph: {cut.said}.",
-            f"{cut.way.fix}.", cut.clue, (error.at, role),
+            f"{cut.way.fix}.", *cut.clues, (error.at, role),
         )  # fmt: skip
     for node in run.flow.behind(value):
-        opening = run.pass_lines.get(run.code.lines(node)[0]) if last_name(node) == "grad" else None
+        opening = cuts.pass_behind(run, node) if last_name(node) == "grad" else None
         story = opening and run.chapter.passes.get(opening.id)
         if story and (gap := next(gaps_in(run, story), None)):
             return run.finding(

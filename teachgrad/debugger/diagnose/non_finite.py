@@ -2,249 +2,178 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from teachgrad.debugger.diagnose.detector import Detector
-from teachgrad.debugger.diagnose.evidence import graph
-from teachgrad.debugger.diagnose.evidence.code import quote
+from teachgrad.debugger.diagnose.evidence import graph, operands
+from teachgrad.debugger.diagnose.evidence.operands import odd
 from teachgrad.debugger.diagnose.evidence.run import Clue, Run
 from teachgrad.debugger.diagnose.finding import Finding, Severity
-from teachgrad.debugger.numbers import as_float, brief, non_finite, number, stats_of, tensors_in
-from teachgrad.debugger.origins import results_of
-from teachgrad.debugger.stories import NodeStory, PassStory, sent_by
-from teachgrad.debugger.text import listed
+from teachgrad.debugger.numbers import brief
+from teachgrad.debugger.stories import NodeStory, PassStory, Span, sent_by
 from teachgrad.recording import events
-from teachgrad.recording.values import TensorValue, Value
 
-CLAMP = "keep its input away from 0, with `clamp(min=1e-8)` or by adding a small epsilon."
+CODE, RULE = "not-finite", "anomaly-mode"
+MASKS = ("Where", "MaskedFill", "Index", "IndexPut", "NanToNum", "Nansum", "MaskedSelect")
 FIXES = {
-    "Log": "keep its input above 0, or use `log_softmax`, `logsigmoid` or a loss that takes logits.",
+    "Log": "keep its input above 0, or use `log_softmax`, `logsigmoid` or a loss on logits.",
     "Div": "keep the divisor away from 0, for example by adding a small epsilon.",
     "Exp": "subtract the maximum first, or use `logsumexp`, `softmax` or `softplus`.",
-    "Softmax": "leave one finite score in each row, or mask with a large finite number.",
-    "Acos": "clamp its input to just inside -1 and 1.",
-    "Asin": "clamp its input to just inside -1 and 1.",
     "Std": "use `(x.var() + 1e-8).sqrt()`, over at least two elements.",
-    **dict.fromkeys(("Sqrt", "Rsqrt", "Pow", "Reciprocal", "Log2", "Log10"), CLAMP),
+    "Mean": "skip the case in which there is nothing to average.",
+    **dict.fromkeys(
+        ("Softmax", "LogSoftmax"), "leave a finite score in each row, or mask with a finite number."
+    ),
+    **dict.fromkeys(("Acos", "Asin", "Atanh"), "clamp its input to just inside -1 and 1."),
+    **dict.fromkeys(
+        ("Sqrt", "Rsqrt", "Pow", "Reciprocal", "Log2", "Log10"),
+        "keep its input above 0, with `clamp(min=1e-8)` or by adding a small epsilon.",
+    ),
 }
-HUGE = 1e15
-
-
-def _odd(values: Sequence[Value]) -> str:
-    """ "NaN", "inf" or ""."""
-    found = {non_finite(each) for each in tensors_in(values)}
-    return "NaN" if "NaN" in found else "inf" if "inf" in found else ""
 
 
 class NonFinite(Detector):
     def __init__(self, run: Run) -> None:
         super().__init__(run)
-        self._poisoned: set[int] = set()  # the leaves that have had such a gradient
+        self._poisoned: set[int] = set()  # the leaves that such a gradient may have updated
+        self._last_harmed: set[int] = set()
         self._stray: Finding | None = None  # for a NaN that is computed and never differentiated
-        self._has_passes = False
 
     def on_node(self, event: events.Node) -> None:
-        if not (self._has_passes or self._stray) and _odd(event.outputs) == "NaN":
-            self._stray = self._in_forward(self.chapter.nodes[event.id], "note", "", [])
+        if not (self.run.passes or self._stray) and odd(event.outputs) == "NaN":
+            self._stray = self._in_forward(self.chapter.nodes[event.id], "note", None)
+
+    def on_written(self, event: events.Written) -> None:
+        if self._last_harmed and event.tensor.tracked and not event.tensor.node:
+            self._poisoned |= self._last_harmed
 
     def at_end(self) -> Iterator[Finding]:
-        if self._stray and not self._has_passes:
+        if self._stray and not self.run.passes:
             yield self._stray
 
     def after_pass(self, story: PassStory) -> Iterator[Finding]:
-        self._has_passes = True
         nodes = self.chapter.nodes
         roots = [nodes[each] for each in graph.roots_of(story) if each in nodes]
-        root = next((each for each in roots if _odd(each.event.outputs)), None)
-        harmed = [node for node in story.visits if self._is_harmed(story, node)]
+        root = next((each for each in roots if odd(each.event.outputs)), None)
+        stories = graph.with_nested(self.chapter, story)
+        harmed = [(v.first, each, v) for each in stories for v in each.visits.values() if _harms(v)]
         if root is None and not harmed:
+            self._last_harmed = set()
             return
-        leaves = {
-            leaf.id for node in story.visits if node in nodes and (leaf := nodes[node].event.leaf)
-        }
-        is_news = self._poisoned.isdisjoint(leaves)  # else it is what the first one left behind
-        self._poisoned |= leaves
-        if not is_news:
+        reached = (nodes[each].event.leaf for each in story.visits if each in nodes)
+        self._last_harmed = {leaf.id for leaf in reached if leaf}
+        if not self._poisoned.isdisjoint(self._last_harmed):
+            return  # it is what the first one left behind
+        if not self.is_fresh(story.opening.at):
             return
-        the_pass: Clue = story.opening.at, "differentiated here"
         if root is not None:
-            yield self._in_forward(root, "fault", " From there it reaches the loss.", [the_pass])
+            yield self._in_forward(root, "fault", story.opening)
         else:
-            yield self._in_backward(story, harmed[0])
-
-    def _is_harmed(self, story: PassStory, node: int) -> bool:
-        visit = story.visits[node]
-        if visit.error:  # anomaly mode
-            return _odd(sent_by(visit)) == "NaN" or "nan values" in _message_in(visit.children)
-        if change := visit.child(events.GradChanged):
-            return (
-                change.how == "accumulated"
-                and bool(_odd([change.after]))
-                and not _odd([change.before])
-            )
-        captured = visit.child(events.Captured)
-        return captured is not None and bool(_odd(captured.grads))
+            yield self._in_backward(*min(harmed, key=lambda each: each[0])[1:])
 
     # Forward
 
-    def _in_forward(
-        self, node: NodeStory, severity: Severity, outcome: str, clues: list[Clue]
-    ) -> Finding:
+    def _in_forward(self, node: NodeStory, severity: Severity, then: events.Pass | None) -> Finding:
         origin, first_nan = self._origin(node)
-        made = _odd(origin.event.outputs)
-        cause = f"{origin.event.name} makes the first {made}, from {self._inputs(origin)}."
-        fix = self._fix(origin)
-        if bad_input := self._bad_input(origin):
-            cause = f"{bad_input[0]} already holds {made} when {origin.event.name} uses it."
-            fix, clues = (
-                "check the data, for example with `torch.isfinite`.",
-                [bad_input[1], *clues],
-            )
-        if first_nan and first_nan is not origin:
-            cause += f" {first_nan.event.name} turns that into NaN."
-            clues = [(first_nan.event.at, "it becomes NaN here"), *clues]
-            fix = (
-                FIXES["Softmax"]
-                if "Softmax" in first_nan.event.name and graph.operation(origin) not in FIXES
-                else fix
-            )
+        clues: list[Clue] = []
+        cause = ""
+        if first_nan and first_nan is not origin and graph.operation(origin) in (*MASKS, "Add"):
+            clues.append((origin.event.at, "the infinities are put in here"))
+            origin = first_nan  # a mask's infinities are meant
+        elif first_nan and first_nan is not origin:
+            clues.append((first_nan.event.at, "it becomes NaN here"))
+            cause = f" {first_nan.event.name} turns that into NaN."
+        made, name = odd(origin.event.outputs), origin.event.name
+        if given := operands.odd_input(self.run, origin):
+            cause = f"{given[0]} already holds {made} when {name} uses it.{cause}"
+            fix = "check the data, for example with `torch.isfinite`."
+            clues.append((given[1], "passed in here"))
+        else:
+            inputs = operands.described(self.run, origin)
+            cause, fix = f"{name} makes the first {made}, from {inputs}.{cause}", self._fix(origin)
         return self.run.finding(
-            "not-finite", severity, "anomaly-mode", cause + outcome, fix,
-            (origin.event.at, f"the first {made} appears here"), *clues, step=origin.born,
+            CODE, severity, RULE, cause + " From there it reaches the loss." * bool(then), fix,
+            (origin.event.at, f"the first {made} appears here"), *clues,
+            (then and then.at, "differentiated here"), step=origin.born,
         )  # fmt: skip
 
     def _origin(self, node: NodeStory) -> tuple[NodeStory, NodeStory | None]:
-        first_nan, seen = None, set()
+        """The earliest node on the way that is not finite, and the earliest with a NaN."""
+        first_nan, seen, nodes = None, set(), self.chapter.nodes
         while node not in seen:
             seen.add(node)
-            first_nan = node if _odd(node.event.outputs) == "NaN" else first_nan
-            inputs = [
-                self.chapter.nodes[each] for each in node.inputs if each in self.chapter.nodes
-            ]
-            odd = [each for each in inputs if _odd(each.event.outputs)]
-            nans = [each for each in odd if _odd(each.event.outputs) == "NaN"]
-            node = min(nans or odd, key=lambda each: each.event.sequence, default=node)
+            first_nan = node if odd(node.event.outputs) == "NaN" else first_nan
+            bad = [nodes[n] for n in node.inputs if n in nodes and odd(nodes[n].event.outputs)]
+            nans = [each for each in bad if odd(each.event.outputs) == "NaN"]
+            node = min(nans or bad, key=lambda each: each.event.sequence, default=node)
         return node, first_nan
-
-    def _bad_input(self, node: NodeStory) -> tuple[str, Clue] | None:
-        """An untracked tensor or a leaf, which no node has computed."""
-        for name, value in self._operands(node):
-            if value and not value.node and non_finite(value):
-                return f"`{name}`", (None, "")
-        for span in reversed(graph.calls_around(self.chapter, node.event)):
-            given = [each for each in tensors_in(span.opening.args) if non_finite(each)]
-            if given and not given[0].node:
-                module = self.names.module(span.opening.module)
-                return f"the input of `{module}`, {brief(given[0])},", (
-                    span.opening.at,
-                    "passed in here",
-                )
-        return None
 
     # Backward
 
-    def _in_backward(self, story: PassStory, harmed: int) -> Finding:
-        node, seen = harmed, set()
-        while node not in seen and _odd(story.visits[node].opening.grads):
-            seen.add(node)
-            senders = (d.sender for d in story.deliveries.get(node, ()) if _odd([d.value]))
-            node = next((each for each in senders if each in story.visits), node)
-        visit, origin = story.visits[node], self.chapter.nodes.get(node)
-        reaches = (
-            "" if node == harmed else f" It reaches the gradient of `{self.names.edge(harmed)}`."
-        )
-        the_pass: Clue = story.opening.at, "in this pass"
-        for firing in (each for each in visit.children if isinstance(each, events.Firing)):
-            span, hook = self.chapter.spans[firing.id], self.chapter.hooks.get(firing.hook)
-            made = _odd([span.result, *((span.end and span.end.mutated) or ())])
-            if hook and made and not _odd(firing.args):
-                return self.run.finding(
-                    "not-finite", "fault", "replacements-chain",
-                    f"{self.run.hook(hook.event)} turns {brief(firing.args[-1] if firing.args else None)} into the first "
-                    f"{made}.{reaches}", "guard the hook against that gradient, as with an epsilon.",
-                    (hook.event.defined, f"the first {made} appears here"), the_pass,
-                    step=span.first,
-                )  # fmt: skip
-        made = _odd(sent_by(visit)) or _odd(visit.opening.grads) or "NaN"
-        inputs = f" for {self._inputs(origin)}" if origin else ""
-        cause = f"the loss is finite, but the derivative of {self.names.node_type(node)} is {made}{inputs}."
-        fix, mask = self._fix(origin), self._mask_before(story, node)
-        if mask and made == "NaN":
-            cause += (
-                f" {mask.event.name} sends it a gradient of 0 there, and 0 times infinity is NaN."
+    def _in_backward(self, story: PassStory, harmed: Span[events.Visit]) -> Finding:
+        visit, seen = harmed, set()
+        while visit not in seen and odd(visit.opening.grads):
+            seen.add(visit)
+            came = (
+                d.sender for d in story.deliveries.get(visit.opening.node, ()) if odd([d.value])
             )
-            fix = "make the input safe before the operation, as in `torch.where(ok, x, 1.0)`: masking the result is too late."
+            visit = next((story.visits[each] for each in came if each in story.visits), visit)
+        name = self.names.edge(harmed.opening.node)
+        outcome = "" if harmed.error else f" It reaches the gradient of `{name}`."
+        if finding := self._in_hook(story, visit, outcome):
+            return finding
+        node = self.chapter.nodes.get(visit.opening.node)
+        made = odd(sent_by(visit)) or odd(visit.opening.grads) or "NaN"
+        cause = (
+            f"the loss is finite, but the backward of {self.names.node_type(visit.opening.node)} "
+        )
+        cause += f"gives {made}" + (f" for {operands.described(self.run, node)}." if node else ".")
+        fix, mask = self._fix(node), self._mask_after(story, visit.opening.node)
+        if mask and made == "NaN":
+            cause += f" {mask.event.name} sends it 0 there, but 0 times NaN or infinity is NaN."
+            fix = "masking the result is too late. Make the input safe: `torch.where(ok, x, 1.0)`."
         return self.run.finding(
-            "not-finite", "fault", "anomaly-mode", cause + reaches, fix,
-            (origin and origin.event.at, f"its derivative is the first {made}"),
-            (mask and mask.event.at, "masked here"), the_pass, step=visit.first,
+            CODE, "fault", RULE, cause + outcome, fix,
+            (node and node.event.at, f"its derivative is the first {made}"),
+            (mask and mask.event.at, "masked here"), (story.opening.at, "in this pass"),
+            step=visit.first,
         )  # fmt: skip
 
-    def _mask_before(self, story: PassStory, node: int) -> NodeStory | None:
+    def _in_hook(self, story: PassStory, visit: Span[events.Visit], outcome: str) -> Finding | None:
+        for span in graph.firings_in(self.chapter, visit):
+            hook, given = self.chapter.hooks.get(span.opening.hook), span.opening.args
+            made = odd([span.result, *((span.end and span.end.mutated) or ())])
+            if hook and hook.event.origin != "engine" and made and given and not odd(given):
+                return self.run.finding(
+                    CODE, "fault", "replacements-chain",
+                    f"{self.run.hook(hook.event)} makes the first {made}, from {brief(given[-1])}."
+                    + outcome, "guard the hook against that gradient, as with a small epsilon.",
+                    (hook.event.defined, f"the first {made} appears here"),
+                    (story.opening.at, "in this pass"), step=span.first,
+                )  # fmt: skip
+        return None
+
+    def _mask_after(self, story: PassStory, node: int) -> NodeStory | None:
         reached_from = graph.behind(self.chapter, graph.roots_of(story))
         while node := reached_from.get(node, 0):
-            if graph.operation(self.chapter.nodes[node]) in (
-                "Where",
-                "MaskedFill",
-                "Index",
-                "NanToNum",
-                "IndexPut",
-            ):
+            if graph.operation(self.chapter.nodes[node]) in MASKS:
                 return self.chapter.nodes[node]
         return None
 
-    # Inputs
-
-    def _operands(self, node: NodeStory) -> list[tuple[str, TensorValue | None]]:
-        found = []
-        code = self.run.code.at(node.event.at)
-        written = [getattr(code, side, None) for side in ("left", "right")]
-        for (target, output), source in zip(
-            node.event.edges, [*written, *[None] * 99], strict=False
-        ):
-            if story := self.chapter.nodes.get(target):
-                value = story.tensor(output)
-                value = self._latest(value, node.born) if value and story.event.leaf else value
-                name = (
-                    self.names.variable(target, output)
-                    or quote(source)
-                    or self.run.text(story.event.at)
-                )
-                found.append((name or self.names.edge(target), value))
-            elif source is not None and not hasattr(source, "kind"):
-                found.append((quote(source), None))
-        return found
-
-    def _latest(self, leaf: TensorValue, step: int) -> TensorValue | None:
-        earlier = (each for each in reversed(self.chapter.events) if each.step <= step)
-        values = (value for each in earlier for value in tensors_in(results_of(each)))
-        return next((v for v in values if v.id == leaf.id and stats_of(v)), None)
-
-    def _inputs(self, node: NodeStory) -> str:
-        return (
-            listed(f"`{name}`{_described(value)}" for name, value in self._operands(node))
-            or "its input"
-        )
-
     def _fix(self, node: NodeStory | None) -> str:
-        stats = [stats_of(value) for _, value in self._operands(node) if value] if node else []
-        if any(each and as_float(each.norm) > HUGE for each in stats):
+        if node and operands.are_huge(self.run, node):
             return "the values have blown up: lower the learning rate, or clip the gradients."
-        return FIXES.get(
-            graph.operation(node) if node else "",
-            "keep its inputs where the operation and its derivative are finite.",
+        usual = "keep its inputs where the operation and its derivative are finite."
+        return FIXES.get(graph.operation(node), usual) if node else usual
+
+
+def _harms(visit: Span[events.Visit]) -> bool:
+    """Here the value is put in `.grad`, is returned by `grad()`, or makes anomaly mode raise."""
+    if error := visit.child(events.Raised):
+        return "nan values" in error.message
+    if change := visit.child(events.GradChanged):
+        return change.how == "accumulated" and bool(odd([change.after])) > bool(
+            odd([change.before])
         )
-
-
-def _described(value: TensorValue | None) -> str:
-    stats = value and stats_of(value)
-    if value is None or stats is None:
-        return ""
-    if math.prod(value.shape) <= 6 or stats.min == stats.max:
-        return f" = {brief(value)}"
-    return f" (from {number(stats.min)} to {number(stats.max)})"
-
-
-def _message_in(children: Sequence[events.Event]) -> str:
-    return "".join(each.message for each in children if isinstance(each, events.Raised))
+    captured = visit.child(events.Captured)
+    return captured is not None and bool(odd(captured.grads))

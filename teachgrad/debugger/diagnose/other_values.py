@@ -23,7 +23,7 @@ class OtherValues(Detector):
         if not self.is_fresh(hook.event.at, story.opening.at):
             return
         if hook.event.kind == "legacy_backward":
-            yield from self._last_node_only(hook, visits[0])
+            yield from self._last_node_only(hook, event, visits[0])
         elif hook.event.kind == "tensor" and event.args == [None]:
             yield self.run.finding(
                 "hook-saw-none", "note", "sibling-outputs",
@@ -71,7 +71,7 @@ class OtherValues(Detector):
     def _changed_later(
         self, hook: HookStory, firing: Span[events.Firing], visit: Span[events.Visit]
     ) -> Iterator[Finding]:
-        """A hook that only looks comes before one that changes the gradient, and none comes after."""
+        """A hook that only looks runs before the last one, which changes the gradient."""
         fired = [self.chapter.spans[e.id] for e in visit.children if isinstance(e, events.Firing)]
         same = [each for each in fired if self._is_beside(hook, each) and each.first > firing.first]
         if outcome_of(self.chapter, firing)[2] or not same:
@@ -82,12 +82,13 @@ class OtherValues(Detector):
         changer = self.chapter.hooks[same[-1].opening.hook].event
         retained = hook.event.node and visit.child(events.GradChanged)
         goes = (
-            "`retain_grad` stores that, as it runs after all of the tensor's hooks"
+            "`retain_grad` stores that, as it runs after all tensor hooks"
             if retained
             else "That is what goes on"
         )
         yield self.run.finding(
-            "hook-saw-earlier-value", "note", "retains-grad-last" if retained else "replacements-chain",
+            "hook-saw-earlier-value", "note",
+            "retains-grad-last" if retained else "replacements-chain",
             f"{self.run.hook(hook.event)} sees {brief(firing.opening.args[0])}, and a later hook "
             f"makes it {brief(left)}. {goes}.",
             "register the hook that only looks last.",
@@ -101,23 +102,19 @@ class OtherValues(Detector):
             hook.event.output,
         )
 
-    def _last_node_only(self, hook: HookStory, visit: Span[events.Visit]) -> Iterator[Finding]:
+    def _last_node_only(
+        self, hook: HookStory, firing: events.Firing, visit: Span[events.Visit]
+    ) -> Iterator[Finding]:
         node = self.chapter.nodes.get(visit.opening.node)
         if node is None or not HookCode(self.run.code, hook.event).uses("grad_input"):
             return
-        inputs = [
-            self.chapter.nodes[each].event for each in node.inputs if each in self.chapter.nodes
-        ]
-        if (
-            any(each.leaf or each.module == node.event.module for each in inputs)
-            and len(node.event.edges) > 1
-            or any(each.module == node.event.module for each in inputs)
-        ):
-            firing = next(each for each in hook.firings if each.first == self.run.step)
+        inputs = [self.chapter.nodes[n].event for n in node.inputs if n in self.chapter.nodes]
+        is_whole = len(node.event.edges) == 1 and inputs and inputs[0].module != node.event.module
+        if not is_whole:
             yield self.run.finding(
                 "hook-saw-last-node", "fault", "legacy-hook",
                 f"{self.run.hook(hook.event)} is only a hook on the module's last node. Its "
-                f"`grad_input`, {brief_all(firing.opening.args[1:2])}, belongs to the inputs of "
+                f"`grad_input`, {brief_all(firing.args[1:2])}, belongs to the inputs of "
                 f"{node.event.name} and not to the module's.",
                 "use `register_full_backward_hook`.",
                 (hook.event.at, "registered here"), (node.event.at, "the last node"),
@@ -131,8 +128,8 @@ class OtherValues(Detector):
         if all(each.event.kind != "tensor" for each in self.chapter.hooks_on(node)):
             yield self.run.finding(
                 "hook-saw-old-version", "note", "hook-stays-retain-moves",
-                f"`{self.names.tensor(hook.tensor)}` is changed in place after `retain_grad()`, which "
-                "moves with it. `.grad` will be the gradient of the new value.",
+                f"`{self.names.tensor(hook.tensor)}` is changed in place after `retain_grad()`, "
+                "which moves with it. `.grad` will be the gradient of the new value.",
                 "write out of place to keep the gradient of the old value.",
                 (hook.at, "changed in place here"), (before.event.at, "retained here"),
             )  # fmt: skip

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from teachgrad.debugger.diagnose.detector import Detector
-from teachgrad.debugger.diagnose.evidence import graph
 from teachgrad.debugger.diagnose.evidence.code import last_name, quote
 from teachgrad.debugger.diagnose.evidence.hook_code import HookCode, Kept
 from teachgrad.debugger.diagnose.evidence.run import Recent, Run
@@ -71,9 +70,7 @@ class OverwrittenCaptures(Detector):
             and any(last_name(each) in stores - {"", "self"} for each in behind)
         ):
             return  # the program changes what it kept, and knows it
-        calls = graph.calls_around(self.chapter, event)
-        module = self.chapter.modules.get(calls[0].opening.module) if calls and write.by else None
-        yield from self._overwritten(event, event.tensor, self.run.writer(write), module)
+        yield from self._overwritten(event, event.tensor, self.run.writer(write), write.layer_at)
 
     def on_grad(self, event: events.GradChanged) -> Iterator[Finding]:
         if event.before and event.after and event.before.storage == event.after.storage:
@@ -82,7 +79,7 @@ class OverwrittenCaptures(Detector):
             )
 
     def _overwritten(
-        self, event: events.Event, now: TensorValue, writer: str, module: events.Module | None
+        self, event: events.Event, now: TensorValue, writer: str, layer_at: events.Place | None
     ) -> Iterator[Finding]:
         capture = self._captures.get(now.storage)
         if capture is None or not capture.since < self.run.step <= capture.until:
@@ -100,7 +97,7 @@ class OverwrittenCaptures(Detector):
             "capture-overwritten", "fault", "version-counter",
             f"{self.run.hook(capture.hook)} keeps `{kept}`, which shares its memory with the "
             f"original. After the hook has returned, {writer} overwrites it{change}.",
-            f"keep a copy: add `.clone()` to `{kept}`{', or use `inplace=False`' * bool(module)}.",
+            f"keep a copy: add `.clone()` to `{kept}`{', or use `inplace=False`' * bool(layer_at)}.",
             (event.at, "overwritten here"), (capture.kept.value, "kept without a copy here"),
-            (module and module.at, "the in-place layer is made here"),
+            (layer_at, "the in-place layer is made here"),
         )  # fmt: skip

@@ -55,7 +55,8 @@ class PartialGradients(Detector):
         nesting = "a reentrant checkpoint" if is_checkpoint else "a node"
         uses: list[Clue] = [(each.event.at, "used here") for each in self._users(visits)]
         return self.run.finding(
-            CODE, "fault" if harm else "note", "reentrant-checkpoint" if is_checkpoint else "passes-nest",
+            CODE, "fault" if harm else "note",
+            "reentrant-checkpoint" if is_checkpoint else "passes-nest",
             f"{self.run.hook(hook.event)} fires {len(visits)} times in one `backward()`, with the "
             f"parts {values}: {nesting} runs a nested pass of its own, and each pass delivers "
             f"separately.{harm}",
@@ -83,8 +84,8 @@ class PartialGradients(Detector):
             yield self.run.finding(
                 CODE, "note", "accumulate-in-place",
                 f"{self.run.hook(hook.event)} sees only this pass's part of the gradient. `.grad` "
-                f"already holds {brief(change.before)}, so `{quote(call)}` does not bound the total, "
-                f"{brief(change.after)}.",
+                f"already holds {brief(change.before)}, so `{quote(call)}` does not bound the "
+                f"total, {brief(change.after)}.",
                 "to limit the total, work on `.grad` after the last `backward()`.",
                 (hook.event.at, "registered here"), (story.opening.at, "adds to `.grad` here"),
                 step=visit.first,

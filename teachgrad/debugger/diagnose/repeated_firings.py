@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from teachgrad.debugger.diagnose.detector import Detector
-from teachgrad.debugger.diagnose.evidence import graph
+from teachgrad.debugger.diagnose.evidence import graph, silences
 from teachgrad.debugger.diagnose.evidence.code import quote
 from teachgrad.debugger.diagnose.evidence.hook_code import HookCode
 from teachgrad.debugger.diagnose.evidence.run import Recent, Run
 from teachgrad.debugger.diagnose.finding import Finding
-from teachgrad.debugger.numbers import brief
+from teachgrad.debugger.numbers import brief, tensors_in
 from teachgrad.debugger.stories import HookStory, PassStory, Span, enclosing
 from teachgrad.debugger.text import listed
 from teachgrad.recording import events
@@ -22,32 +23,59 @@ class RepeatedFirings(Detector):
     def __init__(self, run: Run) -> None:
         super().__init__(run)
         self._last: Recent[int, tuple[int, events.Pass | None]] = Recent()  # its round and pass
+        self._since_last_pass: dict[int, list[Span[events.Firing]]] = {}  # forward hooks' firings
 
     def on_firing(self, event: events.Firing) -> Iterator[Finding]:
         hook, span = self.chapter.hooks.get(event.hook), self.chapter.spans[event.id]
         if hook is None or hook.event.origin == "engine":
             return
         kind, story = hook.event.kind, self.chapter.pass_around(span)
-        outermost = [span, *span.outwards()][-1]
+        *_, outermost = span.outwards()
         before, earlier = self._last.get(event.hook, (0, None))
-        self._last[event.hook] = outermost.opening.id, story and story.opening
+        self._last[event.hook] = outermost.opening.id, story.opening if story else None
         is_repeat, is_forward = before == outermost.opening.id, kind in ("forward", "forward_pre")
+        question = hook.event.at, outermost.opening.at
         if is_forward and story:
-            finding = self._recomputed
+            if self.is_fresh(*question):
+                yield self._recomputed(hook, story)
         elif hook.event.owner and is_repeat and (is_forward or "backward" in kind):
-            if self.is_fresh(hook.event.at, outermost.opening.at):
-                yield self._shared(hook, outermost)
-            return
+            if self.is_fresh(*question):
+                firings = [f for f in hook.firings if outermost.first <= f.first <= outermost.last]
+                during = f"pass {story.opening.number}" if story else "one forward pass"
+                yield self._shared(hook, firings, during)
+        elif is_forward and hook.event.owner:
+            firings = self._since_last_pass.get(event.hook, [])
+            self._since_last_pass[event.hook] = [*firings[-3:], span]
         elif story and earlier and not is_repeat and self._same_node(hook, span):
-            if self.is_fresh(hook.event.at, story.opening.at):
+            if self.is_fresh(*question):
                 yield self._second_pass(hook, earlier, story)
-            return
         elif "backward" in kind and story and hook.removed <= span.first:
-            finding = self._removed
-        else:
+            yield from [self._removed(hook, story)] if self.is_fresh(*question) else []
+
+    def after_pass(self, story: PassStory) -> Iterator[Finding]:
+        """Separate calls of a module are one step too, if one loss is computed from them."""
+        fired, self._since_last_pass = self._since_last_pass, {}
+        for hook_id, firings in fired.items():
+            used = [each for each in firings if _feeds(each, story)]
+            hook = self.chapter.hooks.get(hook_id)
+            if hook and len(used) > 1 and self.is_fresh(hook.event.at, "calls"):
+                finding = self._shared(hook, used, f"the work for pass {story.opening.number}")
+                yield replace(finding, severity="note")
+
+    def on_grad(self, event: events.GradChanged) -> Iterator[Finding]:
+        node = self.chapter.nodes.get(event.tensor.node)
+        if event.how != "retained" or event.before is None or node is None:
             return
-        if self.is_fresh(hook.event.at, story.opening.at):
-            yield finding(hook, story)
+        stories = [self.chapter.pass_around(v) for v in node.visits if v.first <= self.run.step]
+        hooks = [each for each in self.chapter.hooks_on(node) if each.event.kind == "retain_grad"]
+        yield self.run.finding(
+            CODE, "note", "grad-fills-retained",
+            f"`retain_grad` adds up every pass that reaches `{self.names.tensor(event.tensor)}`, "
+            f"those of `grad()` too. Its `.grad` goes from {brief(event.before)} to "
+            f"{brief(event.after)}.", "set its `.grad` to None between the passes.",
+            *((each.opening.at, "adds to it") for each in stories[:-3:-1] if each),
+            *((each.event.at, "retained here") for each in hooks),
+        )  # fmt: skip
 
     def _same_node(self, hook: HookStory, firing: Span[events.Firing]) -> bool:
         """A leaf's hook is expected in every pass. Any other belongs to one forward pass."""
@@ -65,33 +93,29 @@ class RepeatedFirings(Detector):
         calls = self.run.code.calls
         starts = [*calls.get("checkpoint", ()), *calls.get("checkpoint_sequential", ())]
         is_reentrant = node is not None and "Checkpoint" in node.event.name
+        place = node.event.at if node and is_reentrant else next(iter(starts), None)
         return self.run.finding(
             CODE, "note", "reentrant-checkpoint" if is_reentrant else "non-reentrant-checkpoint",
             f"{self.run.hook(hook.event)} fires in the forward pass, and again in "
-            f"{self.run.named_pass(story.opening)}, where checkpointing runs the module a second time.",
+            f"{self.run.named_pass(story.opening)}, where checkpointing runs the module anew.",
             "make the hook safe to repeat, or have it ignore calls that are made during backward.",
-            (node.event.at if node and is_reentrant else next(iter(starts), None), "checkpointed here"),
-            (hook.event.at, "registered here"), (story.opening.at, "run again from here"),
+            (place, "checkpointed here"), (hook.event.at, "registered here"),
+            (story.opening.at, "run again from here"),
         )  # fmt: skip
 
-    def _shared(self, hook: HookStory, outermost: Span[events.Opening]) -> Finding:
-        firings = [each for each in hook.firings if outermost.first <= each.first <= outermost.last]
+    def _shared(self, hook: HookStory, firings: list[Span[events.Firing]], during: str) -> Finding:
         places = list(dict.fromkeys(filter(None, map(self._call_of, firings))))
         kept = [each for each in HookCode(self.run.code, hook.event).kept() if each.overwrites]
         # A loop that keeps its last round may mean to. Separate uses of one layer hardly do.
         is_lost = bool(kept) and len(places) > 1
         lost = f" `{quote(kept[0].store)}` keeps only the last." if kept else ""
-        opening = outermost.opening
-        during = (
-            self.run.named_pass(opening) if isinstance(opening, events.Pass) else "one forward pass"
-        )
         return self.run.finding(
             CODE, "fault" if is_lost else "note", "bound-per-call",
             f"{self.run.hook(hook.event)} fires {len(firings)} times in {during}, once for each "
             f"call of that module ({listed(dict.fromkeys(map(self.run.where, places)))}).{lost}",
             "give each use a module of its own, or collect the firings in a list.",
+            *((each, "called here") for each in sorted(places)[:4]),
             (hook.event.at, "registered once here"),
-            *((place, f"call {at}" if len(places) > 1 else "called repeatedly here") for at, place in enumerate(places[:4], 1)),
             (kept[0].value if kept else None, "overwritten here"),
         )  # fmt: skip
 
@@ -106,7 +130,7 @@ class RepeatedFirings(Detector):
         firings = [each for each in hook.firings if each.first <= self.run.step][-2:]
         values = listed(brief(each.opening.args[-1]) for each in firings if each.opening.args)
         is_double = earlier.create_graph
-        why = "differentiates that pass's result, which leads back" if is_double else "goes again"
+        why = "differentiates the first one's result and so goes" if is_double else "goes again"
         changes = is_double and firings[-1].result is not None
         more = (
             " What it changes is applied in both, so it enters the second derivative twice."
@@ -118,17 +142,23 @@ class RepeatedFirings(Detector):
             f"{self.run.named_pass(story.opening)}, which {why} through the same node. It gets "
             f"{values}.{more}",
             "if it is meant for one pass, `remove()` it before the other.",
-            (hook.event.at, "registered once here"), (earlier.at, "fires here"),
-            (story.opening.at, "fires again here"),
+            (story.opening.at, "fires again here"), (earlier.at, "fires here"),
+            (hook.event.at, "registered once here"),
         )  # fmt: skip
 
     def _removed(self, hook: HookStory, story: PassStory) -> Finding:
-        removals = (each for each in self.chapter.events if isinstance(each, events.Removed))
         return self.run.finding(
             CODE, "note", "bound-per-call",
             f"{self.run.hook(hook.event)} fires although it was removed: each call of a module "
             "keeps the backward hooks that it had at that time.",
             "remove it before the forward pass.",
-            (next((e.at for e in removals if e.hook == hook.event.id), None), "removed here"),
+            (silences.removal(self.run, hook), "removed here"),
             (story.opening.at, "still fires here"), (hook.event.at, "registered here"),
         )  # fmt: skip
+
+
+def _feeds(firing: Span[events.Firing], story: PassStory) -> bool:
+    calls = enclosing(firing, events.Call)
+    return any(
+        each.node in story.visits for call in calls[:1] for each in tensors_in([call.result])
+    )

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from teachgrad.debugger.diagnose.detector import TRIES, Detector
 from teachgrad.debugger.diagnose.evidence import silences
+from teachgrad.debugger.diagnose.evidence.idleness import why_idle
 from teachgrad.debugger.diagnose.evidence.leaves import Reason
 from teachgrad.debugger.diagnose.evidence.run import Run
 from teachgrad.debugger.diagnose.finding import Finding
@@ -21,9 +22,10 @@ CERTAIN = ("view", "late", "vanished", "copy")  # a fault even if the same line'
 @dataclass
 class Waiting:
     hook: events.Hook
-    passes: int = 0
+    passes: int = 0  # that it has sat through
     sort: str = ""  # of the best reason so far
-    finding: Finding | None = None
+    if_never: Finding | None = None
+    if_later: Finding | None = None  # what is left to say if it does fire in the end
 
 
 class SilentHooks(Detector):
@@ -36,24 +38,26 @@ class SilentHooks(Detector):
 
     def on_hook(self, hook: events.Hook) -> None:
         self._waiting.pop(hook.moved_from, None)
-        is_users = hook.origin != "engine" and hook.at and not (hook.late or hook.moved_from)
-        if is_users and hook.kind not in UNWATCHED and len(self._waiting) < MAX_WAITING:
-            if hook.kind != "retain_grad" or "retain_grad" in self.run.syntax.line(
-                hook.at or (0, 0, 0, 0, 0)
-            ):
-                self._waiting[hook.id] = waiting = Waiting(hook)
-                if self.is_fresh("idle", hook.at):
-                    self._note(waiting, None)
+        if hook.at is None or hook.origin == "engine" or hook.late or hook.moved_from:
+            return
+        # `backward(inputs=…)` turns on `retain_grad` by itself.
+        is_implied = hook.kind == "retain_grad" and "backward" in self.run.syntax.line(hook.at)
+        if not (is_implied or hook.kind in UNWATCHED) and len(self._waiting) < MAX_WAITING:
+            self._waiting[hook.id] = waiting = Waiting(hook)
+            story = self.chapter.hooks[hook.id]
+            if not story.firings and self.is_fresh("idle", hook.at):
+                self._note(waiting, why_idle(self.run, story))
 
-    def on_firing(self, event: events.Firing) -> None:
+    def on_firing(self, event: events.Firing) -> Iterator[Finding]:
         if waiting := self._waiting.pop(event.hook, None):
             self._firing_lines.add(waiting.hook.at)
+            yield from [waiting.if_later] if waiting.if_later else []
 
     def on_grad(self, event: events.GradChanged) -> None:
-        if event.how == "retained" and (node := self.chapter.nodes.get(event.tensor.node)):
-            for each in self.chapter.hooks_on(node):
-                if each.event.kind == "retain_grad":
-                    self.on_firing(events.Firing(0, each.event.id, []))
+        node = self.chapter.nodes.get(event.tensor.node) if event.how == "retained" else None
+        for each in self.chapter.hooks_on(node) if node else ():
+            if each.event.kind == "retain_grad" and self._waiting.pop(each.event.id, None):
+                self._firing_lines.add(each.event.at)
 
     def on_raised(self, event: events.Raised) -> None:
         if event.span:
@@ -73,11 +77,11 @@ class SilentHooks(Detector):
                 yield self._finding(waiting.hook, reason)
             elif reason and waiting.sort in ("", "idle", "unused"):
                 self._note(waiting, reason)
+                if reason.sort in ("cut", "captured"):
+                    waiting.if_later = silences.skipped(self.run, hook.event, story.opening, reason)
 
-    def _note(self, waiting: Waiting, reason: Reason | None) -> None:
-        if hook := self.chapter.hooks.get(waiting.hook.id):
-            reason = reason or silences.why_idle(self.run, hook)
-            waiting.sort, waiting.finding = reason.sort, self._finding(hook.event, reason)
+    def _note(self, waiting: Waiting, reason: Reason) -> None:
+        waiting.sort, waiting.if_never = reason.sort, self._finding(waiting.hook, reason)
 
     def _finding(self, hook: events.Hook, reason: Reason) -> Finding:
         verb = "kept nothing" if hook.kind == "retain_grad" else "never fired"
@@ -89,16 +93,10 @@ class SilentHooks(Detector):
 
     def at_end(self) -> Iterator[Finding]:
         for waiting in self._waiting.values():
-            if waiting.finding is None or waiting.hook.id in self.run.explained_hooks:
+            finding = waiting.if_never
+            if finding is None or waiting.hook.id in self.run.explained_hooks:
                 continue
-            if waiting.sort == "idle":
-                self._note(waiting, None)
-            if waiting.hook.at not in self._firing_lines:
-                if waiting.sort != "idle" or not self.run.is_cut_short:
-                    yield (
-                        waiting.finding
-                        if not self.run.is_cut_short
-                        else replace(waiting.finding, severity="note")
-                    )
-            elif waiting.sort != "idle":
-                yield replace(waiting.finding, severity="note")
+            if waiting.hook.at not in self._firing_lines and not self.run.is_cut_short:
+                yield finding
+            elif waiting.sort not in ("idle", "after"):
+                yield replace(finding, severity="note")

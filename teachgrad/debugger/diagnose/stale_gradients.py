@@ -51,8 +51,8 @@ class StaleGradients(Detector):
             return
         yield self.run.finding(
             "gradient-not-cleared", "fault", "accumulate-in-place",
-            f"`{self.names.tensor(added.tensor)}.grad` still holds {brief(added.before)} from before "
-            "the last update, and backward adds to it. Each update applies the old gradients again.",
+            f"`{self.names.tensor(added.tensor)}.grad` still holds {brief(added.before)} from "
+            "before the last update, and backward adds to it. Each update applies it again.",
             "call `zero_grad()`, or set `.grad` to None, after each update.",
             (added.at, "added to the old gradient here"), (update.at, "used again here"),
         )  # fmt: skip

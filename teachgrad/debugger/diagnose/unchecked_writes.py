@@ -41,8 +41,8 @@ class UncheckedWrites(Detector):
                 yield self.run.finding(
                     "saved-tensor-overwritten", "fault", "version-counter",
                     f"{node.event.name} saved `{self.names.tensor(alias.tensor)}`, and then "
-                    f"`{self.run.text(write.at)}` changed it. `.data` hides a write from the version "
-                    "check, so backward silently computes with the new values.",
+                    f"`{self.run.text(write.at)}` changed it. `.data` hides a write from the "
+                    "version check, so backward silently computes with the new values.",
                     "do the write before the forward pass or after backward.",
                     (write.at, "overwritten here"), (node.event.at, "saved here"),
                     (story.opening.at, "used here"),

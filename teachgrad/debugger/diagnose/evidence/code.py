@@ -93,6 +93,16 @@ class Code:
         ends = node.end_lineno or node.lineno, node.end_col_offset or 0
         return self._sources[node], node.lineno, node.col_offset, *ends
 
+    def places(self, node: ast.AST | None) -> list[Place]:
+        """How events give its place. In a chain over several lines, it starts at its own name."""
+        if (place := self.place(node)) is None:
+            return []
+        named = node.func if isinstance(node, ast.Call) else node
+        if not isinstance(named, ast.Attribute) or named.end_lineno == place[1]:
+            return [place]
+        start = named.end_lineno or 0, (named.end_col_offset or 0) - len(named.attr)
+        return [place, (place[0], *start, *place[3:])]
+
     def lines(self, node: ast.AST) -> list[Line]:
         """Python may report a call on any of the lines that it spans."""
         place = self.place(node)

@@ -7,9 +7,10 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from teachgrad.debugger.diagnose.evidence import graph
-from teachgrad.debugger.diagnose.evidence.code import Line, argument, last_name, quote, receiver
-from teachgrad.debugger.diagnose.evidence.run import Run
-from teachgrad.debugger.stories import PassStory
+from teachgrad.debugger.diagnose.evidence.code import argument, last_name, quote, receiver
+from teachgrad.debugger.diagnose.evidence.flow import Stop
+from teachgrad.debugger.diagnose.evidence.run import Clue, Run
+from teachgrad.debugger.stories import NodeStory, PassStory
 from teachgrad.recording import events
 
 
@@ -47,6 +48,8 @@ _BY_NAME = {
     "grad": "grad",
 }
 
+WEIGHTS = ("parameters", "named_parameters", "weight", "bias")
+
 
 class Break(NamedTuple):
     how: str
@@ -55,6 +58,7 @@ class Break(NamedTuple):
     node: ast.AST | None = None
     cut: events.Cut | None = None
     opening: events.Pass | None = None  # the pass, if `how` is "grad"
+    switch: ast.AST | None = None  # what turned grad mode off
 
     @property
     def way(self) -> Way:
@@ -65,9 +69,9 @@ class Break(NamedTuple):
         return f"{f'`{self.text}`' if self.text else 'an operation'} {self.way.effect}"
 
     @property
-    def clue(self) -> tuple[events.Place | None, str]:
-        never = self.how in ("no_grad", "grad")
-        return self.at, "not recorded here" if never else "the graph is cut here"
+    def clues(self) -> list[Clue]:
+        role = "not recorded here" if self.how in ("no_grad", "grad") else "the graph is cut here"
+        return [(self.at, role), (self.switch, "grad mode is turned off here")]
 
 
 def may_cut(node: ast.AST) -> str:
@@ -82,60 +86,102 @@ def may_cut(node: ast.AST) -> str:
     return _BY_NAME.get(last_name(node), "") if isinstance(node, ast.Call) else ""
 
 
-def _event_at(run: Run, node: ast.AST, how: str) -> events.Cut | None:
-    return next(filter(None, (run.cuts.get(n, {}).get(how) for n in run.code.lines(node))), None)
+def _newest(run: Run, node: ast.AST, how: str) -> events.Cut | None:
+    return next(filter(None, (run.cuts.get((at, how)) for at in run.code.places(node))), None)
 
 
-def is_tracked(run: Run, value: ast.AST | None, *, uncut: bool = False) -> bool:
-    """Whether `value` comes from a tracked tensor; with `uncut`, by a way that keeps the graph."""
-    for node in run.flow.behind(value, may_cut if uncut else lambda _: False):
-        if last_name(node) in ("parameters", "named_parameters", "weight", "bias"):
-            return True
-        if isinstance(node, ast.Call | ast.BinOp) and _is_a_whole_value(run, node):
-            makes = not (uncut and may_cut(node)) or "requires_grad" in ast.dump(node)
-            if makes and not run.tracked_lines.isdisjoint(run.code.lines(node)):
-                return True
-    return False
+def _tracked_at(run: Run, node: ast.AST) -> int:
+    """The last step at which this very expression gave a tracked tensor, or 0."""
+    return max((run.tracked_at.get(at, 0) for at in run.code.places(node)), default=0)
 
 
-def _is_a_whole_value(run: Run, node: ast.AST) -> bool:
-    """It is assigned, returned or converted, and no mere part of what its line computes."""
-    parent = run.code.parents.get(node)
-    return isinstance(parent, ast.stmt | ast.Tuple | ast.Attribute)
+def has_graph(run: Run, value: ast.AST | None, stop: Stop = may_cut) -> bool:
+    """Whether `value` comes from a tracked tensor, by a way with no `stop` on it."""
+    return any(
+        _tracked_at(run, each) or last_name(each) in WEIGHTS
+        for each in run.flow.behind(value, stop)
+    )
 
 
-def _operand(node: ast.AST) -> ast.AST | None:
+def operand_of(node: ast.AST | None) -> ast.AST | None:
+    """What a conversion converts."""
     if isinstance(node, ast.Compare):
         return node.left
     owner = receiver(node)
     return argument(node, 0, "data") if last_name(owner) in ("torch", "nn") or not owner else owner
 
 
+def operands(run: Run, node: NodeStory) -> tuple[ast.AST, ast.AST] | None:
+    """The untracked and the tracked operand of an operator that has one of each."""
+    code, known = run.code.at(node.event.at), run.chapter.nodes.get(next(iter(node.inputs), 0))
+    if not isinstance(code, ast.AugAssign | ast.BinOp) or known is None:
+        return None
+    left, right = (
+        (code.target, code.value) if isinstance(code, ast.AugAssign) else (code.left, code.right)
+    )
+    if not node.event.edges[0][0]:
+        return left, right
+    # Python turns `number + tensor` around, so the tracked one may be on the right all the same.
+    making = run.code.at(known.event.at)
+    is_left, is_right = (making in run.flow.behind(each, may_cut) for each in (left, right))
+    if is_left == is_right:
+        is_left = has_graph(run, left)
+    return (right, left) if is_left else (left, right)
+
+
 def _confirmed(run: Run, node: ast.AST) -> Break | None:
     how, place, text = may_cut(node), run.code.place(node), quote(node)
     if how == "grad":
-        opening = _pass_behind(run, node)
+        opening = pass_behind(run, node)
         if opening is None or opening.create_graph:
             return None
         return Break(how, opening.at, run.text(opening.at), node, opening=opening)
     if how in ("detach", "data"):
-        cut = _event_at(run, node, how)
-        return cut and Break(how, place, text, node, cut)
-    if how and is_tracked(run, _operand(node)):
+        cut = _newest(run, node, how)
+        return Break(how, place, text, node, cut) if cut else None
+    if how and has_graph(run, operand_of(node), lambda _: False):
         return Break(how, place, text, node)
-    cut = _event_at(run, node, "no_grad") if isinstance(node, ast.Call | ast.BinOp) else None
-    return cut and Break("no_grad", place, text, node, cut)
+    cut = _newest(run, node, "no_grad")
+    return _unrecorded(run, cut, node) if cut and cut.step > _tracked_at(run, node) else None
 
 
-def _pass_behind(run: Run, node: ast.AST) -> events.Pass | None:
+def _unrecorded(run: Run, cut: events.Cut, node: ast.AST | None) -> Break:
+    """Blame the line that stands in the block, and not one deep inside the model that it calls."""
+    code = run.code
+    lines = [
+        code.at(cut.at),
+        *(code.at(each.opening.at) for each in graph.calls_around(run.chapter, cut)),
+    ]
+    lines += code.calls.get(getattr(lines[-1] and code.scope(lines[-1]), "name", ""), [])
+    for each in lines:
+        if switch := each and _switch_around(run, each):
+            return Break("no_grad", code.place(each), quote(each), node, cut, switch=switch)
+    for_good = (
+        each
+        for each in code.calls.get("set_grad_enabled", ())
+        if isinstance(code.parents[each], ast.Expr)
+    )
+    text = run.text(cut.at) or cut.operation
+    return Break("no_grad", cut.at, text, node, cut, switch=next(for_good, None))
+
+
+def _switch_around(run: Run, node: ast.AST) -> ast.AST | None:
+    for outer in run.code.around(node):
+        managers = (
+            [each.context_expr for each in outer.items] if isinstance(outer, ast.With) else []
+        )
+        for each in [*managers, *getattr(outer, "decorator_list", ())]:
+            if last_name(each) in ("no_grad", "inference_mode", "set_grad_enabled"):
+                return each
+    return None
+
+
+def pass_behind(run: Run, node: ast.AST) -> events.Pass | None:
     """The pass that computed a gradient: this call's, or for a `.grad` the last one before."""
     if isinstance(node, ast.Call):
-        found = (run.pass_lines.get(line) for line in run.code.lines(node))
-        return next((each for each in found if each and each.function == "grad"), None)
-    finished = (each for each in reversed(run.passes.values()) if not each.span)
-    return next(
-        (each for each in finished if each.function == "backward" and _is_over(run, each)), None
-    )
+        return next(filter(None, map(run.passes_at.get, run.code.places(node))), None)
+    outermost = (each for each in reversed(run.passes.values()) if not each.span)
+    return next((p for p in outermost if p.function == "backward" and _is_over(run, p)), None)
 
 
 def _is_over(run: Run, opening: events.Pass) -> bool:
@@ -167,38 +213,34 @@ def loss_of(run: Run, place: events.Place | None) -> ast.expr | None:
 
 
 def parting(
-    run: Run, story: PassStory, nodes: Iterable[int], leaf: int = 0, lines: Iterable[Line] = ()
+    run: Run,
+    story: PassStory,
+    nodes: Iterable[int],
+    leaf: int = 0,
+    uses: Iterable[events.Place | None] = (),
 ) -> Break | None:
-    """Where a tensor parted from a pass's graph. It is known by its nodes, its id or its lines."""
+    """Where a tensor parted from a pass's graph. It is known by its nodes, its id or its uses."""
     chapter, until = run.chapter, story.span.first
     later = graph.ahead(chapter, nodes, until)
-    places = (chapter.nodes[node].event.at for node in later if node in chapter.nodes)
-    used_on = {*lines, *(place[:2] for place in places if place)}
     cuts = [
         event
         for event in chapter.events
         if isinstance(event, events.Cut) and event.step <= until
         if event.tensor.id == leaf or event.tensor.node in later
     ]
-    cut_lines = {cut.at[:2] for cut in cuts if cut.at}
+    made = (chapter.nodes[each].event.at for each in later if each in chapter.nodes)
+    touched = {*uses, *made, *(cut.at for cut in cuts)}
     for each in breaks_behind(run, loss_of(run, story.opening.at)):
-        own = set(run.code.lines(each.node)) if each.node else set()
-        if each.cut and own & cut_lines:
-            return each
-        if not each.cut and each.how != "grad":
-            behind = (run.code.lines(node) for node in run.flow.behind(each.node))
-            if any(
-                used_on.intersection(lines) or cut_lines.intersection(lines) for lines in behind
-            ):
-                return each
-        if each.how == "no_grad" and own & used_on:
+        # `detach` has an event that says of what. For the rest, the source has to show it.
+        is_seen = each.how in ("detach", "data")
+        way = [each.node] if is_seen else run.flow.behind(each.node)
+        if each.how != "grad" and any(touched.intersection(run.code.places(n)) for n in way):
             return each
     # Without the source, or through code that is too indirect, the events alone must do.
-    uses = [cut for cut in cuts if not _only_looks(run, cut)]
-    if not uses:
-        return None
-    cut = uses[-1]
-    return Break(cut.how, cut.at, run.text(cut.at) or cut.operation, None, cut)
+    cut = next((each for each in reversed(cuts) if not _only_looks(run, each)), None)
+    if cut is None or cut.how == "no_grad":
+        return cut and _unrecorded(run, cut, None)
+    return Break(cut.how, cut.at, run.text(cut.at), None, cut)
 
 
 def _only_looks(run: Run, cut: events.Cut) -> bool:

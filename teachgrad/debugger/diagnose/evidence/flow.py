@@ -10,10 +10,12 @@ import ast
 import builtins
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from teachgrad.debugger.diagnose.evidence.bindings import Binding, Bindings
 from teachgrad.debugger.diagnose.evidence.code import Code, Line, argument, last_name, parameters
+
+Stop: TypeAlias = Callable[[ast.AST], object]
 
 MAX_EXPRESSIONS = 3000
 MAX_CALL_DEPTH = 8
@@ -30,6 +32,7 @@ class Use(NamedTuple):
     node: ast.AST
     item: int | None = None  # if only one item of its value matters
     calls: tuple[ast.Call, ...] = ()  # through which its function was entered
+    site: ast.AST | None = None  # the assignment or the like by which it was reached
 
 
 class Flow:
@@ -38,17 +41,18 @@ class Flow:
         self.bindings = Bindings(code)
         self._called = called  # the types of module that each line has called
 
-    def behind(
-        self, start: ast.AST | None, stop: Callable[[ast.AST], object] = lambda _: False
-    ) -> Iterator[ast.AST]:
-        """`start` and all that it may be computed from, nearest first, but nothing behind `stop`."""
+    def behind(self, start: ast.AST | None, stop: Stop = lambda _: False) -> Iterator[ast.AST]:
+        """`start` and all that it may come from, nearest first, but nothing behind a `stop`."""
+        return (use.node for use in self.uses(start, stop))
+
+    def uses(self, start: ast.AST | None, stop: Stop) -> Iterator[Use]:
         waiting = deque([Use(start)] if start else [])
         seen = set(waiting)
         while waiting and len(seen) < MAX_EXPRESSIONS:
             use = waiting.popleft()
             if last_name(use.node) in ABOUT_SHAPE and not isinstance(use.node, ast.Name):
                 continue
-            yield use.node
+            yield use
             for each in () if stop(use.node) else self._inputs(use):
                 if each not in seen:
                     seen.add(each)
@@ -72,14 +76,14 @@ class Flow:
                 is_method = getattr(self.code.parents.get(node), "func", None) is node
                 stored = [] if is_method else self.bindings.of_attribute(node.attr)
                 owner = [] if last_name(node.value) == "self" else [Use(node.value, None, calls)]
-                return owner + [Use(each.value, each.item) for each in stored]
+                return owner + [Use(each.value, each.item, (), each.site) for each in stored]
             case ast.Tuple() | ast.List() if use.item is not None and use.item < len(node.elts):
                 parts = [node.elts[use.item]]
             case ast.Subscript():
                 index = getattr(node.slice, "value", None)
                 return [Use(node.value, index if type(index) is int else None, calls)]
             case ast.IfExp():
-                return [use._replace(node=node.body), use._replace(node=node.orelse)]
+                return [Use(node.body, use.item, calls), Use(node.orelse, use.item, calls)]
             case ast.ListComp() | ast.GeneratorExp():
                 parts = [node.elt]
             case ast.Lambda():
@@ -103,7 +107,7 @@ class Flow:
     def _through(self, binding: Binding, use: Use) -> Use:
         item = use.item if binding.item is None and binding.replaces else binding.item
         is_local = self.code.scope(binding.site) is self.code.scope(use.node)
-        return Use(binding.value, item, use.calls if is_local else ())
+        return Use(binding.value, item, use.calls if is_local else (), binding.site)
 
     def _results_of(self, call: ast.Call, use: Use) -> list[Use]:
         if call in use.calls or len(use.calls) >= MAX_CALL_DEPTH:

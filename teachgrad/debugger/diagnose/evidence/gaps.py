@@ -6,6 +6,7 @@ import ast
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from teachgrad.debugger.diagnose.evidence import graph
 from teachgrad.debugger.diagnose.evidence.code import last_name, parameters, quote, receiver
 from teachgrad.debugger.diagnose.evidence.run import Clue, Run
 from teachgrad.debugger.numbers import stats_of, tensors_in
@@ -28,7 +29,7 @@ def gaps_in(run: Run, story: PassStory) -> Iterator[Gap]:
     if not story.opening.create_graph:
         return
     for node, visit in story.visits.items():
-        for firing in _firings_in(run, visit):
+        for firing in graph.firings_in(run.chapter, visit):
             if gap := _in_hook(run, firing):
                 yield gap
         made = run.chapter.nodes.get(node)
@@ -38,14 +39,6 @@ def gaps_in(run: Run, story: PassStory) -> Iterator[Gap]:
             and (gap := _in_function(run, made, visit))
         ):
             yield gap
-
-
-def _firings_in(run: Run, span: Span[events.Opening]) -> Iterator[Span[events.Firing]]:
-    """A module's backward hooks fire inside one of the engine's."""
-    for child in span.children:
-        if isinstance(child, events.Firing):
-            yield run.chapter.spans[child.id]
-            yield from _firings_in(run, run.chapter.spans[child.id])
 
 
 def _is_tracked(values: Sequence[Value]) -> bool:
@@ -70,7 +63,7 @@ def _in_hook(run: Run, firing: Span[events.Firing]) -> Gap | None:
         f"{run.hook(story.event)} was given a gradient with a graph and returned one without",
         "compute the hook's result with differentiable operations: no `detach()`, `.data` or "
         "`no_grad()`.", "hooks-are-recorded",
-        [(leaving or story.event.defined, "not recorded here"), (story.event.at, "registered here")],
+        [(leaving or story.event.defined, "not recorded here"), (story.event.at, "registered")],
     )  # fmt: skip
 
 
@@ -98,13 +91,13 @@ def _in_function(run: Run, node: NodeStory, visit: Span[events.Visit]) -> Gap | 
     used = _returned(run, backward)
     reads_saved = any(last_name(receiver(each)) == "ctx" for each in used if _is_saved(each))
     once = (each for each in (backward.decorator_list if backward else ()))
-    if decorator := next((each for each in once if last_name(each) == "once_differentiable"), None):
-        if reads_saved or _is_tracked(visit.opening.grads):
-            return Gap(
-                f"`{kind}.backward` is marked `@once_differentiable`, so it was not recorded",
-                "remove the decorator, and write `backward` with differentiable operations.",
-                "once-differentiable", [(decorator, "not recorded here"), applied],
-            )  # fmt: skip
+    decorator = next((each for each in once if last_name(each) == "once_differentiable"), None)
+    if decorator and (reads_saved or _is_tracked(visit.opening.grads)):
+        return Gap(
+            f"`{kind}.backward` is marked `@once_differentiable`, so it was not recorded",
+            "remove the decorator, and write `backward` with differentiable operations.",
+            "once-differentiable", [(decorator, "not recorded here"), applied],
+        )  # fmt: skip
     leaving = next((n for n in used if last_name(n) in LEAVING or _under_no_grad(run, n)), None)
     is_lost = _is_tracked(visit.opening.grads) and _is_a_constant(sent_by(visit))
     if is_lost or (leaving and reads_saved):

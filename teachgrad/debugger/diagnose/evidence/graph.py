@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from teachgrad.debugger.chapter import Chapter
 from teachgrad.debugger.numbers import tensors_in
-from teachgrad.debugger.stories import NodeStory, PassStory, Span, enclosing
+from teachgrad.debugger.stories import AnySpan, NodeStory, PassStory, Span, enclosing
 from teachgrad.recording import events
 from teachgrad.recording.values import TensorValue
 
@@ -15,6 +15,10 @@ VIEWS = (
     "View", "UnsafeView", "ReshapeAlias", "T", "Transpose", "Permute", "Select", "Slice", "Squeeze",
     "Unsqueeze", "Expand", "AsStrided", "Alias", "Diagonal", "Unfold", "Narrow",
 )  # fmt: skip
+
+SUMS = ("Add", "Sub", "Rsub", "Stack")
+SCALING = ("Mul", "Div")
+LINEAR = (*SUMS, "Sum", "Mean", "Neg", "Clone", "View", "Squeeze")
 
 
 def operation(node: NodeStory) -> str:
@@ -53,6 +57,40 @@ def roots_of(story: PassStory) -> list[int]:
     return [node for node, _ in story.opening.roots]
 
 
+def outer_sums(chapter: Chapter, story: PassStory) -> Iterator[NodeStory]:
+    """The sums of scalars that the loss depends on linearly. A constant there does nothing."""
+    waiting, seen = roots_of(story), set()
+    while waiting:
+        node = chapter.nodes.get(waiting.pop())
+        if node is None or node in seen:
+            continue
+        seen.add(node)
+        name = operation(node)
+        total = output_of(node)
+        if (
+            name in SUMS
+            and total
+            and (is_scalar(total) or (name, len(total.shape)) == ("Stack", 1))
+        ):
+            yield node
+        if name in LINEAR:
+            waiting += node.inputs
+        elif name in SCALING and len(node.inputs) == 1:
+            is_divisor = name == "Div" and not node.event.edges[0][0]
+            waiting += [] if is_divisor else node.inputs
+
+
+def built_in(chapter: Chapter, story: PassStory) -> int:
+    """The number of the pass whose own work this one differentiates, or 0."""
+    made = (chapter.nodes[each].event.made_in for each in story.visits if each in chapter.nodes)
+    return next(filter(None, made), 0)
+
+
+def outermost_call(chapter: Chapter, call: events.Call) -> events.Call:
+    around = calls_around(chapter, call)
+    return around[-1].opening if around else call
+
+
 def with_nested(chapter: Chapter, story: PassStory) -> list[PassStory]:
     """A pass, and those that ran inside it, as a reentrant checkpoint's do."""
     first, last = story.span.first, story.span.last
@@ -62,6 +100,14 @@ def with_nested(chapter: Chapter, story: PassStory) -> list[PassStory]:
 def calls_around(chapter: Chapter, event: events.Event) -> list[Span[events.Call]]:
     """Innermost first."""
     return enclosing(chapter.spans.get(event.span), events.Call)
+
+
+def firings_in(chapter: Chapter, span: AnySpan) -> Iterator[Span[events.Firing]]:
+    """With those inside them: a module's backward hooks fire inside one of the engine's."""
+    for child in span.children:
+        if isinstance(child, events.Firing):
+            yield chapter.spans[child.id]
+            yield from firings_in(chapter, chapter.spans[child.id])
 
 
 def is_scalar(tensor: TensorValue | None) -> bool:

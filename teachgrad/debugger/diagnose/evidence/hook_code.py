@@ -65,6 +65,19 @@ class HookCode:
         calls = (node for node in self._nodes if isinstance(node, ast.Call))
         return next((node for node in calls if last_name(node) in NOT_ADDITIVE), None)
 
+    def dropped_result(self) -> ast.stmt | None:
+        """A last statement that computes a new value from an argument, in place of a `return`."""
+        if not isinstance(self.function, ast.FunctionDef):
+            return None
+        last = self.function.body[-1]
+        if isinstance(last, ast.Assign) and isinstance(last.targets[0], ast.Name):
+            return last if last.targets[0].id in self._arguments else None
+        if isinstance(last, ast.Expr) and isinstance(last.value, ast.Call):
+            subject = getattr(receiver(last.value), "id", "")
+            is_pure = last_name(last.value) in ("clamp", "clip", "mul", "div", "neg", "masked_fill")
+            return last if is_pure and subject in self._arguments else None
+        return None
+
     def is_closure(self) -> bool:
         """Whether two functions with this code could do different things."""
         if self.function is None:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from teachgrad.debugger.diagnose.evidence import cuts, graph
-from teachgrad.debugger.diagnose.evidence.code import Line, last_name
+from teachgrad.debugger.diagnose.evidence.code import last_name
 from teachgrad.debugger.diagnose.evidence.run import Clue, Run
 from teachgrad.debugger.stories import NodeStory, PassStory
 from teachgrad.recording import events
@@ -17,6 +17,7 @@ MAKE_IT_A_LEAF = (
     "convert, move or scale first, and call `requires_grad_()` last. `retain_grad()` is enough to "
     "look at the gradient, but not to optimize the tensor."
 )
+BEFORE_BACKWARD = "do that before `backward()`."
 FACTORIES = ("tensor", "randn", "rand", "zeros", "ones", "full", "linspace", "arange", "from_numpy")
 
 
@@ -35,7 +36,7 @@ def factories(nodes: Iterable[ast.AST]) -> list[ast.AST]:
 
 def _of_cut(cut: cuts.Break) -> Reason:
     way = cut.way
-    return Reason("cut", cut.said, f"{way.fix}.", way.rule, [cut.clue], way.deliberate)
+    return Reason("cut", cut.said, f"{way.fix}.", way.rule, cut.clues, way.deliberate)
 
 
 def _pruned(run: Run, story: PassStory) -> Reason:
@@ -55,8 +56,7 @@ def why_unreached(run: Run, story: PassStory, node: NodeStory) -> Reason:
         return why_leaf_unreached(run, story, node.event.leaf)
     if own in story.pruned:
         return _pruned(run, story)
-    made = [node.event.at[:2]] if node.event.at else []
-    if cut := cuts.parting(run, story, [own], lines=made):
+    if cut := cuts.parting(run, story, [own]):
         return _of_cut(cut)
     source = node
     while (
@@ -98,6 +98,12 @@ def why_leaf_unreached(run: Run, story: PassStory, leaf: TensorValue) -> Reason:
             "frozen", "it is frozen", "turn `requires_grad` on before the forward pass.",
             "frozen-late", [(switched.at, "frozen here")], deliberate=True,
         )  # fmt: skip
+    if reached := next((each for each in nodes if each in story.visits), 0):
+        return (
+            _captured(run, story)
+            if story.opening.function == "grad"
+            else _none_arrived(run, story, reached)
+        )
     if not story.pruned.isdisjoint(nodes):
         return _pruned(run, story)
     roots = [chapter.nodes[each] for each in graph.roots_of(story) if each in chapter.nodes]
@@ -113,10 +119,39 @@ def why_leaf_unreached(run: Run, story: PassStory, leaf: TensorValue) -> Reason:
             "do the replacing first, or write into the old tensor with `copy_`.",
             "registration-routes", [(successor.at, "replaced here")],
         )  # fmt: skip
-    made = [switched.at[:2]] if switched and switched.at else []
+    is_own_line = switched and last_name(run.code.at(switched.at)) in (*FACTORIES, "Parameter")
+    made = [switched.at] if switched and is_own_line else []
     if cut := cuts.parting(run, story, nodes, leaf.id, [*made, *_calls_of_owner(run, leaf.id)]):
         return _of_cut(cut)
     return _unused(run, story, (switched and switched.at, "made here"))
+
+
+def _captured(run: Run, story: PassStory) -> Reason:
+    is_dropped = isinstance(
+        run.code.parents.get(run.code.at(story.opening.at) or ast.Pass()), ast.Expr
+    )
+    return Reason(
+        "captured" if is_dropped else "returned",
+        "`autograd.grad` returns gradients, and leaves `.grad` alone",
+        "use what `grad()` returns, or call `backward()`.", "grad-captures-at-the-door",
+        [(story.opening.at, "this pass writes no `.grad`")], deliberate=not is_dropped,
+    )  # fmt: skip
+
+
+def _none_arrived(run: Run, story: PassStory, node: int) -> Reason:
+    """Follow the None back to the node that was given a gradient and passed on none."""
+    for _ in story.visits:
+        node = next((each.sender for each in story.deliveries.get(node, ()) if each.sender), node)
+        if any(story.visits[node].opening.grads):
+            break
+    sender = run.chapter.nodes.get(node)
+    method = run.code.method(graph.operation(sender), "backward") if sender else None
+    return Reason(
+        "none", f"{run.chapter.names.node_type(node)} passed on None in place of a gradient",
+        "return a gradient for that input from `backward`, or from the hook on that node.",
+        "none-still-flows",
+        [(method and method.body[-1], "returns None"), (sender and sender.event.at, "made here")],
+    )  # fmt: skip
 
 
 def holders(run: Run, member: int) -> list[events.Assigned]:
@@ -130,7 +165,7 @@ def holders(run: Run, member: int) -> list[events.Assigned]:
 
 
 def replacement(run: Run, member: int, until: int) -> events.Assigned | None:
-    """The assignment that put something else in the place of a member, or of a module around it."""
+    """The assignment that put something else in the place of a member or of its holder."""
     places = {(each.module, each.name): each for each in holders(run, member)}
     for event in run.chapter.events:
         if isinstance(event, events.Assigned) and event.step <= until:
@@ -140,7 +175,7 @@ def replacement(run: Run, member: int, until: int) -> events.Assigned | None:
     return None
 
 
-def _calls_of_owner(run: Run, leaf: int) -> list[Line]:
+def _calls_of_owner(run: Run, leaf: int) -> list[events.Place]:
     owners = {each.module for each in holders(run, leaf)[:1]}
     calls = (each for each in run.chapter.events if isinstance(each, events.Call))
-    return [each.at[:2] for each in calls if each.module in owners and each.at]
+    return [each.at for each in calls if each.module in owners and each.at]

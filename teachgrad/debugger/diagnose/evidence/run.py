@@ -46,6 +46,7 @@ class Write(NamedTuple):
     version: int
     by: str  # the optimizer or the module that wrote, in words; "" for the user's own operation
     by_optimizer: bool
+    layer_at: Place | None  # where the module that wrote was made
 
 
 class Run:
@@ -58,11 +59,14 @@ class Run:
         self.passes: Recent[int, events.Pass] = Recent()  # by number
         self.writes: Recent[int, list[Write]] = Recent()  # by storage, newest last
         self.tracking: Recent[int, events.Tracking] = Recent()  # by tensor
-        self.cuts: dict[Line, dict[str, events.Cut]] = defaultdict(dict)  # the newest of each sort
-        self.pass_lines: dict[Line, events.Pass] = {}  # the newest that each line has started
-        self.tracked_lines: set[Line] = set()  # those that have made a tracked tensor
+        # The newest event or step at each place in the source
+        self.cuts: dict[tuple[Place | None, str], events.Cut] = {}  # and by `how`
+        self.passes_at: dict[Place | None, events.Pass] = {}
+        self.tracked_at: dict[Place | None, int] = {}  # when it last gave a tracked tensor
         self.called: dict[Line, set[str]] = defaultdict(set)  # types of module
         self.explained_hooks: set[int] = set()  # a finding has said why they were silent
+        self.bypassed_hooks: set[int] = set()  # of those, the ones that never entered a graph
+        self.explained_error = ""  # the message of one that is only a symptom
         self.is_cut_short = True  # until a last line says that the program ran to its end
 
     @cached_property
@@ -76,39 +80,40 @@ class Run:
     def read(self, event: events.Event) -> None:
         if event.step and not event.carried:
             self.step = event.step
-        line = event.at[:2] if event.at else (0, 0)
         match event:
             case events.Node() if event.leaf is None:
-                self.tracked_lines.add(line)
+                self.tracked_at[event.at] = self.step
             case events.Call() if event.module in self.chapter.modules:
+                line = event.at[:2] if event.at else (0, 0)
                 self.called[line].add(self.chapter.modules[event.module].type)
                 if any(each.tracked for each in tensors_in([self.chapter.spans[event.id].result])):
-                    self.tracked_lines.add(line)
+                    self.tracked_at[event.at] = self.step
             case events.Written():
                 earlier = self.writes.get(event.tensor.storage, [])[1 - WRITES_PER_STORAGE :]
                 self.writes[event.tensor.storage] = [*earlier, self._write(event)]
             case events.Cut():
-                self.cuts[line][event.how] = event
+                self.cuts[event.at, event.how] = event
             case events.Tracking():
                 self.tracking[event.tensor.id] = event
                 if event.tensor.tracked:
-                    self.tracked_lines.add(line)
+                    self.tracked_at[event.at] = self.step
             case events.Pass():
-                self.passes[event.number] = self.pass_lines[line] = event
+                self.passes[event.number] = self.passes_at[event.at] = event
             case events.Exit():
                 self.is_cut_short = bool(event.error or event.cut_short)
 
     def _write(self, event: events.Written) -> Write:
         span, tensor = self.chapter.spans.get(event.span), event.tensor
-        opening, by = span and span.opening, ""
+        opening, by, module = span and span.opening, "", None
         if steps := enclosing(span, events.OptimizerStep):
             by = f"`{self.text(steps[0].opening.at) or 'optimizer.step()'}`"
         elif isinstance(opening, events.Call) and opening.at == event.at:
             module = self.chapter.modules.get(opening.module)
             by = f"`{self.chapter.names.module(opening.module)}`"
             by += f" (an in-place {module.type})" if module else ""
+        layer_at = module.at if module else None
         details = tensor.id, tensor.shape, tensor.version
-        return Write(event.at, self.step, event.operation, *details, by, bool(steps))
+        return Write(event.at, self.step, event.operation, *details, by, bool(steps), layer_at)
 
     # Words
 
@@ -160,9 +165,8 @@ class Run:
             if role not in old.role:
                 places[new[:2]] = old._replace(role=f"{old.role}; {role}")
         cause, fix = (printable(each[:1].upper() + each[1:]) for each in (cause, fix))
-        return Finding(
-            code, severity, cause, fix, rule, step or self.step, (*places.values(),)[:MAX_PLACES]
-        )
+        shown = (*places.values(),)[:MAX_PLACES]
+        return Finding(code, severity, cause, fix, rule, step or self.step, shown)
 
     def locate(self, place: Place, role: str) -> Location:
         text = self.syntax.line(place).rstrip("\r")

@@ -1,17 +1,16 @@
-"""Why a hook did not fire: in one pass, or at all."""
+"""Why a hook did not fire in a pass."""
 
 from __future__ import annotations
 
 from teachgrad.debugger.diagnose.evidence import graph, leaves
 from teachgrad.debugger.diagnose.evidence.leaves import Reason
 from teachgrad.debugger.diagnose.evidence.run import Run
-from teachgrad.debugger.hook_kinds import kind_of
+from teachgrad.debugger.diagnose.finding import Finding
 from teachgrad.debugger.numbers import tensors_in
-from teachgrad.debugger.stories import NEVER, HookStory, NodeStory, PassStory
+from teachgrad.debugger.stories import HookStory, NodeStory, PassStory
 from teachgrad.recording import events
 
 ON_GRAPH = ("tensor", "retain_grad", "node_pre", "node_post", "post_accumulate")
-ON_CALLS = ("forward_pre", "forward")
 ON_MODULE_GRAPH = ("backward", "backward_pre", "legacy_backward")
 
 
@@ -29,7 +28,7 @@ def why_missed(run: Run, hook: HookStory, story: PassStory) -> Reason | None:
     )
     if visit := next((story.visits[each] for each in own if each in story.visits), None):
         if hook.removed <= visit.first:
-            return _removed(run, hook, run.named_pass(story.opening))
+            return removed(run, hook, run.named_pass(story.opening))
         if visit.child(events.Captured):
             return Reason(
                 "captured", "`autograd.grad` takes the gradient at this tensor and does not run "
@@ -54,7 +53,7 @@ def why_missed(run: Run, hook: HookStory, story: PassStory) -> Reason | None:
         )  # fmt: skip
     return (
         rebuilt_view(run, hook, story)
-        or _too_late(run, hook)
+        or too_late(run, hook)
         or leaves.why_unreached(run, story, node)
     )
 
@@ -70,26 +69,27 @@ def rebuilt_view(run: Run, hook: HookStory, story: PassStory) -> Reason | None:
     return Reason(
         "view",
         f"it lives on the view's node, {node.event.name}. {run.writer(writes[0])} writes to that "
-        "memory, which gives the view a new history, and backward no longer passes through the old node",
+        "memory, which gives the view a new history, so backward no longer passes through the "
+        "old node",
         "write out of place (`a = a + b`), or register the hook after the write.",
         "views-are-rebuilt", [(writes[0].at, "the view's history is rewritten here")],
     )  # fmt: skip
 
 
-def _removal(run: Run, hook: HookStory) -> events.Place | None:
+def removal(run: Run, hook: HookStory) -> events.Place | None:
     removals = (each for each in run.chapter.events if isinstance(each, events.Removed))
     return next((each.at for each in removals if each.hook == hook.event.id), None)
 
 
-def _removed(run: Run, hook: HookStory, occasion: str) -> Reason:
+def removed(run: Run, hook: HookStory, occasion: str) -> Reason:
     return Reason(
         "removed", f"it was removed before {occasion}",
         "remove it afterwards. A `with` block around the handle removes it at its end.", "handles",
-        [(_removal(run, hook), "removed here")],
+        [(removal(run, hook), "removed here")],
     )  # fmt: skip
 
 
-def _too_late(run: Run, hook: HookStory) -> Reason | None:
+def too_late(run: Run, hook: HookStory) -> Reason | None:
     chapter, event = run.chapter, hook.event
     own = (
         [event.node]
@@ -101,12 +101,12 @@ def _too_late(run: Run, hook: HookStory) -> Reason | None:
     story = chapter.pass_around(visits[-1]) if visits else None
     return story and Reason(
         "late", f"it was registered after {run.named_pass(story.opening)} had been there",
-        "register it before `backward()`.", "snapshot-per-list",
+        leaves.BEFORE_BACKWARD, "snapshot-per-list",
         [(event.at, "too late"), (story.opening.at, "this pass comes first")],
     )  # fmt: skip
 
 
-def _calls_of(run: Run, module: int) -> list[events.Call]:
+def calls_of(run: Run, module: int) -> list[events.Call]:
     return [e for e in run.chapter.events if isinstance(e, events.Call) and e.module == module]
 
 
@@ -114,7 +114,7 @@ def _module_missed(run: Run, hook: HookStory, story: PassStory) -> Reason | None
     chapter, owner = run.chapter, hook.event.owner
     calls = [
         each
-        for each in _calls_of(run, owner)
+        for each in calls_of(run, owner)
         if hook.is_on(each.step) and each.step < story.span.first
     ]
     if not calls:
@@ -141,93 +141,11 @@ def _module_missed(run: Run, hook: HookStory, story: PassStory) -> Reason | None
     )  # fmt: skip
 
 
-def why_idle(run: Run, hook: HookStory) -> Reason:
-    """No pass has missed it. As far as this chapter shows, its turn never came."""
-    event, kind = hook.event, kind_of(hook.event.kind)
-    if event.kind in ON_GRAPH and (reason := _too_late(run, hook)):
-        return reason._replace(sort="after")
-    if (
-        event.kind in ON_CALLS + ON_MODULE_GRAPH
-        and event.owner
-        and (reason := _never_called(run, hook))
-    ):
-        return reason
-    return Reason(
-        "idle",
-        f"it fires {kind.when}, and that did not happen",
-        "register it before the work that it should see, or leave it out.",
-        kind.rule,
-    )
-
-
-def _never_called(run: Run, hook: HookStory) -> Reason | None:
-    chapter, owner = run.chapter, hook.event.owner
-    calls, module = _calls_of(run, owner), chapter.modules.get(owner)
-    if module is None or any(hook.is_on(each.step) for each in calls):
-        return None
-    if later := [each for each in calls if hook.removed != NEVER and each.step >= hook.removed]:
-        reason = _removed(run, hook, "the module was called")
-        return reason._replace(clues=[*reason.clues, (later[0].at, "called here")])
-    if successor := leaves.replacement(run, owner, until=NEVER):
-        return Reason(
-            "replaced", f"another module has taken its place as `{successor.name}`",
-            "register the hook on the new module.", "registration-routes",
-            [(successor.at, "replaced here")],
-        )  # fmt: skip
-    if calls:
-        outermost = [calls[-1], *(span.opening for span in graph.calls_around(chapter, calls[-1]))][
-            -1
-        ]
-        return Reason(
-            "after", "it was registered after the module's last call",
-            "register it before calling the module.", "forward-order",
-            [(hook.event.at, "too late"), (outermost.at, "the last call")],
-        )  # fmt: skip
-    return _passed_over(run, hook, module)
-
-
-def _passed_over(run: Run, hook: HookStory, module: events.Module) -> Reason | None:
-    """Other modules ran while the hook waited."""
-    chapter, names = run.chapter, run.chapter.names
-    calls = [e for e in chapter.events if isinstance(e, events.Call) and hook.is_on(e.step)]
-    members = {
-        e.member for e in chapter.events if isinstance(e, events.Assigned) and e.module == module.id
-    }
-    if inner := next((each for each in calls if each.module in members), None):
-        return Reason(
-            "uncalled", f"this {module.type} is never called itself; only the modules in it are",
-            "register the hook on the modules inside it.", "forward-order",
-            [(inner.at, f"`{names.module(inner.module)}` is called on its own here")],
-        )  # fmt: skip
-    weights = {
-        node
-        for node, each in chapter.nodes.items()
-        if each.event.leaf and each.event.leaf.id in members
-    }
-    if use := next(
-        (each for each in chapter.nodes.values() if not weights.isdisjoint(each.inputs)), None
-    ):
-        user = chapter.modules.get(use.event.module)
-        return Reason(
-            "uncalled", f"the module is never called; {f'{user.type} uses' if user else 'the code uses'} its weights directly",
-            "call the module, or hook the module around it or the resulting tensor.",
-            "forward-order", [(use.event.at, "its weights are used here, without a call")],
-        )  # fmt: skip
-    owners = {each.module for each in leaves.holders(run, module.id)}
-    if outer := next((each for each in reversed(calls) if each.module in owners), None):
-        return Reason(
-            "uncalled", f"`{names.module(outer.module)}` runs without calling it",
-            "hook a module that `forward` really calls; `F.relu(x)` does not call `self.relu`.",
-            "forward-order", [(run.code.method(chapter.modules[outer.module].type, "forward"), "never calls it"), (outer.at, "called here")],
-        )  # fmt: skip
-    twins = (
-        each for each in calls if (m := chapter.modules.get(each.module)) and m.type == module.type
-    )
-    if twin := next(twins, None):
-        outermost = [twin, *(span.opening for span in graph.calls_around(chapter, twin))][-1]
-        return Reason(
-            "twin", f"that module is never called; `{names.module(twin.module)}`, which is, is another object",
-            "register the hook on the model that runs, after making or copying it.", "copies",
-            [(outermost.at, "this calls another one")],
-        )  # fmt: skip
-    return None
+def skipped(run: Run, hook: events.Hook, opening: events.Pass, reason: Reason) -> Finding:
+    """For a hook that does fire in other passes."""
+    is_an_accident = reason.sort == "cut" and not reason.deliberate
+    return run.finding(
+        "hook-skipped", "fault" if is_an_accident else "note", reason.rule,
+        f"{run.hook(hook)} does not fire in pass {opening.number}: {reason.cause}.", reason.fix,
+        *reason.clues, (opening.at, "this pass leaves it out"), (hook.at, "registered here"),
+    )  # fmt: skip

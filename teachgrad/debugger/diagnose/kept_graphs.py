@@ -1,0 +1,130 @@
+"""A sum or a list holds tensors with their graphs, one more at each step."""
+
+from __future__ import annotations
+
+import ast
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+
+from teachgrad.debugger.diagnose.detector import Detector
+from teachgrad.debugger.diagnose.evidence import cuts, graph
+from teachgrad.debugger.diagnose.evidence.code import last_name, quote
+from teachgrad.debugger.diagnose.evidence.hook_code import HookCode
+from teachgrad.debugger.diagnose.evidence.run import Run
+from teachgrad.debugger.diagnose.finding import Finding
+from teachgrad.debugger.hook_kinds import kind_of
+from teachgrad.debugger.numbers import tensors_in
+from teachgrad.debugger.stories import PassStory
+from teachgrad.recording import events
+from teachgrad.recording.events import Place
+
+STEPS = 3  # whose nodes from one place are alive together. A loop's variable holds two at most
+LONG_SUM = 8  # terms, where no pass marks the steps
+
+
+class KeptGraphs(Detector):
+    def __init__(self, run: Run) -> None:
+        super().__init__(run)
+        self._round = 0
+        self._born: dict[int, tuple[Place, int]] = {}  # for each live node: where, in which round
+        self._alive: dict[Place, Counter[int]] = defaultdict(Counter)  # how many from each round
+        self._hooked: dict[Place | None, tuple[events.Hook, Place]] = {}  # with what it was given
+        self._sums: dict[Place, Finding] = {}  # that no pass has gone through
+        self._differentiated: set[Place | None] = set()
+
+    def on_node(self, node: events.Node) -> None:
+        if node.at is None or node.leaf or node.made_in:
+            return
+        self._born[node.id] = node.at, self._round
+        self._alive[node.at][self._round] += 1
+        if self._alive[node.at][self._round] == LONG_SUM and self.is_fresh("sum", node.at):
+            self._look_at_sum(node, node.at)
+
+    def on_gone(self, event: events.Gone) -> None:
+        for place, round in filter(None, (self._born.pop(each, None) for each in event.ids)):
+            self._alive[place][round] -= 1
+            if not self._alive[place][round]:
+                del self._alive[place][round]
+
+    def on_firing(self, event: events.Firing) -> None:
+        story = self.chapter.hooks.get(event.hook)
+        if story and story.event.kind == "forward" and story.event.defined not in self._hooked:
+            given = tensors_in([kind_of("forward").given(event)])
+            if made := next((self._born[t.node] for t in given if t.node in self._born), None):
+                self._hooked[story.event.defined] = story.event, made[0]
+
+    def after_pass(self, story: PassStory) -> Iterator[Finding]:
+        if self._sums:
+            self._differentiated.update(self._born.get(each, (None,))[0] for each in story.visits)
+        if story.opening.retain_graph or story.opening.inputs is not None:
+            return  # its graph is meant to last
+        self._round += 1
+        root = self._born.get(next(iter(graph.roots_of(story)), 0))
+        if self._round < STEPS or not self.is_fresh(root and root[0], self._round.bit_length()):
+            return
+        for holder, value, made in self._kept():
+            steps = len(self._alive.get(made, ()))
+            if steps >= STEPS and not self._leads_to_a_loss(holder):
+                yield self._finding(holder, value, made, f"the graphs of {steps} steps")
+
+    def _look_at_sum(self, node: events.Node, place: Place) -> None:
+        code, total = self.run.code.at(place), next(tensors_in(node.outputs), None)
+        statement = self.run.code.statement(code)
+        for holder, value in self._holders:
+            is_a_total = (
+                holder is statement and node.name.startswith("Add") and graph.is_scalar(total)
+            )
+            if is_a_total and self.run.called and not self._leads_to_a_loss(holder):
+                self._sums[place] = self._finding(holder, value, place, "every term's graph")
+
+    def at_end(self) -> Iterator[Finding]:
+        yield from (each for at, each in self._sums.items() if at not in self._differentiated)
+
+    def _finding(self, holder: ast.AST, value: ast.AST, made: Place, graphs: str) -> Finding:
+        return self.run.finding(
+            "graph-grows", "fault", "freed-per-node",
+            f"`{quote(holder)}` keeps a tensor with its graph, and no pass ever uses it. By now "
+            f"{graphs} cannot be freed, so memory grows with every step.",
+            f"keep only the numbers of `{quote(value)}`, with `.item()` or `.detach()`.",
+            (holder, "the graph is kept here"), (made, "computed here"),
+        )  # fmt: skip
+
+    def _kept(self) -> Iterator[tuple[ast.AST, ast.AST, Place]]:
+        """Code that keeps a value with its graph, the value, and where that is computed."""
+        for holder, value in self._holders:
+            places = map(self.run.code.places, self.run.flow.behind(value, cuts.may_cut))
+            if made := next((at for each in places for at in each if at in self._alive), None):
+                yield holder, value, made
+        for hook, made in self._hooked.values():
+            for kept in HookCode(self.run.code, hook).kept():
+                is_cut = any(map(cuts.may_cut, self.run.flow.behind(kept.value)))
+                if kept.argument == "output" and not (kept.overwrites or is_cut):
+                    yield self.run.code.parents[kept.value], kept.value, made
+
+    @cached_property
+    def _holders(self) -> list[tuple[ast.AST, ast.AST]]:
+        """Code that adds a value to something, and that value."""
+        found: list[tuple[ast.AST, ast.AST]] = []
+        for node in self.run.code.everything():
+            match node:
+                case ast.AugAssign(op=ast.Add()):
+                    found.append((node, node.value))
+                case ast.Call(args=[value]) if last_name(node) == "append":
+                    found.append((node, value))
+                case ast.Assign(targets=[target], value=ast.BinOp() as value):
+                    if any(quote(each) == quote(target) for each in ast.walk(value)):
+                        found.append((node, value))
+        return found
+
+    def _leads_to_a_loss(self, holder: ast.AST) -> bool:
+        """Then the graphs that it keeps are needed."""
+        return holder in self._behind_losses
+
+    @cached_property
+    def _behind_losses(self) -> set[ast.AST]:
+        code = self.run.code
+        calls = [*code.calls.get("backward", ()), *code.calls.get("grad", ())]
+        losses = (cuts.loss_of(self.run, code.place(each)) for each in calls)
+        behind = (use for each in losses for use in self.run.flow.uses(each, cuts.may_cut))
+        return {use.site for use in behind if use.site}
