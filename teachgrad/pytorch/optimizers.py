@@ -60,6 +60,8 @@ class OptimizerProbe(Part):
         self._adopt_hooks(optimizer)
         kind, at = type(optimizer).__name__, self.here()
         step = events.OptimizerStep(self.recorder.new_id(), self.ids.of(optimizer), kind, at=at)
+        leaves = (each for each in _parameters_of(optimizer) if each.is_leaf)
+        step.idle = [self.probe.values.outline(each) for each in leaves if each.grad is None]
         parameters = [] if self.recorder.settings.watch_writes else _parameters_of(optimizer)
         versions = [(each, version_of(each)) for each in parameters]
         return self.recorder.begin(step), lambda: self._tell_writes(versions)
