@@ -2,7 +2,7 @@ import pytest
 
 
 def pytest_addoption(parser):
-    parser.addoption("--no-skips", action="store_true", help="fail if PyTorch's tests are skipped")
+    parser.addoption("--no-skips", action="store_true", help="fail where a tool is missing")
 
 
 def pytest_ignore_collect(collection_path, config):
@@ -15,6 +15,7 @@ def pytest_ignore_collect(collection_path, config):
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
     report = yield
-    if report.skipped and item.config.getoption("--no-skips") and "torch" in str(report.longrepr):
+    lacks_tool = any(tool in str(report.longrepr) for tool in ("torch", "Chromium", "Graphviz"))
+    if report.skipped and item.config.getoption("--no-skips") and lacks_tool:
         report.outcome = "failed"
     return report
