@@ -81,7 +81,7 @@ def is_about_a_hook(moment: Moment) -> bool:
 
 def timeline(replay: Replay, *, only_hooks: bool = False, explained: bool = False) -> Iterator[str]:
     header, shown = replay.header, 0
-    yield printable(" · ".join(filter(None, [header.title, header.engine])))
+    yield printable(" · ".join(filter(None, [header.title, header.label])))
     for moment in replay.moments():
         event, chapter = moment.event, moment.chapter
         depth, text = chapter.depth_of(event), describe(chapter, event).text

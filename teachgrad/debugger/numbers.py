@@ -104,7 +104,7 @@ def _brief_tensor(tensor: TensorValue) -> str:
         return "[" + "; ".join(" ".join(map(number, row)) for row in rows) + "]"
     stats = stats_of(tensor)
     if stats is None:
-        return f"[{shape}]"
+        return f"[{shape} values]" if len(tensor.shape) == 1 else f"[{shape}]"
     if odd := non_finite(tensor):
         return f"[{shape}] with {odd}"
     if stats.min == stats.max:

@@ -30,6 +30,12 @@ class Header(Struct):
     values: str = "elements"
     observes: list[str] = []  # the kinds of event that this recorder can see
 
+    @property
+    def label(self) -> str:
+        """The engine, and what its recorder was blind to."""
+        is_blind = self.observes and "written" not in self.observes
+        return f"{self.engine}, writes not seen" if is_blind else self.engine
+
 
 class Event(Struct, tag_field="event", kw_only=True, omit_defaults=True, gc=False):
     step: int = 0  # counted from 1; 0 for an event that nobody would stop at
