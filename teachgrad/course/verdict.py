@@ -89,7 +89,7 @@ class Run:
         nowhere, trace = io.StringIO(), None
         with redirect_stdout(nowhere), redirect_stderr(nowhere):
             try:
-                with warnings.catch_warnings(action="always"), record() as trace:
+                with warnings.catch_warnings(record=True, action="always"), record() as trace:
                     self.result = program()
             except Exception:
                 if trace is None:  # it is the recording that could not start

@@ -5,8 +5,6 @@ import pytest
 import teachgrad as torch
 from teachgrad import course
 
-pytestmark = pytest.mark.filterwarnings("ignore:The .grad attribute")
-
 
 def hooked():
     def double(grad):

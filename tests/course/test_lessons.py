@@ -77,7 +77,6 @@ def test_the_command_refuses_a_file(name, tmp_path, capsys):
 
 
 @pytest.mark.pytorch
-@pytest.mark.filterwarnings("ignore")
 @each_lesson
 def test_the_solutions_hold_on_real_pytorch(lesson, monkeypatch):
     pytorch()

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import base64
+from functools import cached_property
+
 from teachgrad.debugger.export import dot
 from teachgrad.debugger.export.figure import Artist
 from teachgrad.debugger.export.page import asset
@@ -25,6 +28,17 @@ class GraphPicture:
         )
 
     def _repr_svg_(self) -> str | None:
+        return self._svg
+
+    def _repr_html_(self) -> str | None:
+        """Unlike bare SVG, an image shrinks to the width of the notebook."""
+        if self._svg is None:
+            return None
+        address = f"data:image/svg+xml;base64,{base64.b64encode(self._svg.encode()).decode()}"
+        return f'<img src="{address}" alt="The graph" style="max-width: 100%">'
+
+    @cached_property
+    def _svg(self) -> str | None:
         try:
             return rendered(dot.source(self._replay, self._step, whole=False)[0], "svg").decode()
         except ExportError:

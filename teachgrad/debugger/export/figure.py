@@ -100,7 +100,7 @@ def _turn_of(moment: Moment, node: NodeStory) -> int:
     return visit.first if visit else node.event.step or (node.visits[0].first if node.visits else 0)
 
 
-@functools.lru_cache(64)  # each round of training has the same graphs
+@functools.lru_cache(1024)  # each round of training has the same graphs
 def _plan(boxes: tuple[Box, ...]) -> Plan:
     ranks = rank(boxes)
     order(ranks)

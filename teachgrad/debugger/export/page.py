@@ -47,7 +47,7 @@ def page(replay: Replay, steps: range, start: int | None = None) -> str:
     script = asset("replay.js")
     plain = islice(listing.timeline(replay), MAX_PLAIN_LINES)
     return Template(asset("replay.html")).substitute(
-        title=markup.text(" · ".join(filter(None, [replay.header.title, replay.header.engine]))),
+        title=markup.text(" · ".join(filter(None, [replay.header.title, replay.header.label]))),
         remark=markup.text(f"{remark_on(replay, steps)} {replay.warning()}".strip()),
         legend=markup.text(LEGEND),
         plain="\n".join(map(markup.text, plain)),
@@ -61,7 +61,7 @@ def page(replay: Replay, steps: range, start: int | None = None) -> str:
 def framed(replay: Replay, start: int | None = None) -> str:
     """In a frame of its own, a replay shares no names, styles or keys with the page around it."""
     inner = page(replay, window(replay, start, MAX_STEPS_IN_NOTEBOOK), start)
-    looks = "width: 100%; height: 620px; border: 0; resize: vertical"
+    looks = "width: 100%; height: 680px; border: 0; resize: vertical"
     return (
         f'<iframe title="Replay of the run" sandbox="allow-scripts" style="{looks}" '
         f'srcdoc="{escape(inner)}"></iframe>'
