@@ -1,13 +1,12 @@
 """A step that is recorded to a file with the default settings, against a plain one."""
 
-import tempfile
-
 import workloads
 from timing import ROUND_SECONDS, print_heading, print_row, seconds, summary
 
 import teachgrad
 from teachgrad.probe.session import recording_to
 from teachgrad.recording.settings import Settings
+from teachgrad.recording.writer import scratch_file
 
 TARGETS = {"hooks": 3, "narrow": 3, "mlp": 1.5, "cnn": 1.5, "gpt": 1.5}
 
@@ -19,7 +18,7 @@ def report(options):
         repeats, pairs = max(2, round(ROUND_SECONDS / seconds(step, 3))), []
         for _ in range(11):
             plain = seconds(step, repeats)
-            with tempfile.TemporaryFile() as file, recording_to(file, Settings(), name):
+            with scratch_file() as file, recording_to(file, Settings(), name):
                 step()  # declares the model, which a long run does once
                 pairs.append((plain, seconds(step, repeats)))
         ratios = [recorded / plain for plain, recorded in pairs]

@@ -68,7 +68,7 @@ class Chapter:
         found = self._hooks_by_holder.get(node.event.id, [])
         if node.event.leaf:
             found = found + self._hooks_by_holder.get(node.event.leaf.id, [])
-        return sorted(found, key=lambda hook: hook.event.id)
+        return found and sorted(found, key=lambda hook: hook.event.id)
 
     def hooks_of(self, owner: int) -> list[HookStory]:
         """Those of a module or an optimizer; for 0, the global ones."""

@@ -67,10 +67,14 @@ class Moment:
             return (node and node.event.at) or story.opening.at
         return event.at or (story.opening.at if story else None)
 
+    @cached_property
+    def _running_passes(self) -> list[PassStory]:
+        return [self.chapter.passes[span.opening.id] for span in enclosing(self.span, events.Pass)]
+
     def state_of(self, node: int) -> NodeState:
         """In the innermost pass that has to do with it."""
-        for span in enclosing(self.span, events.Pass):
-            state = self.chapter.passes[span.opening.id].state_of(node, self.step)
+        for story in self._running_passes:
+            state = story.state_of(node, self.step)
             if state != "idle":
                 return state
         return "idle"

@@ -163,15 +163,17 @@ class PassStory:
             return "idle"
         if node in self.pruned:
             return "pruned"
-        return "ready" if self.arrived(node, step) >= self.expected[node] else "waiting"
+        deliveries, due = self.deliveries.get(node, ()), self.expected[node]
+        return "ready" if len(deliveries) >= due and deliveries[due - 1].step <= step else "waiting"
 
     def queue(self, step: int) -> tuple[list[int], list[int]]:
         """The ready nodes in the order they would run, and those with some of their gradients."""
         ready: list[int] = []
         waiting: list[int] = []
         for node, deliveries in self.deliveries.items():
-            visit = self.visits.get(node)
-            if deliveries[0].step <= step and (visit is None or visit.first > step):
+            if deliveries[0].step > step:
+                break  # they are in the order of their first deliveries
+            if node not in self.visits or self.visits[node].first > step:
                 state = self.state_of(node, step)
                 if node in self._nodes and state in ("ready", "waiting"):
                     (ready if state == "ready" else waiting).append(node)

@@ -100,6 +100,7 @@ class Probe:
 
     def written(self, tensor: Tensor, operation: str) -> None:
         self.writes += 1
+        self.values.recent_stats.clear()
         if self._routine.writes:
             return
         entry = entry_point()

@@ -174,9 +174,10 @@ class HookProbe(Part):
         except BaseException as error:
             self.fail(span, error)
             raise
+        values.recent_stats.clear()  # the hook may have written through `numpy()`
         end = events.End(firing.id, values.of(returned))
         holds_lists = hook.kind == "load_state_dict"  # in a named tuple
-        is_editable = holds_lists or any(isinstance(arg, dict | list) for arg in args)
+        is_editable = holds_lists or any(isinstance(arg, (dict, list)) for arg in args)
         if is_editable or writes != self.probe.writes:
             after = values.each(args)
             end.mutated = after if after != firing.args else None

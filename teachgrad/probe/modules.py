@@ -75,6 +75,8 @@ class ModuleProbe(Part):
     ) -> Any:
         recorder, values = self.recorder, self.values
         recorder.allow_cut()
+        if recorder.thread.span is None:
+            values.recent_stats.clear()  # the next batch may be in the same NumPy buffer
         module_id = self.id_of(module)
         given = values.each(args), values.keywords(kwargs)
         call = events.Call(recorder.new_id(), module_id, *given, direct, at=self.here())

@@ -55,6 +55,7 @@ class PassProbe(Part):
             raise
         finally:
             del self._running[task]
+        self.values.recent_stats.clear()
         result = None if task.accumulates else self.values.of(tuple(task.captured))
         self.recorder.end(running.span, events.End(opening.id, result, at=opening.at), step=True)
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from typing import Any
 
+import numpy
+
 from teachgrad._tensor import Tensor
 from teachgrad.arrays import Array, xp
 from teachgrad.arrays.devices import beside, to_host
@@ -15,11 +17,17 @@ from teachgrad.recording.summaries import Describer, numbers_from
 from teachgrad.recording.values import Stats, TensorValue, to_number
 
 
+MAX_RECENT = 64
+
+
 class Summaries(Describer[Tensor]):
     def __init__(self, ids: Identities, settings: Settings) -> None:
         super().__init__(Tensor, settings)
         self._id_of = ids.of
         self._type_names: dict[Any, str] = {}  # asking NumPy each time is slow
+        # One array is often described several times in a row: as a result, as an argument, and
+        # through views. Whatever may have changed it takes it out of here.
+        self.recent_stats: dict[int, Stats] = {}  # by storage
 
     def outline(self, tensor: Tensor) -> TensorValue:
         """All but the numbers."""
@@ -31,9 +39,9 @@ class Summaries(Describer[Tensor]):
             id_of(array if array.base is None else owner_of(array)),
             array.shape,
             type_name,
-            str(tensor.device),
+            "cpu" if type(array) is numpy.ndarray else str(tensor.device),
             tensor._version_counter.count,
-            tensor.requires_grad,
+            tensor._requires_grad or (tensor._view is not None and tensor.requires_grad),
             0 if node is None else id_of(node),
             tensor._output_nr,
         )
@@ -41,10 +49,22 @@ class Summaries(Describer[Tensor]):
     def tensor(self, tensor: Tensor) -> TensorValue:
         value, array = self.outline(tensor), tensor._array
         if array.size <= self._max_elements:
-            value.elements = numbers_from(to_host(array).ravel().tolist())
+            on_host = array if value.device == "cpu" else to_host(array)
+            value.elements = numbers_from(on_host.ravel().tolist())
         elif self._detail != "shapes" and array.size:
-            value.stats = beside(array, _stats_of)
+            value.stats = self._stats(array, value.storage)
         return value
+
+    def _stats(self, array: Array, storage: int) -> Stats:
+        is_dense = array.flags.c_contiguous or array.flags.f_contiguous
+        owner = owner_of(array)
+        if not (is_dense and (array.size, array.dtype) == (owner.size, owner.dtype)):
+            return beside(array, _stats_of)
+        if (stats := self.recent_stats.get(storage)) is None:
+            if len(self.recent_stats) >= MAX_RECENT:
+                self.recent_stats.clear()
+            stats = self.recent_stats[storage] = beside(array, _stats_of)
+        return stats
 
 
 def _stats_of(array: Array) -> Stats:
@@ -53,7 +73,14 @@ def _stats_of(array: Array) -> Stats:
     flat = array.ravel("K")
     if flat.dtype.kind != "f" or flat.itemsize < 4:
         flat = flat.astype("float64")
-    low, high, squares = np.stack([flat.min(), flat.max(), flat.dot(flat)]).tolist()
+    if np is numpy:  # finding the position is several times quicker than `min` on a short array
+        low, high, squares = (
+            flat.item(flat.argmin()),
+            flat.item(flat.argmax()),
+            float(flat.dot(flat)),
+        )
+    else:
+        low, high, squares = np.stack([flat.min(), flat.max(), flat.dot(flat)]).tolist()
     if math.isfinite(squares):
         return Stats(low, high, math.sqrt(squares))
     wide, is_finite = flat.astype("float64"), np.isfinite(flat)

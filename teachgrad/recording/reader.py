@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import functools
 import gzip
+import itertools
 import operator
+import re
 import tempfile
 import threading
 import weakref
@@ -22,6 +24,8 @@ from teachgrad.recording.events import Event, Header, Segment, Source
 MAX_LINE_BYTES = 64 * 2**20
 MAX_UNPACKED_BYTES = 8 * 2**30
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+_ANYTHING = re.compile(rb"\S")
+_STRUCTURE = re.compile(rb'"s(?:egment|ource)"')
 
 _decode = msgspec.json.Decoder(functools.reduce(operator.or_, events.KINDS.values())).decode
 
@@ -45,6 +49,22 @@ class Extent(NamedTuple):
     passes: int
 
 
+class Run(NamedTuple):
+    """Some whole lines of the file."""
+
+    number: int  # of the first
+    offset: int
+    text: bytes
+
+    def lines_with(self, pattern: re.Pattern[bytes]) -> Iterator[Run]:
+        number, counted, end = self.number, 0, 0
+        while found := pattern.search(self.text, end):
+            start = self.text.rfind(b"\n", 0, found.start()) + 1
+            end = self.text.find(b"\n", found.start()) % (len(self.text) + 1)  # -1 is the very end
+            number, counted = number + self.text.count(b"\n", counted, start), start
+            yield Run(number, self.offset + start, self.text[start:end])
+
+
 class TraceFile:
     """Nothing is parsed but the header, the sources and the segments that are asked for."""
 
@@ -64,7 +84,7 @@ class TraceFile:
         self._packed = cast(IO[bytes], gzip.GzipFile(fileobj=file)) if is_packed else None
         self._file = tempfile.TemporaryFile() if is_packed else file  # noqa: SIM115 (gzip cannot seek)
         self.close = weakref.finalize(self, _close_all, file, self._file)
-        self._lines = self._read_lines()
+        self._runs = self._read_runs()
         self.header = self._read_header()
         threading.Thread(target=self._index, name="trace index", daemon=True).start()
 
@@ -77,26 +97,23 @@ class TraceFile:
 
     # The index
 
-    def _read_lines(self) -> Iterator[tuple[int, int, bytes]]:
-        """(number, offset, text) of each line that is not blank."""
-        number, offset, rest = 0, 0, b""
+    def _read_runs(self) -> Iterator[Run]:
+        """The file in runs of whole lines. Looking at single lines would take ten times as long."""
+        number, offset, rest = 1, 0, b""
         while block := self._read_block(offset + len(rest)):
-            *lines, rest = (rest + block).split(b"\n")
-            for line in lines:
-                number += 1
-                if len(line) > 1 and not line.isspace():
-                    yield number, offset, line
-                offset += len(line) + 1
-            self._end = offset
+            text, end, rest = (rest + block).rpartition(b"\n")
+            self._end = offset + len(text) + len(end)
+            yield Run(number, offset, text + end)
+            number, offset = number + text.count(b"\n") + len(end), self._end
             if len(rest) > MAX_LINE_BYTES:
-                raise self._damage(number + 1, f"it is over {MAX_LINE_BYTES >> 20} MB long")
+                raise self._damage(number, f"it is over {MAX_LINE_BYTES >> 20} MB long")
             if self._packed and offset > MAX_UNPACKED_BYTES:
                 raise TraceError(f"{self.name} unpacks to over {MAX_UNPACKED_BYTES >> 30} GB.")
         if _is_json(rest) or (rest.strip() and not self.extents):
-            yield number + 1, offset, rest
             self._end = offset + len(rest)
+            yield Run(number, offset, rest)
         elif rest.strip():
-            self.warning = f"{self.name} is cut off in line {number + 1}. All before it is shown."
+            self.warning = f"{self.name} is cut off in line {number}. All before it is shown."
 
     def _read_block(self, offset: int) -> bytes:
         if self._packed is None:
@@ -119,9 +136,11 @@ class TraceFile:
             return self._file.read(size)
 
     def _read_header(self) -> Header:
-        number, offset, line = next(self._lines, (0, 0, b""))
-        if not line:
+        run = next((run for run in self._runs if run.text.strip()), None)
+        if run is None:
             raise TraceError(f"{self.name} is empty, so it is not a trace.")
+        self._runs = itertools.chain([run], self._runs)
+        number, offset, line = next(run.lines_with(_ANYTHING))
         try:
             header = msgspec.json.decode(line.removeprefix(_BYTE_ORDER_MARK), type=Header)
         except (ValueError, RecursionError):
@@ -138,9 +157,10 @@ class TraceFile:
 
     def _index(self) -> None:
         try:
-            for number, offset, line in self._lines:
-                if b'"segment"' in line or b'"source"' in line:
-                    self._note(self._parse(line, number), number, offset)
+            for run in self._runs:
+                for number, offset, line in run.lines_with(_STRUCTURE):
+                    if offset >= self.extents[0].offset:  # past the header
+                        self._note(self._parse(line, number), number, offset)
         except TraceError as error:
             self._error = error
         except (OSError, ValueError) as error:
@@ -203,14 +223,9 @@ class TraceFile:
 
     def events_with(self, index: int, word: bytes) -> Iterator[Event]:
         """Only those whose line holds `word`, which is far quicker than reading them all."""
-        text = self.text_of(index)
-        at = text.find(word)
-        while at >= 0:
-            start, end = text.rfind(b"\n", 0, at) + 1, text.find(b"\n", at)
-            end = len(text) if end < 0 else end
+        for line in Run(0, 0, self.text_of(index)).lines_with(re.compile(re.escape(word))):
             with suppress(TraceError):  # `events_of` will report it, with its line
-                yield self._parse(text[start:end], 0)
-            at = text.find(word, end)
+                yield self._parse(line.text, 0)
 
     def _parse(self, line: bytes, number: int) -> Event:
         try:

@@ -15,6 +15,8 @@ MAX_ITEMS = 32
 MAX_DEPTH = 3
 MAX_TEXT = 80
 
+_GROUPS = (tuple, list, dict)
+
 TensorT = TypeVar("TensorT")
 
 
@@ -44,11 +46,12 @@ class Describer(ABC, Generic[TensorT]):
         kind = type(value)  # `isinstance` could run a `__class__` property
         if issubclass(kind, self._tensor_type):
             return self.tensor(value)
+        if kind is tuple and len(value) <= MAX_ITEMS and depth < MAX_DEPTH:  # as most hooks get
+            return Group("tuple", self.each(value, depth + 1))
         if kind in (bool, float, str) or (kind is int and value.bit_length() < MAX_TEXT):
             return repr(value[:MAX_TEXT] if kind is str else value)
-        for base in (tuple, list, dict):
-            if issubclass(kind, base) and depth < MAX_DEPTH:
-                return self._group(base, value, depth + 1)
+        if issubclass(kind, _GROUPS) and depth < MAX_DEPTH:
+            return self._group(next(b for b in _GROUPS if issubclass(kind, b)), value, depth + 1)
         return f"<{kind.__name__}>"
 
     def _group(self, base: Any, value: Any, depth: int) -> Group:

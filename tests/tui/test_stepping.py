@@ -22,7 +22,8 @@ for round in range(40):
     hidden.mul_(float("inf") if round == 30 else 1.0)
     hidden.sum().backward()
     print("[/bold] \\x1b[2J round", round)
-hidden.sum().backward()
+try: hidden.sum().backward()
+except RuntimeError: pass
 """
 
 
@@ -82,7 +83,7 @@ def test_jumps_cross_segments(training):
         await tui.press("i")
         assert "overwrites hidden" in tui.pane("why") and "after pass 30 of 41" in tui.screen
         await tui.press("x")
-        assert "a second time" in tui.pane("why") and "ends in RuntimeError" in tui.screen
+        assert "a second time" in tui.pane("why")
         assert "pass 41 of" in await tui.press("P")
         await tui.press("home", "slash")
         await tui.type("round 35")
@@ -184,6 +185,33 @@ def test_editing_and_running_again_keeps_the_place(tmp_path, monkeypatch):
         assert tui.step == 13 and "» 9" in tui.pane("timeline") and "returns 6" in tui.pane("why")
 
     drive(story, script)
+
+
+@pytest.mark.parametrize("rounds", [1, 60])
+def test_a_run_that_crashed_opens_on_its_explanation(tmp_path, monkeypatch, rounds):
+    monkeypatch.setattr(recorder, "SEGMENT_EVENTS", 100)
+    (tmp_path / "crash.py").write_text(
+        "import torch\nx = torch.ones(1, requires_grad=True)\n"
+        f"for _ in range({rounds}): (x * 2).backward()\n"
+        "y = x.exp()\ny += 1\ny.backward()\n"
+    )
+
+    async def story(tui):
+        await tui.pilot.pause(0.2)
+        await tui.settle()
+        assert "ends in RuntimeError" in tui.screen and "Why · fault" in tui.screen
+        assert "y += 1" in tui.pane("why") and "Fix:" in tui.pane("why")
+
+    drive(story, tmp_path / "crash.py")
+
+
+def test_findings_are_listed_and_lead_to_their_step(training):
+    async def story(tui):
+        assert "Findings" in await tui.press("w")
+        await tui.press("enter")
+        assert tui.step > 1 and "Fix:" in tui.pane("why")
+
+    drive(story, training)
 
 
 def test_a_saved_trace_cannot_be_run_again():

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable
+from functools import partial
+from typing import TypeVar
 
-from textual import work
 from textual.screen import Screen
 from textual.timer import Timer
 from textual.worker import get_current_worker
@@ -14,6 +15,9 @@ from teachgrad.debugger import navigation
 from teachgrad.debugger.navigation import Quest
 from teachgrad.debugger.replay import Moment, Replay
 from teachgrad.recording.reader import TraceError
+
+T = TypeVar("T")
+CalledOff = Callable[[], bool]
 
 PAGE = 20
 SECONDS_PER_STEP = 0.8
@@ -68,28 +72,12 @@ class Cursor(Screen[None]):
             if nearby is not None:
                 self.go(nearby, jump=True)
                 return
-        self.say(f"Looking for the next {quest.title}… Esc calls it off.")
-        self._search(
-            lambda off: navigation.find(self.replay, quest, start, direction, off), otherwise
-        )
 
-    @work(thread=True, exclusive=True, group="search")
-    def _search(
-        self,
-        find: Callable[[Callable[[], bool]], int | None],
-        otherwise: Callable[[], object] | str,
-    ) -> None:
-        worker = get_current_worker()
-        try:
-            step = find(lambda: worker.is_cancelled)
-            if step is not None:
-                self.replay.at(step)  # parsed here, where it blocks no key
-        except TraceError as error:
-            step, otherwise = None, str(error)
+        def search(called_off: CalledOff) -> int | None:
+            step = navigation.find(self.replay, quest, start, direction, called_off)
+            return step and self.replay.at(step).step  # parsed here, where it blocks no key
 
-        def arrive() -> None:
-            if worker.is_cancelled:
-                return
+        def arrive(step: int | None) -> None:
             if step is not None:
                 self.go(step, jump=True)
             elif isinstance(otherwise, str):
@@ -97,20 +85,31 @@ class Cursor(Screen[None]):
             else:
                 otherwise()
 
-        self.call_later(arrive)
+        self.meanwhile(f"Looking for the next {quest.title}", search, arrive)
 
     def go_far(self, step: int) -> None:
         """To a step that the index may not have reached yet."""
         if self.replay.is_indexed or step <= self.replay.totals()[0]:
             self.go(step, jump=True)
-            return
+        else:
+            arrive = partial(self.go, jump=True)
+            self.meanwhile("Reading the trace", lambda _: self.replay.at(step).step, arrive)
 
-        def when_indexed(called_off: Callable[[], bool]) -> int:
-            self.replay.file.wait_for(step)
-            return step
+    def meanwhile(
+        self, doing: str, job: Callable[[CalledOff], T], then: Callable[[T], object]
+    ) -> None:
+        """Do `job` in a thread, so that the keys still work. Moving the cursor calls it off."""
 
-        self.say("Reading the rest of the trace…")
-        self._search(when_indexed, "")
+        def in_thread() -> None:
+            worker = get_current_worker()
+            try:
+                finish = partial(then, job(lambda: worker.is_cancelled))
+            except TraceError as error:
+                finish = partial(self.say, str(error))
+            self.call_later(lambda: None if worker.is_cancelled else finish())
+
+        self.say(f"{doing}… Esc calls it off.")
+        self.run_worker(in_thread, group="search", exclusive=True, thread=True)
 
     # Actions
 

@@ -8,7 +8,6 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.containers import Horizontal, Vertical, VerticalScroll
 from textual.content import Content
-from textual.highlight import highlight
 from textual.message import Message
 from textual.screen import Screen
 from textual.widgets import OptionList, Static
@@ -45,6 +44,8 @@ class Gallery(Screen[None]):
         yield Static(f"{hints}  Yours: teachgrad {self.command} SCRIPT", id="status")
 
     def on_option_list_option_highlighted(self, event: OptionList.OptionHighlighted) -> None:
+        from textual.highlight import highlight  # slow to import, and only this screen needs it
+
         example = self.examples[event.option_index]
         code = example.path.read_text("utf-8").split('"""', 2)[-1].strip()
         self.query_one("#preview").border_title = example.name

@@ -57,6 +57,7 @@ KEYS: dict[str, list[Key]] = {
         Key("backspace", "back", "Back to before the last jump"),
     ],
     "Find": [
+        Key("w", "findings", "Findings: what went wrong, and why"),
         Key("slash", "ask_search", "Search"),
         Key("full_stop", "search(1)", "Next match"),
         Key("comma", "search(-1)", "Previous match"),
@@ -84,7 +85,7 @@ KEYS: dict[str, list[Key]] = {
     ],
 }
 COMMANDS = [key for keys in KEYS.values() for key in keys if key.action]
-HINTS = "←→ step  ↑↓ over  n hook  p pass  / search  1-9 0 t panes  ? help  q quit"
+HINTS = "←→ step  ↑↓ over  n hook  p pass  / search  w why  0-9 panes  ? help  q quit"
 
 
 def bound(keys: str, action: str) -> Binding:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import ClassVar
+import sys
+from typing import TYPE_CHECKING, ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import BindingType
@@ -19,13 +20,18 @@ from teachgrad.recording import events
 from teachgrad.recording.reader import TraceError
 from teachgrad_tui import keys
 from teachgrad_tui.asking import AskingCursor
+from teachgrad_tui.cursor import CalledOff
 from teachgrad_tui.dialogs import Help
+from teachgrad_tui.findings import Findings
 from teachgrad_tui.panes import lists
 from teachgrad_tui.panes.graph import GraphPane
 from teachgrad_tui.panes.pane import GoTo, Pane
 from teachgrad_tui.panes.source import LineChosen, SourcePane
 from teachgrad_tui.panes.timeline import TimelinePane
 from teachgrad_tui.panes.why import WhyPane
+
+if TYPE_CHECKING:
+    from teachgrad.debugger.diagnose import Finding
 
 PANE_KEYS = "1234567890t"
 
@@ -51,14 +57,14 @@ class Stepper(AskingCursor):
 
     def __init__(self, replay: Replay, step: int = 1) -> None:
         super().__init__(replay, step)
-        self.source, self.timeline = SourcePane(), TimelinePane()
+        self.source, self.timeline, self.why = SourcePane(), TimelinePane(), WhyPane()
         self.panes: list[Pane] = [
             self.source,
             GraphPane(),
             self.timeline,
             lists.OrderPane(),
             lists.ValuesPane(),
-            WhyPane(),
+            self.why,
             lists.HooksPane(replay),
             lists.SchedulerPane(),
             lists.GradientsPane(),
@@ -76,6 +82,8 @@ class Stepper(AskingCursor):
 
     def on_mount(self) -> None:
         self.say("")
+        if len(self.replay.file.extents) == 1 and self._has_crashed():
+            self._open_crash(self._findings(lambda: False))
         self._draw()
         self._counting = self.set_interval(0.1, self._count_steps)
 
@@ -89,9 +97,43 @@ class Stepper(AskingCursor):
             try:
                 if warning := self.replay.warning():
                     self.say(warning)
+                elif self._has_crashed():
+                    self.meanwhile("Looking into the error", self._findings, self._open_crash)
             except TraceError as error:
                 self.say(str(error))
         self._draw_header()
+
+    # Findings
+
+    def _findings(self, called_off: CalledOff) -> list[Finding]:
+        from teachgrad.debugger.diagnose import all_findings  # most runs need not wait for this
+
+        return all_findings(self.replay, called_off)
+
+    def _has_crashed(self) -> bool:
+        """And the cursor has not left the first step yet."""
+        if self.moment.step > 1 or self.history or not self.replay.is_indexed:
+            return False
+        last_segment = len(self.replay.file.extents) - 1
+        ends = self.replay.file.events_with(last_segment, b'"exit"')
+        return any(getattr(each, "error", "") not in ("", "KeyboardInterrupt") for each in ends)
+
+    def _open_crash(self, findings: list[Finding]) -> None:
+        self._open_finding(next((each for each in findings if each.is_fatal), None), sys.maxsize)
+        self.say("The run ended in an error. Home goes to its start, and w lists the findings.")
+
+    def _open_finding(self, finding: Finding | None, otherwise: int = 0) -> None:
+        self.why.finding = finding or self.why.finding
+        if step := finding.step if finding else otherwise:
+            self.go(step, jump=True)
+
+    def action_findings(self) -> None:
+        def offer(findings: list[Finding]) -> None:
+            self.say("" if findings else "There are no findings: nothing in this run looks wrong.")
+            if findings:
+                self.app.push_screen(Findings(findings), self._open_finding)
+
+        self.meanwhile("Looking for findings", self._findings, offer)
 
     # Drawing
 
@@ -112,7 +154,7 @@ class Stepper(AskingCursor):
         replay, moment = self.replay, self.moment
         more = "" if replay.is_indexed else "+"
         steps, passes = replay.totals()
-        parts = [replay.header.engine]
+        parts = [replay.header.label]
         story, before = latest_pass(moment), replay.file.extents[moment.chapter.index].passes
         if number := story.opening.number if story else before:
             when = "pass" if moment.running_pass else "after pass"

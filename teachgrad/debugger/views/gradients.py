@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from teachgrad.debugger.chapter import Chapter
 from teachgrad.debugger.numbers import as_float, non_finite, stats_of, tensors_in
 from teachgrad.debugger.replay import Moment
 from teachgrad.debugger.rows import Piece, Row, note, row
@@ -34,7 +36,7 @@ def gradients(moment: Moment, width: int) -> list[Row]:
     latest = latest_pass(moment)
     if latest is None:
         return note("No pass has run yet.")
-    layers = _merged(list(_leaves(moment, latest)))
+    layers = _layers(moment.chapter, latest)
     if not layers:
         return note("This pass records no gradient of a leaf.")
     decades = [math.log10(each.norm) for each in layers if 0 < each.norm < math.inf] or [0]
@@ -54,9 +56,14 @@ def gradients(moment: Moment, width: int) -> list[Row]:
     return rows
 
 
-def _leaves(moment: Moment, latest: PassStory) -> Iterator[Layer]:
+@functools.lru_cache(2)
+def _layers(chapter: Chapter, latest: PassStory) -> list[Layer]:
+    return _merged(list(_leaves(chapter, latest)))
+
+
+def _leaves(chapter: Chapter, latest: PassStory) -> Iterator[Layer]:
     """Of the outermost pass, and of all that are nested in it."""
-    chapter, outermost = moment.chapter, enclosing(latest.span, events.Pass)[-1]
+    outermost = enclosing(latest.span, events.Pass)[-1]
     for story in chapter.passes.values():
         if outermost.first <= story.span.first <= outermost.last:
             for node, visit in story.visits.items():
@@ -64,7 +71,7 @@ def _leaves(moment: Moment, latest: PassStory) -> Iterator[Layer]:
                 grad = next(tensors_in(visit.opening.grads), None) if is_leaf else None
                 if grad and (stats := stats_of(grad)):
                     norm = float(non_finite(grad) or abs(as_float(stats.norm)))
-                    yield Layer(moment.names.edge(node), norm, visit.first, visit.first)
+                    yield Layer(chapter.names.edge(node), norm, visit.first, visit.first)
 
 
 def _merged(leaves: list[Layer]) -> list[Layer]:

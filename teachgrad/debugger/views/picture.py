@@ -27,9 +27,24 @@ MARKS: dict[NodeState, Piece] = {
     "captured": ("◎", "value"),
     "failed": ("✗", "error"),
 }
-HEAVY = str.maketrans("┌┐└┘─│┬", "┏┓┗┛━┃┯")
-DOUBLE = str.maketrans("┌┐└┘─│┬", "╔╗╚╝═║╤")
-DASHED = str.maketrans("─│", "╌╎")
+BORDERS: dict[str, tuple[dict[int, int], Role]] = {
+    "picked": (str.maketrans("┌┐└┘─│┬", "╔╗╚╝═║╤"), "heading"),
+    "focus": (str.maketrans("┌┐└┘─│┬", "┏┓┗┛━┃┯"), "heading"),
+    "pruned": (str.maketrans("─│", "╌╎"), "faint"),
+    "ran": ({}, "faint"),
+}
+# A fold is in the first of these states that any of its nodes is in.
+RANKING: list[NodeState] = ["failed", "running", "ready", "waiting", "ran", "captured", "pruned"]
+
+
+class Patch(NamedTuple):
+    """One row of one box."""
+
+    x: int
+    width: int
+    border: str
+    label: tuple[Piece, ...]
+    is_faint: bool
 
 
 class Drawn(NamedTuple):
@@ -60,20 +75,24 @@ def draw(
     """`picked` is one of `Drawing.boxes`. A picture that is narrower than `width` is centred."""
     units, inputs, focus, left_out = sketch(moment, opened)
     keys: dict[Unit | None, int] = {unit: key for key, unit in enumerate(units)}
-    labels = {unit: cells_of(label_of(moment, unit, members)) for unit, members in units.items()}
-    wanted = (Box(keys[u], len(labels[u]) + 3, tuple(map(keys.get, inputs[u]))) for u in units)
+    labels = {unit: tuple(label_of(moment, unit, members)) for unit, members in units.items()}
+    wanted = (
+        Box(keys[u], _width_of(labels[u]) + 3, tuple(map(keys.get, inputs[u]))) for u in units
+    )
     picture = _laid_out(tuple(wanted))
     indent = max(0, width - picture.width) // 2
     lines = [" " * indent + line for line in picture.lines]
     rects = {unit: picture.boxes[keys[unit]] for unit in units}
     boxes = [Drawn(unit, at._replace(x=at.x + indent), units[unit]) for unit, at in rects.items()]
     boxes.sort(key=lambda each: (each.rect.y, each.rect.x))
-    canvas: dict[int, dict[int, Piece]] = {}  # what is drawn over the picture, by row and column
+    patches: list[list[Patch]] = [[] for _ in lines]
     for position, (unit, rect, members) in enumerate(boxes):
         state = state_of(moment, members)
-        border = DOUBLE if position == picked else HEAVY if unit == focus else None
-        _paint(canvas, lines, rect, state, [MARKS[state], (" ", "plain"), *labels[unit]], border)
-    rows = [_merged(line, canvas.get(y, {})) for y, line in enumerate(lines)]
+        border = "picked" if position == picked else "focus" if unit == focus else state
+        for y in range(rect.y, rect.y + rect.height):
+            label = (MARKS[state], (" ", "plain"), *labels[unit]) if y == rect.y + 1 else ()
+            patches[y].append(Patch(rect.x, rect.width, border, label, state == "pruned"))
+    rows = [_patched(line, tuple(each)) for line, each in zip(lines, patches, strict=True)]
     focused = next((box.rect for box in boxes if box.unit == focus), None)
     return Drawing(rows, picture.width + indent, boxes, focused, left_out)
 
@@ -94,7 +113,9 @@ def label_of(moment: Moment, unit: Unit, members: list[NodeStory]) -> list[Piece
 
 
 def _hooks_at(moment: Moment, node: NodeStory) -> int:
-    hooks = [hook for hook in moment.chapter.hooks_on(node) if hook.is_on(moment.step)]
+    if not (hooks := moment.chapter.hooks_on(node)):
+        return 0
+    hooks = [hook for hook in hooks if hook.is_on(moment.step)]
     own = sum(hook.event.origin != "engine" for hook in hooks)
     return own + len(node.wrapper.hooks) if node.wrapper else len(hooks)
 
@@ -103,16 +124,7 @@ def state_of(moment: Moment, members: list[NodeStory]) -> NodeState:
     if moment.running_pass is None:
         return "idle"
     states = {moment.state_of(node.event.id) for node in members}
-    ranking: list[NodeState] = [
-        "failed",
-        "running",
-        "ready",
-        "waiting",
-        "ran",
-        "captured",
-        "pruned",
-    ]
-    return next((state for state in ranking if state in states), "idle")
+    return next((state for state in RANKING if state in states), "idle")
 
 
 def cells_of(label: list[Piece]) -> list[Piece]:
@@ -128,28 +140,18 @@ def cells_of(label: list[Piece]) -> list[Piece]:
     return cells
 
 
-def _paint(
-    canvas: dict[int, dict[int, Piece]],
-    lines: list[str],
-    rect: Rect,
-    state: NodeState,
-    label: list[Piece],
-    border: dict[int, int] | None,
-) -> None:
-    role: Role = "heading" if border else "faint" if state in ("pruned", "ran") else "plain"
-    border = border or (DASHED if state == "pruned" else {})
-    for y in range(rect.y, rect.y + rect.height):
-        text = lines[y][rect.x : rect.x + rect.width].translate(border)
-        canvas.setdefault(y, {}).update((rect.x + at, (each, role)) for at, each in enumerate(text))
-    for at, (character, own_role) in enumerate(label, rect.x + 1):
-        canvas[rect.y + 1][at] = character, "faint" if state == "pruned" else own_role
+@functools.lru_cache(1024)
+def _width_of(label: tuple[Piece, ...]) -> int:
+    return len(cells_of(list(label)))
 
 
-def _merged(line: str, painted: dict[int, Piece]) -> Row:
-    if not painted:
-        return row(line)
-    cells: list[Piece] = [
-        painted.get(x) or (character, "plain") for x, character in enumerate(line)
-    ]
+@functools.lru_cache(1024)  # from one step to the next, few rows change
+def _patched(line: str, patches: tuple[Patch, ...]) -> Row:
+    cells: list[Piece] = [(character, "plain") for character in line]
+    for x, width, border, label, is_faint in patches:
+        characters, role = BORDERS.get(border, ({}, "plain"))
+        cells[x : x + width] = [(each, role) for each in line[x : x + width].translate(characters)]
+        for at, (character, own_role) in enumerate(cells_of(list(label)), x + 1):
+            cells[at] = character, "faint" if is_faint else own_role
     runs = groupby(cells, key=lambda cell: cell[1])
     return row(*[("".join(text for text, _ in run), role) for role, run in runs])

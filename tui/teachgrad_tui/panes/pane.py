@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import ClassVar, get_args, overload
+from itertools import zip_longest
+from typing import ClassVar, overload
 
 from rich.segment import Segment
-from rich.style import Style
 from textual import events
 from textual.binding import BindingType
 from textual.content import Content
+from textual.geometry import Region
 from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
 from teachgrad.debugger.replay import Moment
-from teachgrad.debugger.rows import Role, Row
+from teachgrad.debugger.rows import Row
 from teachgrad.debugger.text import printable
 from teachgrad_tui.keys import bound
+from teachgrad_tui.palette import styles
 
 
 class GoTo(Message):
@@ -46,7 +48,6 @@ class LazyRows(Sequence[Row]):
 
 class Pane(Widget, can_focus=True):
     ALLOW_SELECT = False
-    COMPONENT_CLASSES: ClassVar[set[str]] = {f"role--{role}" for role in (*get_args(Role), "now")}
     BINDINGS: ClassVar[list[BindingType]] = [
         bound("down,j", "select(1)"),
         bound("up,k", "select(-1)"),
@@ -65,7 +66,8 @@ class Pane(Widget, can_focus=True):
         self.top = self.left = 0
         self.selected: int | None = None  # a row; forgotten at each step
         self.heading = self.TITLE
-        self.footing = ""
+        self._title = ""
+        self._lines: list[tuple[Row, int, bool]] = []  # in view: a row, its shift, if selected
 
     def view(self, moment: Moment, width: int) -> Sequence[Row]:
         raise NotImplementedError
@@ -108,32 +110,37 @@ class Pane(Widget, can_focus=True):
     def scroll_by(self, across: int, down: int) -> None:
         height = self.size.height
         self.top = max(0, min(self.top + down, len(self.rows) - height))
-        self.left = max(0, min(self.left + across, self.widest() - self.size.width))
+        if self.left or across:
+            self.left = max(0, min(self.left + across, self.widest() - self.size.width))
         more = "↑" * (self.top > 0) + "↓" * (self.top + height < len(self.rows))
-        # `Content` is never read as markup, whatever the user's names hold.
-        self.border_title = Content(printable(f"{self.KEY} {self.heading} {more}".rstrip()))
-        self.border_subtitle = Content(printable(self.footing))
-        self.refresh()
+        title = printable(f"{self.KEY} {self.heading} {more}".strip())
+        if title != self._title:
+            self._title, self.border_title = title, Content(title)  # never read as markup
+        self._repaint()
 
     def widest(self) -> int:
         in_view = self.rows[self.top : self.top + self.size.height]
         return max((len(row.text) for row in in_view), default=0)
 
-    def render_line(self, y: int) -> Strip:
-        index, width, base = self.top + y, self.size.width, self.rich_style
-        if index >= len(self.rows):
-            return Strip.blank(width, base)
-        row = self.rows[index]
-        if row.current:
-            base += Style(bgcolor=self.get_component_rich_style("role--now").bgcolor)
-        if index == self.selected and self.has_focus:
-            base += Style(reverse=True)
-        strip = Strip([Segment(text, base + self._style_of(role)) for text, role in row.pieces])
-        return strip.crop_extend(self.left, self.left + width, base)
+    def _repaint(self) -> None:
+        """Only the lines that have changed, since most of the time goes into painting them."""
+        rows = self.rows[self.top : self.top + self.size.height]
+        selected = self.selected if self.has_focus else None
+        lines = [(row, self.left, at == selected) for at, row in enumerate(rows, self.top)]
+        pairs = enumerate(zip_longest(lines, self._lines))
+        changed = [Region(0, y, self.size.width, 1) for y, (new, old) in pairs if new != old]
+        self._lines = lines
+        if changed:
+            self.refresh(*changed)
 
-    def _style_of(self, role: Role) -> Style:
-        style = self.get_component_rich_style(f"role--{role}")
-        return Style(color=style.color, bold=style.bold, underline=style.underline)
+    def on_blur(self) -> None:
+        self._repaint()
+
+    def render_line(self, y: int) -> Strip:
+        row, left, selected = self._lines[y] if y < len(self._lines) else (Row(()), 0, False)
+        look = styles(self.app.theme_variables, current=row.current, selected=selected)
+        strip = Strip([Segment(text, look[role]) for text, role in row.pieces])
+        return strip.crop_extend(left, left + self.size.width, look["plain"])
 
     # Choosing
 
