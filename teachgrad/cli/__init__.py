@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import io
 import os
 import sys
@@ -19,6 +20,9 @@ COMMANDS = ("tui", "record", "show", "why", "diff", "export", "quiz", "lessons")
 def main(argv: Sequence[str] | None = None) -> int:
     from teachgrad.recording.reader import TraceError  # here, so that alias.py needs only NumPy
 
+    if argv is None:  # the process is ours. Reading a trace makes many objects and little garbage.
+        gc.freeze()
+        gc.set_threshold(100_000)
     words = list(sys.argv[1:] if argv is None else argv)
     split = words.index("--") if "--" in words else len(words)
     options = _parser().parse_args(words[:split])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import weakref
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -76,32 +77,53 @@ def sketch(moment: Moment, opened: Mapping[tuple[int, int], bool]) -> Sketch:
     focus, structure = moment.node, structure_of(moment.chapter)
     if focus is None:
         return Sketch({}, {}, None, 0)
-    nodes = nodes_present(moment, focus, structure)
+    nodes = tuple(nodes_present(moment, focus, structure))
+    followed = structure.folds.get(_anchor(moment, focus), ())
+    whole = _folded(moment.chapter, nodes, followed, tuple(opened.items()))
+    unit = whole.unit_of.get(focus.event.id)
+    if unit is None:  # a leaf that nothing uses yet
+        return Sketch({focus.event.id: [focus]}, {focus.event.id: []}, focus.event.id, 0)
+    kept = sorted(_neighbourhood(unit, whole.neighbours), key=lambda u: whole.units[u][0].event.id)
+    units = {each: whole.units[each] for each in _producers_first(kept, whole.inputs)}
+    return Sketch(units, whole.inputs, unit, len(whole.unit_of) - sum(map(len, units.values())))
+
+
+class Folded(NamedTuple):
+    unit_of: dict[int, Unit]
+    units: dict[Unit, list[NodeStory]]
+    inputs: dict[Unit, list[Unit | None]]
+    neighbours: dict[Unit, list[Unit]]
+
+
+@functools.lru_cache(2)  # most steps of a pass change none of these
+def _folded(
+    chapter: Chapter,
+    nodes: tuple[NodeStory, ...],
+    followed: tuple[Fold, ...],
+    choices: tuple[tuple[tuple[int, int], bool], ...],
+) -> Folded:
+    structure, opened = structure_of(chapter), dict(choices)
     leaves = {each for node in nodes for each in node.inputs} - structure.parts.keys()
     folds_by_itself = len(nodes) + len(leaves) > FOLD_ABOVE
-    followed = set(structure.folds.get(_anchor(moment, focus), ()))
 
-    def is_open(fold: Fold) -> bool:
-        return opened.get(fold[1:], fold in followed or not folds_by_itself)
+    @functools.cache
+    def outermost_closed(folds: tuple[Fold, ...]) -> Fold | None:
+        is_open = (opened.get(f[1:], f in followed or not folds_by_itself) for f in folds)
+        return next((fold for fold, each in zip(folds, is_open, strict=True) if not each), None)
 
-    closed: dict[tuple[Fold, ...], Fold | None] = {}
-    unit_of: dict[int, Unit] = {}
-    for node in nodes:
-        folds = structure.folds[node.event.id]
-        if folds not in closed:
-            closed[folds] = next((fold for fold in folds if not is_open(fold)), None)
-        unit_of[node.event.id] = closed[folds] or node.event.id
-    _place_leaves(nodes, leaves & moment.chapter.nodes.keys(), unit_of)
-    unit_of.setdefault(focus.event.id, focus.event.id)
-
+    ids = [node.event.id for node in nodes]
+    unit_of = {each: outermost_closed(structure.folds[each]) or each for each in ids}
+    _place_leaves(nodes, leaves & chapter.nodes.keys(), unit_of)
     units: dict[Unit, list[NodeStory]] = defaultdict(list)
     for node_id in sorted(unit_of):
-        units[unit_of[node_id]].append(moment.chapter.nodes[node_id])
+        units[unit_of[node_id]].append(chapter.nodes[node_id])
     inputs = {unit: _inputs_of(unit, members, unit_of) for unit, members in units.items()}
-    kept = _neighbourhood(unit_of[focus.event.id], inputs)
-    left_out = sum(len(members) for unit, members in units.items() if unit not in kept)
-    order = _producers_first([unit for unit in units if unit in kept], inputs)
-    return Sketch({unit: units[unit] for unit in order}, inputs, unit_of[focus.event.id], left_out)
+    neighbours: dict[Unit, list[Unit]] = {unit: [] for unit in units}
+    for unit, sources in inputs.items():
+        for source in filter(None, sources):
+            neighbours[unit].append(source)
+            neighbours[source].append(unit)
+    return Folded(unit_of, units, inputs, neighbours)
 
 
 def _anchor(moment: Moment, focus: NodeStory) -> int:
@@ -146,14 +168,9 @@ def _inputs_of(unit: Unit, members: list[NodeStory], unit_of: dict[int, Unit]) -
     return sources
 
 
-def _neighbourhood(focus: Unit, inputs: Mapping[Unit, list[Unit | None]]) -> set[Unit]:
-    if len(inputs) <= MAX_BOXES:
-        return set(inputs)
-    neighbours: dict[Unit, list[Unit]] = defaultdict(list)
-    for unit, sources in inputs.items():
-        for source in filter(None, sources):
-            neighbours[unit].append(source)
-            neighbours[source].append(unit)
+def _neighbourhood(focus: Unit, neighbours: Mapping[Unit, list[Unit]]) -> set[Unit]:
+    if len(neighbours) <= MAX_BOXES:
+        return set(neighbours)
     nearest, kept = [focus], {focus}
     for unit in nearest:
         for each in neighbours[unit]:

@@ -58,7 +58,7 @@ def memory(moment: Moment, width: int) -> list[Row]:
     held = [
         (node, saved.name, saved.value, saved.bytes)
         for node in chapter.nodes.values()
-        if node.born <= step < _held_until(node)
+        if node.event.saved and node.born <= step < _held_until(node)
         for saved in node.event.saved
         if saved.value
     ]
