@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import ctypes
 import dis
+import functools
 import inspect
+import itertools
 import sys
 from collections import Counter
 from collections.abc import Mapping
 from types import CodeType, FrameType
 from typing import Any
 
-LOOKS_AT_ITSELF = frozenset(["locals", "vars", "exec", "eval", "f_locals"])
 STORES = ("STORE_FAST", "STORE_NAME", "STORE_GLOBAL", "STORE_DEREF")
 
 # These keep the trace function away from the probe's own calls, where it would only cost time.
@@ -27,16 +28,16 @@ class Plan:
 
     def __init__(self, code: CodeType) -> None:
         self.code = code  # kept, so that its id stays its own
-        self.stores: dict[int, tuple[str, ...]] = {}  # by the offset of the instruction
+        self.stores: dict[int, str] = {}  # the offset of an instruction -> its variable
         self.idle_runs: Counter[int] = Counter()  # by line: how often it ran and made no node
         self.idle_calls = 0
         start = None
         for instruction in dis.get_instructions(code):
             start = instruction.offset if start is None else start
             if instruction.opname.startswith(STORES):
-                names = instruction.argval
-                names = names if isinstance(names, tuple) else (names,)
-                self.stores[start] = self.stores[instruction.offset] = names
+                names = instruction.argval  # of two in one instruction, only the first has a place
+                name = names[0] if isinstance(names, tuple) else names
+                self.stores[start] = self.stores[instruction.offset] = name
             if instruction.opname != "EXTENDED_ARG":  # which is traced in place of what it extends
                 start = None
 
@@ -45,10 +46,19 @@ def instruction_at(frame: FrameType) -> str:
     return dis.opname[frame.f_code.co_code[frame.f_lasti]]
 
 
+@functools.lru_cache(4096)
+def _may_hold_its_locals(code: CodeType) -> bool:
+    """Then the dict is the program's, and reading the variables again would change it."""
+    if not {"locals", "f_locals", "exec"}.isdisjoint(code.co_names):
+        return True
+    pairs = itertools.pairwise(dis.get_instructions(code) if "vars" in code.co_names else ())
+    return any(load.argval == "vars" and "CALL" in then.opname for load, then in pairs)
+
+
 def variables_of(frame: FrameType) -> Mapping[str, Any]:
     if sys.version_info >= (3, 13) or not frame.f_code.co_flags & inspect.CO_OPTIMIZED:
         return frame.f_locals
-    if not LOOKS_AT_ITSELF.isdisjoint(frame.f_code.co_names):
+    if _may_hold_its_locals(frame.f_code):
         return {}
     # Before Python 3.13 `f_locals` is a copy, which keeps deleted variables alive, and which Python
     # writes back after a trace function, undoing what other threads did meanwhile. So write it back

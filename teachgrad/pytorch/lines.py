@@ -12,7 +12,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from types import FrameType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import torch
 
@@ -93,9 +93,9 @@ class LineProbe(Part):
         def follow(frame: FrameType, event: str, detail: Any) -> Tracer:
             nonlocal offset, line
             done, offset = offset, frame.f_lasti
-            has_stored = done in stores and done != offset
-            is_news = has_stored or number() != clock.next or hooks.fresh_globals
-            if is_news and self._instruction_done(frame, done, stores[done] if has_stored else ()):
+            stored = done != offset and stores.get(done)
+            is_news = stored or number() != clock.next or hooks.fresh_globals
+            if is_news and self._instruction_done(frame, done, stored or ""):
                 plan.idle_calls = idle_runs[line] = 0
             if event == "line":
                 line = frame.f_lineno
@@ -112,22 +112,21 @@ class LineProbe(Part):
         self.probe.graph.note_new_nodes(self.probe.places.around(frame.f_back))
 
     @aside
-    def _instruction_done(self, frame: FrameType, offset: int, stored: tuple[str, ...]) -> bool:
+    def _instruction_done(self, frame: FrameType, offset: int, stored: str) -> bool:
         """Returns whether it had to do with the graph."""
         probe, graph = self.probe, self.probe.graph
         at = probe.places.at(frame, offset)
         is_busy = internals.next_sequence_number() != graph.clocks.own.next
         graph.note_new_nodes(at)
         probe.hooks.catch_up()
-        variables = variables_of(frame) if stored else {}
-        for value in [variables.get(name, frame.f_globals.get(name)) for name in stored]:
-            if is_node(value):
-                graph.declare([value])
-            elif issubclass(type(value), torch.Tensor):
-                probe.gradients.stored(value, at)
-            if any(tensor.requires_grad for tensor in tensors_in([value])):
-                probe.spans.catch_up(value)
-                is_busy = True
+        value = variables_of(frame).get(stored, frame.f_globals.get(stored)) if stored else None
+        if is_node(value):
+            graph.declare([value])
+        elif issubclass(type(value), torch.Tensor):
+            probe.gradients.stored(cast(torch.Tensor, value), at)
+        if any(tensor.requires_grad for tensor in tensors_in([value])):
+            probe.spans.catch_up(value)
+            return True
         return is_busy
 
     @aside
@@ -162,7 +161,7 @@ class LineProbe(Part):
         around = self.recorder.thread.span and self.recorder.thread.span.opening
         if isinstance(around, events.Call) and around.module == self.ids.of(args[0]):
             return None  # through a decorator, or `super()`
-        span = self.probe.modules.begin(args[0], args[1:], kwargs, direct=True)
+        span = self.probe.modules.begin(args[0], args[1:], kwargs, caller=frame.f_back)
         return span and self._until_return(frame, span, follower)
 
     @aside

@@ -6,7 +6,7 @@ import re
 import weakref
 from collections.abc import Callable
 from functools import partial
-from types import CodeType
+from types import CodeType, FrameType
 from typing import TYPE_CHECKING, Any
 
 import torch
@@ -161,9 +161,15 @@ class ModuleProbe(Part):
 
     @aside
     def begin(
-        self, module: Module, args: tuple[Any, ...], kwargs: dict[str, Any], direct: bool = False
+        self,
+        module: Module,
+        args: tuple[Any, ...],
+        kwargs: dict[str, Any],
+        caller: FrameType | None = None,
     ) -> Span:
-        recorder, values = self.recorder, self.probe.values
+        """A direct `forward()` is noticed once its own frame runs, and so names its `caller`."""
+        recorder, values, direct = self.recorder, self.probe.values, caller is not None
+        at = self.probe.places.around(caller) if direct else self.here()
         self.probe.spans.catch_up(args, kwargs)
         recorder.allow_cut()
         module_id = self.id_of(module)
@@ -172,7 +178,7 @@ class ModuleProbe(Part):
             self._adopt_hooks(module)
             self.probe.hooks.adopt_global_hooks()
         given = values.each(args), values.keywords(kwargs)
-        call = events.Call(recorder.new_id(), module_id, *given, direct, at=self.here())
+        call = events.Call(recorder.new_id(), module_id, *given, direct, at=at)
         span = recorder.begin(call)
         if has_hooks:
             self.awaited[span] = code_of(module.forward)

@@ -13,12 +13,23 @@ from teachgrad.debugger.replay import Replay
 
 __all__ = ["Comparison", "Difference", "Tolerance", "compare"]
 
+USUAL = Tolerance()
+
 
 class Difference(NamedTuple):
     topic: Topic
     sides: tuple[Fact | None, Fact | None]  # None where a run has nothing to set against the other
     before: tuple[Fact | None, Fact | None] = (None, None)  # what each run did last
     detail: str = ""
+
+
+class Surplus(NamedTuple):
+    """A hook that one run registers more often than the other."""
+
+    side: int
+    example: Fact
+    in_own: int
+    in_other: int
 
 
 @dataclass
@@ -31,7 +42,7 @@ class Comparison:
     )
     values_compared: int = 0
     values_differing: int = 0
-    extra_hooks: list[tuple[int, Fact, int]] = field(default_factory=list)  # side, one, how many
+    extra_hooks: list[Surplus] = field(default_factory=list)
     is_partial: bool = False  # a recording stops before its run does
 
     def note(self, difference: Difference) -> None:
@@ -40,7 +51,7 @@ class Comparison:
             self.first_in_structure = self.first_in_structure or difference
 
 
-def compare(one: Replay, other: Replay, tolerance: Tolerance | None = Tolerance()) -> Comparison:  # noqa: B008
+def compare(one: Replay, other: Replay, tolerance: Tolerance | None = USUAL) -> Comparison:
     """With no `tolerance`, values are not compared."""
     shared = set(one.header.observes) & set(other.header.observes)
     if one.header.engine != other.header.engine or "written" not in shared:
@@ -73,7 +84,9 @@ def compare(one: Replay, other: Replay, tolerance: Tolerance | None = Tolerance(
 def _compare_registrations(runs: tuple[Facts, Facts], result: Comparison) -> None:
     """Apart from the rest, as one recorder may hear of a hook later than another."""
     for side, (own, other) in enumerate([runs, runs[::-1]]):
-        for key, surplus in (own.registrations - other.registrations).items():
+        for key in own.registrations - other.registrations:
             fact = own.registered[key]
-            result.extra_hooks.append((side, fact, surplus))
+            result.extra_hooks.append(
+                Surplus(side, fact, own.registrations[key], other.registrations[key])
+            )
             result.note(Difference("hooks", (None, fact) if side else (fact, None)))

@@ -37,7 +37,7 @@ class Facts:
         self._replay = replay
         self._observed = observed  # by both recorders
         self.registrations: Counter[Hashable] = Counter()
-        self.registered: dict[Hashable, Fact] = {}  # the first of each
+        self.registered: dict[Hashable, Fact] = {}  # the latest of each
         self.has_broken_off = False  # its facts have run out, though the program went on
 
     def __iter__(self) -> Iterator[Fact]:
@@ -51,7 +51,10 @@ class Facts:
                     self._note_registration(chapter, event)
                 elif content := self._content(chapter, event):
                     is_whole = isinstance(event, events.Exit)
-                    yield Fact(*content, chapter, event)
+                    topic, key, values = content
+                    story = chapter.pass_around(chapter.spans.get(event.span))
+                    function = story and story.opening.function  # `grad` is no match for `backward`
+                    yield Fact(topic, (key, function), values, chapter, event)
         self.has_broken_off = not is_whole
 
     def _note_registration(self, chapter: Chapter, hook: events.Hook) -> None:
@@ -60,7 +63,7 @@ class Facts:
         target = _node_type(chapter, hook.node), _module_type(chapter, hook.owner)
         key = hook.kind, hook.name, target
         self.registrations[key] += 1
-        self.registered.setdefault(key, Fact("hooks", key, {}, chapter, hook))
+        self.registered[key] = Fact("hooks", key, {}, chapter, hook)
 
     def _content(self, chapter: Chapter, event: events.Event) -> Content | None:
         if event.__struct_config__.tag not in self._observed:

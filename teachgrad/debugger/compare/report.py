@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from pathlib import PurePath
 
 from teachgrad.debugger.compare import Comparison, Difference
 from teachgrad.debugger.compare.facts import Fact, Topic
@@ -34,10 +35,10 @@ def report(result: Comparison, replays: tuple[Replay, Replay]) -> Iterator[str]:
 def _lines(result: Comparison, replays: tuple[Replay, Replay]) -> Iterator[str]:
     for side, replay in zip(SIDES, replays, strict=True):
         header = replay.header
-        names = dict.fromkeys(filter(None, [replay.file.name, header.title]))
-        if replay.file.name.endswith(header.title):
-            names = {replay.file.name: None}
-        yield f"{side}  {' · '.join(names)} · {header.engine} {header.engine_version}"
+        name = replay.file.name
+        title = "" if PurePath(name).stem == PurePath(header.title).stem else header.title
+        parts = [name, title, f"{header.engine} {header.engine_version}"]
+        yield f"{side}  {' · '.join(filter(None, parts))}"
     yield ""
     if result.first is None:
         matched = [count(result.matched[each], *NOUNS[each]) for each in list(NOUNS)[:3]]
@@ -96,11 +97,11 @@ def _source(fact: Fact, place: events.Place | None) -> Iterator[str]:
         yield f"       {syntax.file_name(place[0])}:{place[1]}  {code}".rstrip()
 
 
-def _hook(fact: Fact) -> str:
+def _hook(fact: Fact, *, on: bool = True) -> str:
     hook, names = fact.event, fact.chapter.names
     assert isinstance(hook, events.Hook)
     name = "" if hook.kind == "retain_grad" else f" `{names.hook(hook.id)}`"
-    return f"the {kind_of(hook.kind).title}{name} on {names.target(hook)}"
+    return f"the {kind_of(hook.kind).title}{name}" + f" on {names.target(hook)}" * on
 
 
 def _summary(result: Comparison) -> Iterator[str]:
@@ -112,10 +113,14 @@ def _summary(result: Comparison) -> Iterator[str]:
     if result.values_compared:
         yield ""
         yield f"{result.values_differing:,} of {count(result.values_compared, 'value')} differ."
-    for side, fact, surplus in result.extra_hooks[:MAX_HOOKS]:
+    for surplus in result.extra_hooks[:MAX_HOOKS]:
+        side, fact = surplus.side, surplus.example
         place, syntax = fact.event.at, fact.chapter.syntax
         where = f" ({syntax.file_name(place[0])}:{place[1]})" if place else ""
-        times = count(surplus, "time")
-        yield f"{SIDES[side]} registers {_hook(fact)}{where} {times} more than {SIDES[1 - side]}."
+        if surplus.in_other:
+            counts = f"{count(surplus.in_own, 'time')}, and {SIDES[1 - side]} {surplus.in_other}"
+            yield f"{SIDES[side]} registers {_hook(fact, on=False)}{where} {counts}."
+        else:
+            yield f"Only {SIDES[side]} registers {_hook(fact)}{where}."
     if (more := len(result.extra_hooks) - MAX_HOOKS) > 0:
         yield f"… and {count(more, 'more hook')}."
