@@ -170,7 +170,8 @@ class Names:
                     self._assign(self._read(at), event.result)
             case events.Call() if event.module not in self._members:
                 around = self._chapter.spans.get(event.span)
-                if around is None or around.opening.at != event.at:
+                is_handed_over = "checkpoint" in reading.callee  # the module is its argument
+                if not is_handed_over and (around is None or around.opening.at != event.at):
                     self._suggest(event.module, reading.callee.removesuffix(".forward"))
             case events.Module() if reading.callee.endswith(event.type) and reading.targets:
                 self._suggest(event.id, reading.targets[0])
