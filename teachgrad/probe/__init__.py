@@ -20,13 +20,15 @@ from teachgrad.nn import Parameter
 from teachgrad.probe.graph import GraphProbe
 from teachgrad.probe.hooks import HookProbe
 from teachgrad.probe.modules import ModuleProbe
+from teachgrad.probe.part import guarded
 from teachgrad.probe.passes import PassProbe
 from teachgrad.probe.summaries import Summaries
 from teachgrad.recording import events
 from teachgrad.recording.console import Console
 from teachgrad.recording.identities import Identities
 from teachgrad.recording.places import Places
-from teachgrad.recording.recorder import Recorder
+from teachgrad.recording.recorder import Recorder, Span
+from teachgrad.recording.values import TensorValue
 
 CONSTRUCTING = ("__init__", "__new__", "reset_parameters")  # a layer is setting up its weights
 
@@ -74,6 +76,7 @@ class Probe:
         event.at = self.places.here()
         self.recorder.emit(event, step=step)
 
+    @guarded
     def error_raised(self, error: Exception) -> None:
         self.console.forget_error()
         self.console.raised(error)
@@ -82,22 +85,32 @@ class Probe:
 
     @contextmanager
     def changing_grad(self, how: str, tensor: Tensor) -> Iterator[None]:
-        before, outer = self.values.optional(tensor._grad), self._routine.writes
+        before, outer = self._grad_of(tensor), self._routine.writes
         self._routine.writes = True
         try:
             yield
         finally:
             self._routine.writes = outer
+        self._grad_changed(how, tensor, before)
+
+    @guarded
+    def _grad_of(self, tensor: Tensor) -> TensorValue | None:
+        return self.values.optional(tensor._grad)
+
+    @guarded
+    def _grad_changed(self, how: str, tensor: Tensor, before: TensorValue | None) -> None:
         after = self.values.optional(tensor._grad)
         if before is not None or after is not None:
             self._emit(events.GradChanged(how, self.values.outline(tensor), before, after))
 
+    @guarded
     def grad_missing(self, tensor: Tensor) -> None:
         if _called_from_outside():  # an optimizer that skips a parameter is no news
             self._emit(events.GradMissing(self.values.outline(tensor)))
 
     # Writes
 
+    @guarded
     def written(self, tensor: Tensor, operation: str) -> None:
         self.writes += 1
         self.values.recent_stats.clear()
@@ -113,21 +126,27 @@ class Probe:
 
     @contextmanager
     def optimizer_step(self, optimizer: object) -> Iterator[None]:
-        kind, at = type(optimizer).__name__, self.places.here()
-        step = events.OptimizerStep(self.recorder.new_id(), self.ids.of(optimizer), kind, at=at)
-        held = (p for group in vars(optimizer).get("param_groups", ()) for p in group["params"])
-        step.idle = [self.values.outline(each) for each in held if each._grad is None]
-        span = self.recorder.begin(step)
+        span = self._begin_step(optimizer)
         try:
             with self.expecting_no_grad():
                 yield
         except BaseException as error:
             self.passes.fail(span, error)
             raise
-        self.recorder.end(span, events.End(step.id))
+        if span is not None:
+            self.recorder.end(span, events.End(span.opening.id))
+
+    @guarded
+    def _begin_step(self, optimizer: object) -> Span:
+        kind, at = type(optimizer).__name__, self.places.here()
+        step = events.OptimizerStep(self.recorder.new_id(), self.ids.of(optimizer), kind, at=at)
+        held = (p for group in vars(optimizer).get("param_groups", ()) for p in group["params"])
+        step.idle = [self.values.outline(each) for each in held if each._grad is None]
+        return self.recorder.begin(step)
 
     # Where the graph begins and ends
 
+    @guarded
     def tracking_changed(self, tensor: Tensor) -> None:
         is_new_parameter = isinstance(tensor, Parameter) and tensor not in self.ids
         describe = self.values.outline if is_new_parameter else self.values.tensor
@@ -135,13 +154,16 @@ class Probe:
         self._emit(event, step=not is_new_parameter and entry_point() not in CONSTRUCTING)
         self.recorder.keep(event.tensor.id, "tracking", event)
 
+    @guarded
     def cut(self, how: str, tensor: Tensor, result: Tensor) -> None:
         if tensor.requires_grad and _called_from_outside():
             self._emit(events.Cut(how, self.values.outline(tensor), self.values.tensor(result)))
 
+    @guarded
     def transferred(self, tensor: Tensor, result: Tensor) -> None:
         self._emit(events.Transfer(self.values.outline(tensor), self.values.tensor(result)))
 
+    @guarded
     def unrecorded(self, operation: str, inputs: Sequence[Any]) -> None:
         """An operation runs with grad mode off. In a backward pass that is the normal thing."""
         if state.task is not None or self._routine.no_grad:
@@ -165,5 +187,5 @@ class Probe:
 
 
 def _called_from_outside() -> bool:
-    """Above this frame are the probe's method, the engine's, and whoever called that."""
-    return origin_of(sys._getframe(3).f_code.co_filename) != "engine"
+    """Above this frame are the probe's method, its guard, the engine's, and its caller."""
+    return origin_of(sys._getframe(4).f_code.co_filename) != "engine"

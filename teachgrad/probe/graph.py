@@ -8,12 +8,13 @@ from typing import Any
 from teachgrad._tensor import Tensor
 from teachgrad.engine.accumulate import AccumulateGrad
 from teachgrad.engine.node import Edge, Node
-from teachgrad.probe.part import Part
+from teachgrad.probe.part import Part, guarded
 from teachgrad.recording import events
 from teachgrad.recording.spans import makers_in
 
 
 class GraphProbe(Part):
+    @guarded
     def created(self, node: Node, outputs: Sequence[Any]) -> None:
         if self.recorder.knows(self.ids.of(node)):
             return

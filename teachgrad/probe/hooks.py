@@ -14,9 +14,10 @@ from teachgrad.engine.accumulate import AccumulateGrad
 from teachgrad.engine.hooks import Hook, snapshot
 from teachgrad.engine.node import Node
 from teachgrad.nn.modules.module import Module
-from teachgrad.probe.part import Part
+from teachgrad.probe.part import Part, guarded
 from teachgrad.recording import events
 from teachgrad.recording.functions import code_of, owner_of
+from teachgrad.recording.recorder import Span
 
 if TYPE_CHECKING:
     from teachgrad.probe import Probe
@@ -47,13 +48,15 @@ class HookProbe(Part):
 
     # Registering
 
+    @guarded
     def added(self, hook: Hook, prepend: bool) -> None:
-        # Above this frame are `add_hook`, the `register_…` function, and whoever called that.
-        registrar = origin_of(sys._getframe(3).f_code.co_filename)
+        # Above this frame are the guard, `add_hook`, `register_…`, and whoever called that.
+        registrar = origin_of(sys._getframe(4).f_code.co_filename)
         event = self._describe(hook, registrar)
         event.prepend, event.at = prepend, self.here()
         self._register(hook, event, step=event.origin != "engine")
 
+    @guarded
     def retaining(self, tensor: Tensor, moved_from: tuple[Node, int] | None) -> None:
         assert tensor._grad_fn is not None
         event = self._retention(tensor._grad_fn, tensor)
@@ -146,6 +149,7 @@ class HookProbe(Part):
             self._sweep_at = 2 * len(self._named) + 1024
         return registration
 
+    @guarded
     def removed(self, key: int) -> None:
         known = self._by_key.pop(key, None)
         if known is None:
@@ -165,15 +169,29 @@ class HookProbe(Part):
     # Firing
 
     def fire(self, hook: Hook, args: tuple[Any, ...]) -> Any:
-        recorder, values = self.recorder, self.values
-        hook_id = self.id_of(hook)
-        firing = events.Firing(recorder.new_id(), hook_id, values.each(args), at=self.here())
-        span, writes = recorder.begin(firing), self.probe.writes
+        span, writes = self._begin(hook, args), self.probe.writes
         try:
             returned = hook.function(*args)
         except BaseException as error:
             self.fail(span, error)
             raise
+        if span is not None:
+            self._end(span, hook, args, returned, writes)
+        return returned
+
+    @guarded
+    def _begin(self, hook: Hook, args: tuple[Any, ...]) -> Span:
+        hook_id, given = self.id_of(hook), self.values.each(args)
+        return self.recorder.begin(
+            events.Firing(self.recorder.new_id(), hook_id, given, at=self.here())
+        )
+
+    @guarded
+    def _end(
+        self, span: Span, hook: Hook, args: tuple[Any, ...], returned: Any, writes: int
+    ) -> None:
+        firing, values = span.opening, self.values
+        assert isinstance(firing, events.Firing)
         values.recent_stats.clear()  # the hook may have written through `numpy()`
         end = events.End(firing.id, values.of(returned))
         holds_lists = hook.kind == "load_state_dict"  # in a named tuple
@@ -181,9 +199,9 @@ class HookProbe(Part):
         if is_editable or writes != self.probe.writes:
             after = values.each(args)
             end.mutated = after if after != firing.args else None
-        recorder.end(span, end)
-        return returned
+        self.recorder.end(span, end)
 
+    @guarded
     def skipped(self, hooks: Sequence[Hook]) -> None:
         for hook in hooks:
             self.recorder.emit(events.Skipped(self.id_of(hook)))

@@ -11,8 +11,9 @@ from teachgrad._tensor import Tensor
 from teachgrad.engine.hooks import Hook
 from teachgrad.engine.node import Node
 from teachgrad.nn.modules.module import Module
-from teachgrad.probe.part import Part
+from teachgrad.probe.part import Part, guarded
 from teachgrad.recording import events
+from teachgrad.recording.recorder import Span
 
 if TYPE_CHECKING:
     from teachgrad.probe import Probe
@@ -25,6 +26,7 @@ class ModuleProbe(Part):
 
     # What they hold
 
+    @guarded
     def created(self, module: Module) -> None:
         self._declare(module, late=False)
 
@@ -50,6 +52,7 @@ class ModuleProbe(Part):
         self.recorder.keep(event.id, "module", event)
         self.watch_forward(type(module))
 
+    @guarded
     def assigned(
         self, module: Module, role: str, name: str, member: Any, *, late: bool = False
     ) -> None:
@@ -73,26 +76,40 @@ class ModuleProbe(Part):
         kwargs: dict[str, Any],
         direct: bool = False,
     ) -> Any:
+        span = self._begin(module, args, kwargs, direct)
+        try:
+            output = function(*args, **kwargs)
+        except BaseException as error:
+            self.fail(span, error)
+            raise
+        if span is not None:
+            self._end(span, output)
+        return output
+
+    @guarded
+    def _begin(
+        self, module: Module, args: tuple[Any, ...], kwargs: dict[str, Any], direct: bool
+    ) -> Span:
         recorder, values = self.recorder, self.values
         recorder.allow_cut()
         if recorder.thread.span is None:
             values.recent_stats.clear()  # the next batch may be in the same NumPy buffer
         module_id = self.id_of(module)
         given = values.each(args), values.keywords(kwargs)
-        call = events.Call(recorder.new_id(), module_id, *given, direct, at=self.here())
-        span = recorder.begin(call)
-        try:
-            output = function(*args, **kwargs)
-        except BaseException as error:
-            self.fail(span, error)
-            raise
-        recorder.end(span, events.End(call.id, values.of(output)))
-        return output
+        return recorder.begin(
+            events.Call(recorder.new_id(), module_id, *given, direct, at=self.here())
+        )
 
+    @guarded
+    def _end(self, span: Span, output: Any) -> None:
+        self.recorder.end(span, events.End(span.opening.id, self.values.of(output)))
+
+    @guarded
     def forward_starting(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         given = self.values.each(args), self.values.keywords(kwargs)
         self.recorder.emit(events.Forward(*given, at=self.here()))
 
+    @guarded
     def wrapped(self, node: Node, side: str, module: Module, hooks: Sequence[Hook]) -> None:
         hook_ids = [self.probe.hooks.id_of(hook) for hook in hooks]
         event = events.Wrapper(self.ids.of(node), side, self.id_of(module), hook_ids)

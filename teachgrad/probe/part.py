@@ -2,18 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, TypeVar
+import functools
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
 from teachgrad._errors import Unwinding
-from teachgrad.recording.events import Opening
 from teachgrad.recording.recorder import Span
 from teachgrad.recording.spans import abort
 
 if TYPE_CHECKING:
     from teachgrad.probe import Probe
 
-OpeningT = TypeVar("OpeningT", bound=Opening)
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+def guarded(method: Callable[P, R]) -> Callable[P, R | None]:
+    """For each way into the probe: if it fails, the recording ends, and the program goes on."""
+
+    @functools.wraps(method)
+    def call(*args: P.args, **kwargs: P.kwargs) -> R | None:
+        try:
+            return method(*args, **kwargs)
+        except Exception as error:
+            part: Any = args[0]
+            part.recorder.fail(error)
+            return None
+
+    return call
 
 
 class Part:
@@ -24,15 +40,10 @@ class Part:
         self.values = probe.values
         self.here = probe.places.here
 
-    def around(self, kind: type[OpeningT]) -> Iterator[OpeningT]:
-        """The open spans of one kind, innermost first."""
-        span = self.recorder.thread.span
-        while span is not None:
-            if isinstance(span.opening, kind):
-                yield span.opening
-            span = span.parent
-
-    def fail(self, span: Span, error: BaseException) -> None:
+    @guarded
+    def fail(self, span: Span | None, error: BaseException) -> None:
+        if span is None:
+            return
         if not isinstance(error, Unwinding):
             self.probe.console.raised(error)
         abort(self.recorder, span, error)

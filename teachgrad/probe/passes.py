@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from teachgrad.engine.node import Grads, Node
 from teachgrad.engine.task import GraphTask
-from teachgrad.probe.part import Part
+from teachgrad.probe.part import Part, guarded
 from teachgrad.recording import events
 from teachgrad.recording.recorder import Span
 
@@ -33,6 +33,23 @@ class PassProbe(Part):
 
     @contextmanager
     def running(self, task: GraphTask, seeds: Grads) -> Iterator[None]:
+        running = self._begin(task, seeds)
+        try:
+            yield
+        except BaseException as error:
+            if running is not None:
+                self.recorder.thread.span = (
+                    running.visit or running.span
+                )  # it may be another thread's
+                self.fail(running.span, error)
+            raise
+        finally:
+            self._running.pop(task, None)
+        if running is not None:
+            self._end(task, running.span)
+
+    @guarded
+    def _begin(self, task: GraphTask, seeds: Grads) -> Running:
         number, graph = self.recorder.next_pass(), self.probe.graph
         opening = events.Pass(
             self.recorder.new_id(),
@@ -47,18 +64,15 @@ class PassProbe(Part):
             at=self.here(),
         )
         running = self._running[task] = Running(self.recorder.begin(opening), number)
-        try:
-            yield
-        except BaseException as error:
-            self.recorder.thread.span = running.visit or running.span  # if it ran on another thread
-            self.fail(running.span, error)
-            raise
-        finally:
-            del self._running[task]
+        return running
+
+    @guarded
+    def _end(self, task: GraphTask, span: Span) -> None:
         self.values.recent_stats.clear()
         result = None if task.accumulates else self.values.of(tuple(task.captured))
-        self.recorder.end(running.span, events.End(opening.id, result, at=opening.at), step=True)
+        self.recorder.end(span, events.End(span.opening.id, result, at=span.opening.at), step=True)
 
+    @guarded
     def node_reached(self, task: GraphTask, node: Node, arrived: Grads) -> None:
         if running := self._running.get(task):  # else it began before the recording did
             visit = events.Visit(
@@ -67,11 +81,13 @@ class PassProbe(Part):
             running.visit = self.recorder.begin(visit, parent=running.span)
             running.steps_at_visit = self.recorder.steps
 
+    @guarded
     def node_captured(self, task: GraphTask, node: Node, grads: Grads) -> None:
         if (running := self._running.get(task)) and running.visit:
             self.recorder.emit(events.Captured(self.ids.of(node), self.values.each(grads)))
             self._leave(running, events.End(running.visit.opening.id))
 
+    @guarded
     def node_ran(self, task: GraphTask, node: Node, grads: Grads, sent: Grads) -> None:
         if (running := self._running.get(task)) and running.visit:
             visit = running.visit.opening
@@ -82,6 +98,7 @@ class PassProbe(Part):
             is_step = bool(sent) and (eventful or bool(node._post_hooks))
             self.recorder.emit(events.Ran(visit.node, given, self.values.each(sent)), step=is_step)
 
+    @guarded
     def node_left(self, task: GraphTask, node: Node, sent: Grads) -> None:
         if (running := self._running.get(task)) and running.visit:
             targets = dict.fromkeys(target for target, _ in node.next_functions if target)

@@ -16,7 +16,6 @@ from teachgrad.recording.settings import Settings
 from teachgrad.recording.summaries import Describer, numbers_from
 from teachgrad.recording.values import Stats, TensorValue, to_number
 
-
 MAX_RECENT = 64
 
 

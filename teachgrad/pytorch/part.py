@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import functools
-import os
-import traceback
 from collections.abc import Callable
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
@@ -46,9 +44,7 @@ def aside(method: Callable[Concatenate[PartT, P], R]) -> Callable[Concatenate[Pa
             with internals.no_function_overrides():
                 return method(part, *args, **kwargs)
         except Exception as error:
-            last = traceback.extract_tb(error.__traceback__)[-1]
-            where = f"{os.path.basename(last.filename)}:{last.lineno}"
-            part.recorder.give_up(f"the recorder failed with {error!r} at {where}")
+            part.recorder.fail(error)
             return None
         finally:
             resume_tracing(thread)

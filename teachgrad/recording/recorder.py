@@ -7,8 +7,10 @@ from __future__ import annotations
 
 import copy
 import itertools
+import os
 import sys
 import threading
+import traceback
 from collections.abc import Callable, Hashable
 from contextlib import suppress
 from typing import IO
@@ -192,6 +194,12 @@ class Recorder:
         """In a forked process: the trace is the parent's, and the lock may have been taken."""
         self._lock, self.stopped = threading.RLock(), True
         self.on_stop()
+
+    def fail(self, error: Exception) -> None:
+        """The probe has a fault."""
+        last = traceback.extract_tb(error.__traceback__)[-1]
+        where = f"{os.path.basename(last.filename)}:{last.lineno}"
+        self.give_up(f"the recorder failed with {error!r} at {where}")
 
     def _write(self, line: bytes, *, step: bool = False, flush: bool = False) -> None:
         if self.stopped:

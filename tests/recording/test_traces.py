@@ -1,8 +1,11 @@
 """Recording from Python, and the file: its segments, its ends, and what a reader refuses."""
 
 import gzip
+import itertools
 import json
 import random
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -10,6 +13,7 @@ import pytest
 import teachgrad as torch
 from teachgrad.debugger import navigation
 from teachgrad.debugger.listing import timeline
+from teachgrad.probe.summaries import Summaries
 from teachgrad.recording import events, recorder
 from teachgrad.recording.reader import TraceError
 from tests.debugger.shown import everything_shown
@@ -102,6 +106,23 @@ def test_only_the_passes_asked_for_are_kept_with_their_forward_work():
 def test_the_cap_stops_the_recording_and_not_the_program(capfd):
     assert "reached its cap" in str(train(100, max_megabytes=0.02)).splitlines()[-1]
     assert "recording stopped" in capfd.readouterr().err
+
+
+@pytest.mark.parametrize("after", range(0, 40, 3))
+def test_a_fault_in_the_recorder_ends_the_recording_and_not_the_program(monkeypatch, capfd, after):
+    outline, calls = Summaries.outline, itertools.count()
+    failing = lambda self, tensor: outline(self, tensor) if next(calls) < after else 1 / 0  # noqa: E731
+    monkeypatch.setattr(Summaries, "outline", failing)
+    assert "recorder failed with ZeroDivisionError" in str(train(3)).splitlines()[-1]
+    assert capfd.readouterr().err.count("recording stopped") == 1
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_a_full_disk_ends_the_recording_and_not_the_program():
+    command = [sys.executable, "-m", "teachgrad", "record", "hook_order", "-o", "/dev/full"]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert result.returncode == 0 and "post-hook" in result.stdout
+    assert result.stderr.count("\n") == 1 and "No space left" in result.stderr
 
 
 def test_values_and_sources_can_be_left_out(tmp_path):
