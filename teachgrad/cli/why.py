@@ -26,6 +26,8 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     from teachgrad.debugger import diagnose
 
+    if options.engine == "torch":
+        options.watch_writes = True  # most causes are a write or a cut
     replay = open_source(options.source, options)
     try:
         report = diagnose.why(replay, hook=options.hook, grad=options.grad, everything=options.all)
@@ -33,6 +35,6 @@ def run(options: argparse.Namespace) -> int:
         raise Problem(str(error)) from None
     for line in map(json.dumps, report.records()) if options.json else [str(report)]:
         print(line)
-    if warning := replay.warning():
+    for warning in filter(None, [replay.warning(), diagnose.blind_spot(replay)]):
         print(f"teachgrad: warning: {printable(warning)}", file=sys.stderr)
     return int(any(each.is_fault for each in report))

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
 from typing import Any
 
 from teachgrad.debugger.diagnose import (
@@ -19,6 +18,7 @@ from teachgrad.debugger.diagnose import (
     duplicate_hooks,
     early_hooks,
     errors,
+    flat_operations,
     growing_graphs,
     idle_parameters,
     kept_graphs,
@@ -45,7 +45,16 @@ from teachgrad.debugger.diagnose.report import Report
 from teachgrad.debugger.replay import Replay
 from teachgrad.recording import events
 
-__all__ = ["Finding", "Location", "Report", "UnknownName", "all_findings", "findings", "why"]
+__all__ = [
+    "Finding",
+    "Location",
+    "Report",
+    "UnknownName",
+    "all_findings",
+    "blind_spot",
+    "findings",
+    "why",
+]
 
 DETECTORS: tuple[type[Detector], ...] = (
     missing_grads.MissingGrads,  # before `Errors`, as it explains some
@@ -67,6 +76,7 @@ DETECTORS: tuple[type[Detector], ...] = (
     stale_gradients.StaleGradients,
     constant_terms.ConstantTerms,
     constant_derivatives.ConstantDerivatives,
+    flat_operations.FlatOperations,
     second_derivatives.SecondDerivatives,
     growing_graphs.GrowingGraphs,
     kept_graphs.KeptGraphs,
@@ -100,6 +110,19 @@ def why(
     return report
 
 
+def blind_spot(replay: Replay) -> str:
+    """What the trace was recorded without, if that hides some causes."""
+    if replay.header.observes and "written" not in replay.header.observes:
+        return (
+            "this trace has no writes or cuts. Record it with --watch-writes to find those causes."
+        )
+    if replay.header.values == "shapes":
+        return "this trace has no numbers, so a NaN cannot be found in it."
+    if any(not source.text for source in replay.file.sources.values()):
+        return "this trace lacks some source code, which a few findings need."
+    return ""
+
+
 def _limit(replay: Replay) -> int:
     lines = sum(source.text.count("\n") for source in replay.file.sources.values())
     return FEW + lines // LINES_PER_FURTHER_FINDING
@@ -111,11 +134,9 @@ def all_findings(replay: Replay, called_off: Callable[[], bool] = lambda: False)
     run = Run(replay)
     for new in _investigate(run, [kind(run) for kind in DETECTORS], called_off):
         key = new.code, new.rule, new.places[0][:2] if new.places else new.cause
-        old = merged.get(key)
-        if old is not None:
-            is_graver = (new.is_fatal, new.is_fault) > (old.is_fatal, old.is_fault)
-            new = replace(new if is_graver else old, times=old.times + 1)
-        merged[key] = new
+        old = merged.setdefault(key, new)
+        if (new.is_fatal, new.is_fault) > (old.is_fatal, old.is_fault):
+            merged[key] = new
     if called_off():
         return []
     ranked = sorted(merged.values(), key=lambda f: (not f.is_fatal, not f.is_fault, f.step))

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from teachgrad.debugger.diagnose.detector import Detector
 from teachgrad.debugger.diagnose.evidence import graph
-from teachgrad.debugger.diagnose.evidence.code import last_name
+from teachgrad.debugger.diagnose.evidence.code import last_name, quote, receiver
 from teachgrad.debugger.diagnose.evidence.run import Recent, Run
 from teachgrad.debugger.diagnose.finding import Finding
 from teachgrad.debugger.hook_kinds import kind_of
@@ -64,7 +64,8 @@ class BypassedHooks(Detector):
 
     def _called_directly(self, call: events.Call, hooks: list[events.Hook]) -> Finding:
         self.run.explained_hooks.update(each.id for each in hooks)
-        name = self.names.module(call.module)
+        name = quote(receiver(self.run.code.call_at(call.at, "forward")))
+        name = name or self.names.module(call.module)
         titles = listed(dict.fromkeys(kind_of(each.kind).title for each in hooks))
         return self.run.finding(
             "hook-never-fired", "fault" if any(each.owner for each in hooks) else "note",

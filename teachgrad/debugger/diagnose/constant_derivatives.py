@@ -46,7 +46,7 @@ class ConstantDerivatives(Detector):
             "derivative-incomplete", "note" if is_update or is_a_weight or is_chosen else "fault",
             cut.way.rule,
             f"{self.run.named_pass(story.opening)} treats a derivative as a constant, and so "
-            f"leaves out the second-order terms: {cut.said}.", f"{cut.way.fix}.",
+            f"leaves out the second-order terms: {cut.said}.", cut.fix,
             *cut.clues, (node.event.at, "used as a constant here"),
             (story.opening.at, "differentiated here"),
         )  # fmt: skip

@@ -22,10 +22,14 @@ class ConstantTerms(Detector):
                 continue
             for term, rest in self._terms(node):
                 if cut := self._culprit(node, term, rest):
+                    # Whoever writes `+ x.detach()` can see what it does.
+                    statement = self.run.code.statement
+                    is_open = statement(cut.node) is statement(self.run.code.at(node.event.at))
+                    is_meant = cut.how == "detach" and is_open
                     yield self.run.finding(
-                        "term-has-no-effect", "fault", cut.way.rule,
+                        "term-has-no-effect", "note" if is_meant else "fault", cut.way.rule,
                         f"`{quote(term)}` enters the loss as a constant, and changes no gradient: "
-                        f"{cut.said}.", f"{cut.way.fix}.",
+                        f"{cut.said}.", cut.fix,
                         *cut.clues, (node.event.at, "added to the loss here"),
                         (story.opening.at, "differentiated here"),
                     )  # fmt: skip
@@ -42,8 +46,9 @@ class ConstantTerms(Detector):
 
     def _culprit(self, node: NodeStory, term: ast.AST, rest: ast.AST | None) -> cuts.Break | None:
         # A cut behind both sides, as of an input or a maximum, does not set this term apart.
-        shared = {each.node for each in cuts.breaks_behind(self.run, rest)}
-        found = (each for each in cuts.breaks_behind(self.run, term) if each.node not in shared)
+        behind_rest = cuts.breaks_behind(self.run, rest, lambda each: each is term)
+        shared = {each.node for each in behind_rest}
+        found = (each for each in cuts.culprits(self.run, term) if each.node not in shared)
         meant = (self._cancels, self._is_from_the_past)
         return next((cut for cut in found if not any(test(cut, node) for test in meant)), None)
 

@@ -52,6 +52,8 @@ class DuplicateHooks(Detector):
         copies.has_fired = True
         if story and story.event.owner and self.is_fresh("global", story.event.at):
             yield from self._also_global(story.event)
+        if story and story.event.late and self.is_fresh("copied", story.event.defined):
+            yield from self._copied(story.event, event)
         if len(copies.hooks) < 2 or event.hook != next(reversed(copies.hooks)):
             return
         first, last = next(iter(copies.hooks.values())), copies.hooks[event.hook]
@@ -90,6 +92,19 @@ class DuplicateHooks(Detector):
                 f"{self.run.hook(hook)} is also registered for every module, so it fires twice.",
                 "keep one of the two registrations.",
                 (hook.at, "registered on the module here"), (other.at, "and globally here"),
+            )  # fmt: skip
+
+    def _copied(self, hook: events.Hook, firing: events.Firing) -> Iterator[Finding]:
+        """Nobody registered it: it came with its module, which is a copy."""
+        same = (each.event for each in self.chapter.hooks.values() if not each.event.late)
+        original = next((each for each in same if each.defined == hook.defined), None)
+        if original and hook.defined and hook.owner not in (0, original.owner):
+            yield self.run.finding(
+                "hook-fired-again", "note", "copies",
+                f"{self.run.hook(original)} also fires for `{self.names.module(hook.owner)}`: a "
+                "`deepcopy` takes a module's hooks along, out of reach of the old handle.",
+                "copy the model before registering the hook.",
+                (firing.at, "fires for the copy here"), (original.at, "registered here"),
             )  # fmt: skip
 
     def _surround_another(self, first: events.Hook, last: events.Hook) -> bool:

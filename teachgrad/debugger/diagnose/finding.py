@@ -32,7 +32,6 @@ class Finding:
     rule: str  # an id in rules.toml, or ""
     step: int
     places: tuple[Location, ...]
-    times: int = 1  # how many repeats were merged into it
     is_fatal: bool = False  # it explains the error that ended the run
 
     @property

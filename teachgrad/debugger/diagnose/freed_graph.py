@@ -55,6 +55,6 @@ def _connection(tie: Tie | None, earlier: events.Pass, later: events.Pass) -> tu
         )
     return (
         f"{name} was computed before that pass, and ties the new graph to the old.",
-        f"use `{tie.name}.detach()` if the second loss should not train what made it; otherwise "
-        f"compute it again, or {retain}.",
+        f"use `{tie.name}.detach()` in the loss that should not train what made it. If both should, "
+        f"compute it again or {retain}.",
     )

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from teachgrad.debugger.diagnose.detector import Detector
-from teachgrad.debugger.diagnose.evidence.run import Run
+from teachgrad.debugger.diagnose.evidence.run import Recent, Run
 from teachgrad.debugger.diagnose.evidence.ties import tie_between
 from teachgrad.debugger.diagnose.finding import Finding
 from teachgrad.debugger.stories import PassStory
@@ -21,6 +21,21 @@ class GrowingGraphs(Detector):
         super().__init__(run)
         self._rounds: dict[events.Place | None, deque[tuple[events.Pass, int]]]  # with their sizes
         self._rounds = defaultdict(lambda: deque(maxlen=ROUNDS))
+        self._additions: Recent[int, int] = Recent()  # by leaf: to a `.grad` that has a graph
+
+    def on_grad(self, event: events.GradChanged) -> Iterator[Finding]:
+        is_chained = event.how == "accumulated" and event.before and event.before.node
+        count = self._additions.pop(event.tensor.id, 0) + 1
+        if is_chained and event.after and event.after.node:
+            self._additions[event.tensor.id] = count
+            if count == ROUNDS:
+                yield self.run.finding(
+                    "graph-grows", "fault", "accumulate-in-place",
+                    f"with `create_graph=True`, `{self.names.tensor(event.tensor)}.grad` has a "
+                    "graph, and each pass adds its own to it.",
+                    "set `.grad` to None after each step, or use `autograd.grad`.",
+                    (event.at, "adds another graph to `.grad`"),
+                )  # fmt: skip
 
     def after_pass(self, story: PassStory) -> Iterator[Finding]:
         opening, rounds, nodes = story.opening, self._rounds[story.opening.at], self.chapter.nodes

@@ -41,7 +41,7 @@ class IdleParameters(Detector):
             suspects, finding = suspects & idle.keys(), None
         if suspects and not finding and self.is_fresh(event.optimizer):
             ordered = [each for each in idle.values() if each.id in suspects]
-            is_all = not any(isinstance(each, events.Written) for each in inside)
+            is_all = not any(isinstance(each, events.Written | events.Cut) for each in inside)
             finding = self._finding(event, ordered, is_all)
         self._suspects[event.optimizer] = suspects, finding
 

@@ -59,9 +59,10 @@ def _overwritten(
 
 def _name_of(run: Run, node: NodeStory, saved: TensorValue | None, write: Write | None) -> str:
     names = run.chapter.names
-    known = (write and names.known(write.tensor)) or (saved and names.known(saved.id))
+    known = (saved and names.known(saved.id)) or (write and names.known(write.tensor))
     is_result = saved and any(t.storage == saved.storage for t in tensors_in(node.event.outputs))
     if is_result:
+        known = names.variable(node.event.id)
         return f"its result `{known}`" if known else "its result"
     return f"`{known}`" if known else "one of its inputs"
 
@@ -75,13 +76,12 @@ def _fix(
     earlier = next((each for each in before if each.id > node.event.id), None)
     if earlier is not None:
         tie = tie_between(run, story, earlier, node.event.id)
-        cut = f"`detach()` `{tie.name}` for the later loss" if tie and tie.new else ""
-        cut = cut or "run the forward pass again after the update"
+        first = "run both backward passes before any update"
+        if tie is None or not tie.is_carried_over:
+            return f"{first}, or run the forward pass again after it.", []
         if earlier.at == story.opening.at:
-            return f"{cut}, and drop `retain_graph=True`.", tie.clues[:1] if tie else []
-        return f"{cut}, or run both backward passes before any update.", tie.clues[
-            :1
-        ] if tie else []
+            return f"`detach()` `{tie.name}` between steps, and drop `retain_graph`.", tie.clues[:1]
+        return f"use `{tie.name}.detach()` for the later loss, or {first}.", tie.clues[:1]
     if write.by_optimizer:
         return "call `step()` only after every `backward()` that goes through these weights.", []
     if write.by:

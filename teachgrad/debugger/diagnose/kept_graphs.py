@@ -57,16 +57,18 @@ class KeptGraphs(Detector):
     def after_pass(self, story: PassStory) -> Iterator[Finding]:
         if self._sums:
             self._differentiated.update(self._born.get(each, (None,))[0] for each in story.visits)
-        if story.opening.retain_graph or story.opening.inputs is not None:
-            return  # its graph is meant to last
+        if story.opening.create_graph or story.opening.inputs is not None:
+            return  # it is only part of a step
         self._round += 1
         root = self._born.get(next(iter(graph.roots_of(story)), 0))
         if self._round < STEPS or not self.is_fresh(root and root[0], self._round.bit_length()):
             return
         for holder, value, made in self._kept():
             steps = len(self._alive.get(made, ()))
-            if steps >= STEPS and not self._leads_to_a_loss(holder):
-                yield self._finding(holder, value, made, f"the graphs of {steps} steps")
+            if steps < STEPS or self._leads_to_a_loss(holder):
+                continue
+            if all(each.how != "no_grad" for each in cuts.culprits(self.run, value)):
+                yield self._finding(holder, value, made, f"{steps} steps")
 
     def _look_at_sum(self, node: events.Node, place: Place) -> None:
         code, total = self.run.code.at(place), next(tensors_in(node.outputs), None)
@@ -76,16 +78,16 @@ class KeptGraphs(Detector):
                 holder is statement and node.name.startswith("Add") and graph.is_scalar(total)
             )
             if is_a_total and self.run.called and not self._leads_to_a_loss(holder):
-                self._sums[place] = self._finding(holder, value, place, "every term's graph")
+                self._sums[place] = self._finding(holder, value, place, f"{LONG_SUM} terms")
 
     def at_end(self) -> Iterator[Finding]:
         yield from (each for at, each in self._sums.items() if at not in self._differentiated)
 
-    def _finding(self, holder: ast.AST, value: ast.AST, made: Place, graphs: str) -> Finding:
+    def _finding(self, holder: ast.AST, value: ast.AST, made: Place, held: str) -> Finding:
         return self.run.finding(
             "graph-grows", "fault", "freed-per-node",
             f"`{quote(holder)}` keeps a tensor with its graph, and no pass ever uses it. By now "
-            f"{graphs} cannot be freed, so memory grows with every step.",
+            f"the graphs of {held} cannot be freed, so memory grows with every step.",
             f"keep only the numbers of `{quote(value)}`, with `.item()` or `.detach()`.",
             (holder, "the graph is kept here"), (made, "computed here"),
         )  # fmt: skip
@@ -93,6 +95,8 @@ class KeptGraphs(Detector):
     def _kept(self) -> Iterator[tuple[ast.AST, ast.AST, Place]]:
         """Code that keeps a value with its graph, the value, and where that is computed."""
         for holder, value in self._holders:
+            if cuts.switch_around(self.run, holder):
+                continue
             places = map(self.run.code.places, self.run.flow.behind(value, cuts.may_cut))
             if made := next((at for each in places for at in each if at in self._alive), None):
                 yield holder, value, made
@@ -112,6 +116,8 @@ class KeptGraphs(Detector):
                     found.append((node, node.value))
                 case ast.Call(args=[value]) if last_name(node) == "append":
                     found.append((node, value))
+                case ast.Assign(targets=[ast.Subscript(slice=ast.Name())]):
+                    found.append((node, node.value))
                 case ast.Assign(targets=[target], value=ast.BinOp() as value):
                     if any(quote(each) == quote(target) for each in ast.walk(value)):
                         found.append((node, value))

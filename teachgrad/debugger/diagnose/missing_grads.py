@@ -173,7 +173,7 @@ def _not_a_leaf(run: Run, story: PassStory, node: NodeStory, source: ast.AST | N
             f"update in place: `with torch.no_grad(): {name} -= …`.", "retain-grad-basics",
             [(node.event.at, "this makes it a result")],
         )  # fmt: skip
-    if same_line or is_rebound:
+    if same_line or is_rebound or (leaf and graph.operation(node) == "ToCopy"):
         return Reason(
             "cast",
             f"it is the result of a recorded operation ({node.event.name}), and so no leaf. The "

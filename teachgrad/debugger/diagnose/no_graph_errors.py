@@ -14,12 +14,12 @@ from teachgrad.recording import events
 
 def _no_graph(run: Run, error: events.Raised, value: ast.AST | None, role: str) -> Finding:
     name = f"`{quote(value)}`" if value else "the tensor"
-    found = cuts.breaks_behind(run, value)
+    found = cuts.culprits(run, value)
     # A target is often detached too. An accidental way of cutting is the likelier culprit.
     if cut := min(found, key=lambda each: each.way.deliberate, default=None):
         return run.finding(
             "no-graph", "fault", cut.way.rule, f"{name} has no graph: {cut.said}.",
-            f"{cut.way.fix}.", *cut.clues, (error.at, role),
+            cut.fix, *cut.clues, (error.at, role),
         )  # fmt: skip
     for node in run.flow.behind(value):
         opening = cuts.pass_behind(run, node) if last_name(node) == "grad" else None

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Iterator
+from dataclasses import replace
 
 from teachgrad.debugger.diagnose.detector import Detector
 from teachgrad.debugger.diagnose.evidence import graph, operands
@@ -67,9 +69,17 @@ class NonFinite(Detector):
         if not self.is_fresh(story.opening.at):
             return
         if root is not None:
-            yield self._in_forward(root, "fault", story.opening)
+            finding = self._in_forward(root, "fault", story.opening)
         else:
-            yield self._in_backward(*min(harmed, key=lambda each: each[0])[1:])
+            finding = self._in_backward(*min(harmed, key=lambda each: each[0])[1:])
+        is_awaited = "NaN" not in finding.cause and self._skips_overflows()
+        yield replace(finding, severity="note") if is_awaited else finding
+
+    def _skips_overflows(self) -> bool:
+        """Loss scaling provokes them, tests for them and goes on."""
+        code = self.run.code
+        tests = [*code.calls.get("isfinite", ()), *code.calls.get("isinf", ())]
+        return any(isinstance(code.statement(each), ast.If) for each in tests)
 
     # Forward
 
@@ -83,7 +93,7 @@ class NonFinite(Detector):
         elif first_nan and first_nan is not origin:
             clues.append((first_nan.event.at, "it becomes NaN here"))
             cause = f" {first_nan.event.name} turns that into NaN."
-        made, name = odd(origin.event.outputs), origin.event.name
+        made, name = odd(origin.event.outputs), f"the forward of {origin.event.name}"
         if given := operands.odd_input(self.run, origin):
             cause = f"{given[0]} already holds {made} when {name} uses it.{cause}"
             fix = "check the data, for example with `torch.isfinite`."
@@ -91,6 +101,9 @@ class NonFinite(Detector):
         else:
             inputs = operands.described(self.run, origin)
             cause, fix = f"{name} makes the first {made}, from {inputs}.{cause}", self._fix(origin)
+            has_data = len(origin.inputs) < len(origin.event.edges)
+            if has_data and made == "NaN" and graph.operation(origin) not in FIXES:
+                fix = "check its other operand, which has no graph, with `torch.isfinite`."
         return self.run.finding(
             CODE, severity, RULE, cause + " From there it reaches the loss." * bool(then), fix,
             (origin.event.at, f"the first {made} appears here"), *clues,

@@ -34,6 +34,22 @@ class OtherValues(Detector):
         elif hook.event.kind == "tensor" and event.args:
             yield from self._older_version(hook, span, story)
             yield from self._changed_later(hook, span, visits[0])
+            yield from self._captured_before(hook, span, story)
+
+    def _captured_before(
+        self, hook: HookStory, firing: Span[events.Firing], story: PassStory
+    ) -> Iterator[Finding]:
+        visit = story.visits.get(hook.event.node)
+        is_asked_for = story.opening.function == "grad" and hook.event.node in story.inputs
+        if is_asked_for and visit and firing.result and visit.child(events.Captured) is None:
+            yield self.run.finding(
+                "hook-saw-earlier-value", "note", "capture-precedes-hooks",
+                f"{self.run.hook(hook.event)} makes the gradient {brief(firing.result)}, but `grad()` "
+                f"returns {brief(firing.opening.args[0])} for it, since another input lies behind it.",
+                "ask for this tensor in a `grad()` call of its own.",
+                (story.opening.at, "returns the value before the hook"),
+                (hook.event.at, "registered here"),
+            )  # fmt: skip
 
     def _older_version(
         self, hook: HookStory, firing: Span[events.Firing], story: PassStory

@@ -63,7 +63,7 @@ class OverwrittenCaptures(Detector):
             last_name(getattr(capture.kept.store, "value", None)),
         }
         target = getattr(code, "target", None) or getattr(code, "func", code)
-        behind = self.run.flow.behind(target, lambda node: isinstance(node, ast.Call))
+        behind = self.run.flow.behind(target)
         if (
             code
             and not write.by

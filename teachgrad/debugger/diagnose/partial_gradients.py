@@ -11,7 +11,7 @@ from teachgrad.debugger.diagnose.evidence.code import quote
 from teachgrad.debugger.diagnose.evidence.hook_code import HookCode
 from teachgrad.debugger.diagnose.evidence.run import Clue
 from teachgrad.debugger.diagnose.finding import Finding
-from teachgrad.debugger.numbers import brief, stats_of
+from teachgrad.debugger.numbers import as_float, brief, stats_of
 from teachgrad.debugger.stories import HookStory, NodeStory, PassStory, Span, enclosing
 from teachgrad.debugger.text import listed
 from teachgrad.recording import events
@@ -46,7 +46,10 @@ class PartialGradients(Detector):
         blocks = [outer for each in visits for outer in enclosing(each, events.Visit)[1:2]]
         block = self.chapter.nodes.get(blocks[0].opening.node) if blocks else None
         is_checkpoint = block is not None and "Checkpoint" in block.event.name
-        call, kept = code.not_additive(), [each for each in code.kept() if each.overwrites]
+        call, kept = (
+            code.not_additive() if self._acts(hook) else None,
+            [each for each in code.kept() if each.overwrites],
+        )
         harm = f" `{quote(call)}` is applied to each part, and not to their sum." if call else ""
         harm = harm or (f" `{quote(kept[0].store)}` keeps only the last." if kept else "")
         if hook.event.kind != "tensor" and not call:
@@ -66,6 +69,15 @@ class PartialGradients(Detector):
             step=visits[1].first,
         )  # fmt: skip
 
+    def _acts(self, hook: HookStory) -> bool:
+        """It changes something, and does not only look."""
+        return any(
+            each.result is not None
+            or each.child(events.Written)
+            or each.child(events.OptimizerStep)
+            for each in hook.firings
+        )
+
     def _users(self, visits: list[Span[events.Visit]]) -> Iterator[NodeStory]:
         for visit in visits:
             story = self.chapter.pass_around(visit)
@@ -80,7 +92,13 @@ class PartialGradients(Detector):
         stats = change and change.before and stats_of(change.before)
         if not (change and stats and stats.norm and self.is_fresh(hook.event.at, "accumulated")):
             return
-        if call := HookCode(self.run.code, hook.event).not_additive():
+        total = change.after and stats_of(change.after)
+        has_grown = total is not None and as_float(total.norm) > as_float(stats.norm)
+        if (
+            has_grown
+            and self._acts(hook)
+            and (call := HookCode(self.run.code, hook.event).not_additive())
+        ):
             yield self.run.finding(
                 CODE, "note", "accumulate-in-place",
                 f"{self.run.hook(hook.event)} sees only this pass's part of the gradient. `.grad` "

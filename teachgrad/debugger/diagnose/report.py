@@ -28,7 +28,7 @@ def as_json(finding: Finding) -> dict[str, Any]:
         {"file": short_path(each.file), "line": each.line, "role": each.role, "text": each.text}
         for each in finding.places
     ]
-    keys = "code", "severity", "cause", "fix", "rule", "step", "times"
+    keys = "code", "severity", "cause", "fix", "rule", "step"
     return {key: getattr(finding, key) for key in keys} | {"places": places}
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from teachgrad.debugger.diagnose.detector import Detector
 from teachgrad.debugger.diagnose.evidence.run import Recent, Run
 from teachgrad.debugger.diagnose.finding import Finding
-from teachgrad.debugger.numbers import same_numbers, stats_of
+from teachgrad.debugger.numbers import same_numbers, stats_of, tensors_in
 from teachgrad.recording import events
 
 
@@ -16,6 +16,26 @@ class UncheckedWrites(Detector):
         super().__init__(run)
         self._aliases: Recent[int, events.Cut] = Recent()  # by the tensor that `.data` gave
         self._hidden: Recent[int, tuple[events.Written, events.Cut]] = Recent()  # by storage
+        self._packed: Recent[int, tuple[events.Firing, int]] = Recent()  # by storage, with version
+
+    def on_firing(self, event: events.Firing) -> Iterator[Finding]:
+        hook, span = self.chapter.hooks.get(event.hook), self.chapter.spans[event.id]
+        if hook is None or hook.event.origin == "engine":
+            return
+        for tensor in tensors_in(event.args if hook.event.kind == "pack" else ()):
+            self._packed[tensor.storage] = event, tensor.version
+        for tensor in tensors_in([span.result] if hook.event.kind == "unpack" else ()):
+            packing, version = self._packed.get(tensor.storage, (None, 0))
+            writes = (w for w in self.run.writes.get(tensor.storage, ()) if w.version > version)
+            if packing and (write := next(writes, None)):
+                yield self.run.finding(
+                    "saved-tensor-overwritten", "fault", "packing-skips-version-check",
+                    f"the pack hook kept a saved tensor without a copy, and {self.run.writer(write)} "
+                    "changed it. Packed tensors are not checked, so backward uses the new values.",
+                    "let the pack hook return a `clone()`, or write out of place.",
+                    (write.at, "overwritten here"), (packing.at, "saved here"),
+                    (event.at, "used here"), (hook.event.at, "the hooks are set here"),
+                )  # fmt: skip
 
     def on_cut(self, event: events.Cut) -> None:
         if event.how == "data" and event.result:

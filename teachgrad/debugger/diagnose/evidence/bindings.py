@@ -16,6 +16,7 @@ class Binding(NamedTuple):
     value: ast.expr
     item: int | None = None  # which item of `value` is taken, if it is unpacked
     replaces: bool = True  # `x = …` does; `x += …`, `x[0] = …` and `x.append(…)` do not
+    key: str | None = None  # "a" for `x["a"] = …`
 
 
 class Bindings:
@@ -103,7 +104,9 @@ def _pairs(
     target: ast.expr, binding: Binding, *, looped: bool = False
 ) -> list[tuple[ast.expr, Binding]]:
     if isinstance(target, ast.Subscript):
-        return _pairs(target.value, binding._replace(replaces=False))
+        key = getattr(target.slice, "value", None)
+        key = key if isinstance(key, str) else None
+        return _pairs(target.value, binding._replace(replaces=False, key=key))
     if not isinstance(target, ast.Tuple | ast.List):
         return [(target, binding)]
     value, found = binding.value, []

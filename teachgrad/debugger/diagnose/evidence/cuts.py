@@ -36,7 +36,7 @@ WAYS = {
     "discrete": Way("gives integers or booleans, which have no gradient",
         "compute the loss from the continuous scores", "grad-modes"),
     "grad": Way("ran without `create_graph=True`, so the gradient that it gives has no graph",
-        "pass `create_graph=True`; `retain_graph` only keeps the old graph's saved tensors",
+        "pass `create_graph=True`",
         "gradients-have-graphs"),
 }  # fmt: skip
 
@@ -67,6 +67,14 @@ class Break(NamedTuple):
     @property
     def said(self) -> str:
         return f"{f'`{self.text}`' if self.text else 'an operation'} {self.way.effect}"
+
+    @property
+    def fix(self) -> str:
+        if self.how == "grad" and self.opening and self.opening.retain_graph:
+            return f"{self.way.fix}; `retain_graph` only keeps the old graph's saved tensors."
+        if self.how == "no_grad" and ".grad" in self.text:
+            return "update in place (`w -= …`), so that the tensor stays the same leaf."
+        return f"{self.way.fix}."
 
     @property
     def clues(self) -> list[Clue]:
@@ -111,14 +119,24 @@ def operand_of(node: ast.AST | None) -> ast.AST | None:
     return argument(node, 0, "data") if last_name(owner) in ("torch", "nn") or not owner else owner
 
 
+def _sides(code: ast.AST | None) -> list[ast.expr]:
+    match code:
+        case ast.AugAssign():
+            return [code.target, code.value]
+        case ast.BinOp():
+            return [code.left, code.right]
+        case ast.Call(func=ast.Attribute(value=owner, attr="add" | "add_" | "sub" | "sub_")):
+            return code.args if last_name(owner) == "torch" else [owner, *code.args]
+    return []
+
+
 def operands(run: Run, node: NodeStory) -> tuple[ast.AST, ast.AST] | None:
     """The untracked and the tracked operand of an operator that has one of each."""
     code, known = run.code.at(node.event.at), run.chapter.nodes.get(next(iter(node.inputs), 0))
-    if not isinstance(code, ast.AugAssign | ast.BinOp) or known is None:
+    sides = _sides(code)
+    if len(sides) != 2 or known is None:
         return None
-    left, right = (
-        (code.target, code.value) if isinstance(code, ast.AugAssign) else (code.left, code.right)
-    )
+    left, right = sides
     if not node.event.edges[0][0]:
         return left, right
     # Python turns `number + tensor` around, so the tracked one may be on the right all the same.
@@ -154,7 +172,7 @@ def _unrecorded(run: Run, cut: events.Cut, node: ast.AST | None) -> Break:
     ]
     lines += code.calls.get(getattr(lines[-1] and code.scope(lines[-1]), "name", ""), [])
     for each in lines:
-        if switch := each and _switch_around(run, each):
+        if switch := each and switch_around(run, each):
             return Break("no_grad", code.place(each), quote(each), node, cut, switch=switch)
     for_good = (
         each
@@ -165,7 +183,7 @@ def _unrecorded(run: Run, cut: events.Cut, node: ast.AST | None) -> Break:
     return Break("no_grad", cut.at, text, node, cut, switch=next(for_good, None))
 
 
-def _switch_around(run: Run, node: ast.AST) -> ast.AST | None:
+def switch_around(run: Run, node: ast.AST) -> ast.AST | None:
     for outer in run.code.around(node):
         managers = (
             [each.context_expr for each in outer.items] if isinstance(outer, ast.With) else []
@@ -189,18 +207,36 @@ def _is_over(run: Run, opening: events.Pass) -> bool:
     return span is None or span.last < run.step
 
 
-def breaks_behind(run: Run, value: ast.AST | None) -> list[Break]:
+def breaks_behind(run: Run, value: ast.AST | None, skip: Stop = lambda _: False) -> list[Break]:
     """The last cut on each way that leads to `value`, nearest first."""
     found: dict[ast.AST, Break | None] = {}
 
     def stop(node: ast.AST) -> bool:
         if node not in found:
             found[node] = _confirmed(run, node)
-        return found[node] is not None or may_cut(node) == "grad"
+        return bool(found[node] or may_cut(node) == "grad" or skip(node))
 
     for _ in run.flow.behind(value, stop):
         pass
     return [each for each in found.values() if each]
+
+
+def culprits(run: Run, value: ast.AST | None) -> list[Break]:
+    """The cuts that can be why `value` has no graph. That in `mse(out, y.detach())` cannot."""
+    over = (each for each in reversed(run.passes.values()) if _is_over(run, each))
+    since = next((each.step for each in over if each.function == "backward"), 0)
+
+    def is_tracked(node: ast.AST) -> bool:
+        behind = run.flow.behind(node, lambda each: not isinstance(each, ast.Name))
+        steps = [_tracked_at(run, each) for each in behind if not isinstance(each, ast.Name)]
+        return bool(steps) and min(steps) > since
+
+    def keeps_a_graph(node: ast.AST) -> bool:
+        if isinstance(node, ast.Call):
+            return not run.flow.callees(node) and any(map(is_tracked, node.args))
+        return isinstance(node, ast.BinOp) and (is_tracked(node.left) or is_tracked(node.right))
+
+    return breaks_behind(run, value, keeps_a_graph)
 
 
 def loss_of(run: Run, place: events.Place | None) -> ast.expr | None:

@@ -30,7 +30,7 @@ ABOUT_SHAPE = frozenset(
 
 class Use(NamedTuple):
     node: ast.AST
-    item: int | None = None  # if only one item of its value matters
+    item: int | str | None = None  # if only one item of its value matters
     calls: tuple[ast.Call, ...] = ()  # through which its function was entered
     site: ast.AST | None = None  # the assignment or the like by which it was reached
 
@@ -77,11 +77,18 @@ class Flow:
                 stored = [] if is_method else self.bindings.of_attribute(node.attr)
                 owner = [] if last_name(node.value) == "self" else [Use(node.value, None, calls)]
                 return owner + [Use(each.value, each.item, (), each.site) for each in stored]
-            case ast.Tuple() | ast.List() if use.item is not None and use.item < len(node.elts):
+            case ast.Tuple() | ast.List() if isinstance(use.item, int) and use.item < len(
+                node.elts
+            ):
                 parts = [node.elts[use.item]]
+            case ast.Dict() if isinstance(use.item, str):
+                pairs = zip(node.keys, node.values, strict=True)
+                parts = [
+                    value for key, value in pairs if getattr(key, "value", use.item) == use.item
+                ]
             case ast.Subscript():
                 index = getattr(node.slice, "value", None)
-                return [Use(node.value, index if type(index) is int else None, calls)]
+                return [Use(node.value, index if type(index) in (int, str) else None, calls)]
             case ast.IfExp():
                 return [Use(node.body, use.item, calls), Use(node.orelse, use.item, calls)]
             case ast.ListComp() | ast.GeneratorExp():
@@ -94,6 +101,8 @@ class Flow:
 
     def _values_of(self, name: ast.Name, use: Use) -> list[Use]:
         bindings, function = self.bindings.of(name)
+        if isinstance(use.item, str):
+            bindings = [each for each in bindings if each.key in (None, use.item)]
         found = [self._through(binding, use) for binding in bindings]
         if isinstance(function, ast.FunctionDef | ast.Lambda):
             names = parameters(function)
@@ -113,7 +122,7 @@ class Flow:
         if call in use.calls or len(use.calls) >= MAX_CALL_DEPTH:
             return []
         found = []
-        for function in self._callees(call):
+        for function in self.callees(call):
             for each in ast.walk(function):
                 if (
                     isinstance(each, ast.Return)
@@ -123,7 +132,7 @@ class Flow:
                     found.append(Use(each.value, use.item, (*use.calls, call)))
         return found
 
-    def _callees(self, call: ast.Call) -> list[ast.FunctionDef]:
+    def callees(self, call: ast.Call) -> list[ast.FunctionDef]:
         code, name = self.code, last_name(call)
         is_method = isinstance(call.func, ast.Attribute)
         owner = last_name(getattr(call.func, "value", None))
@@ -144,5 +153,5 @@ class Flow:
         if function.name != "forward":
             return calls.get(function.name, [])
         return [
-            call for group in calls.values() for call in group if function in self._callees(call)
+            call for group in calls.values() for call in group if function in self.callees(call)
         ]

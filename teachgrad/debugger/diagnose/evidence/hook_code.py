@@ -24,7 +24,8 @@ ALIASING = frozenset(
 )  # fmt: skip
 NOT_ADDITIVE = frozenset(
     ("clamp", "clamp_", "clip", "clip_", "clamp_min", "clamp_max", "norm", "normalize", "sign",
-     "sign_", "tanh", "relu", "minimum", "maximum", "clip_grad_norm_", "clip_grad_value_", "step")
+     "sign_", "tanh", "relu", "minimum", "maximum", "clip_grad_norm_", "clip_grad_value_", "step",
+     "sqrt", "pow", "abs", "max", "min", "std", "where", "topk", "round", "randn_like")
 )  # fmt: skip
 
 

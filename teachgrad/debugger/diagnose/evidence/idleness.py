@@ -32,7 +32,7 @@ def _never_called(run: Run, hook: HookStory, module: events.Module) -> Reason | 
         return reason._replace(clues=[*reason.clues, (later[0].at, "called here")])
     if successor := leaves.replacement(run, module.id, until=NEVER):
         return Reason(
-            "replaced", f"another module has taken its place as `{successor.name}`",
+            "replaced", f"`{leaves.path_of(run, successor)}` has since been replaced",
             "register the hook on the new module.", "registration-routes",
             [(successor.at, "replaced here")],
         )  # fmt: skip

@@ -17,7 +17,7 @@ MAKE_IT_A_LEAF = (
     "convert, move or scale first, and call `requires_grad_()` last. `retain_grad()` is enough to "
     "look at the gradient, but not to optimize the tensor."
 )
-BEFORE_BACKWARD = "do that before `backward()`."
+BEFORE_BACKWARD = "move that line before `backward()`."
 FACTORIES = ("tensor", "randn", "rand", "zeros", "ones", "full", "linspace", "arange", "from_numpy")
 
 
@@ -36,7 +36,8 @@ def factories(nodes: Iterable[ast.AST]) -> list[ast.AST]:
 
 def _of_cut(cut: cuts.Break) -> Reason:
     way = cut.way
-    return Reason("cut", cut.said, f"{way.fix}.", way.rule, cut.clues, way.deliberate)
+    fix = f"if it should get a gradient, {cut.fix}" if way.deliberate else cut.fix
+    return Reason("cut", cut.said, fix, way.rule, cut.clues, way.deliberate)
 
 
 def _pruned(run: Run, story: PassStory) -> Reason:
@@ -86,7 +87,8 @@ def _unused(run: Run, story: PassStory, *clues: Clue) -> Reason:
     return Reason(
         "unused", f"the loss of {run.named_pass(story.opening)} was not computed from it",
         "check that the loss uses this very tensor, and not a copy or a later one of that name.",
-        "wait-for-all-consumers", clues, deliberate=True,
+        "wait-for-all-consumers", [*clues, (story.opening.at, "this pass does not reach it")],
+        deliberate=True,
     )  # fmt: skip
 
 
@@ -95,7 +97,7 @@ def why_leaf_unreached(run: Run, story: PassStory, leaf: TensorValue) -> Reason:
     nodes, switched = graph.nodes_of_leaf(chapter, leaf.id), run.tracking.get(leaf.id)
     if switched and not switched.tensor.tracked:
         return Reason(
-            "frozen", "it is frozen", "turn `requires_grad` on before the forward pass.",
+            "frozen", "it is frozen", "if it should get a gradient, leave `requires_grad` on.",
             "frozen-late", [(switched.at, "frozen here")], deliberate=True,
         )  # fmt: skip
     if reached := next((each for each in nodes if each in story.visits), 0):
@@ -115,15 +117,33 @@ def why_leaf_unreached(run: Run, story: PassStory, leaf: TensorValue) -> Reason:
         )  # fmt: skip
     if successor := replacement(run, leaf.id, story.span.first):
         return Reason(
-            "replaced", f"its module has since been given another `{successor.name}`",
-            "do the replacing first, or write into the old tensor with `copy_`.",
+            "replaced", f"`{path_of(run, successor)}` has since been replaced",
+            "replace it before hooking it or making the optimizer, or write into it with `copy_`.",
             "registration-routes", [(successor.at, "replaced here")],
         )  # fmt: skip
     is_own_line = switched and last_name(run.code.at(switched.at)) in (*FACTORIES, "Parameter")
     made = [switched.at] if switched and is_own_line else []
-    if cut := cuts.parting(run, story, nodes, leaf.id, [*made, *_calls_of_owner(run, leaf.id)]):
+    calls = _calls_of_owner(run, leaf.id)
+    if reason := _behind_a_checkpoint(run, story, calls):
+        return reason
+    if cut := cuts.parting(run, story, nodes, leaf.id, [*made, *(each.at for each in calls)]):
         return _of_cut(cut)
     return _unused(run, story, (switched and switched.at, "made here"))
+
+
+def _behind_a_checkpoint(run: Run, story: PassStory, calls: list[events.Call]) -> Reason | None:
+    """Its module ran right after the warning that a reentrant checkpoint gives."""
+    said = (each for each in run.chapter.events if isinstance(each, events.Warned))
+    steps = {graph.outermost_call(run.chapter, each).step for each in calls}
+    for warning in (each for each in said if "None of the inputs have" in each.message):
+        after = (call for call in calls if call.at == warning.at)
+        if warning.step < story.span.first and (warning.step + 1 in steps or any(after)):
+            return Reason(
+                "checkpoint", "a reentrant checkpoint records nothing if no input requires grad",
+                "pass `use_reentrant=False`.", "reentrant-checkpoint",
+                [(warning.at, "not recorded here")],
+            )  # fmt: skip
+    return None
 
 
 def _captured(run: Run, story: PassStory) -> Reason:
@@ -164,6 +184,10 @@ def holders(run: Run, member: int) -> list[events.Assigned]:
     return found
 
 
+def path_of(run: Run, assignment: events.Assigned) -> str:
+    return f"{run.chapter.names.module(assignment.module)}.{assignment.name}"
+
+
 def replacement(run: Run, member: int, until: int) -> events.Assigned | None:
     """The assignment that put something else in the place of a member or of its holder."""
     places = {(each.module, each.name): each for each in holders(run, member)}
@@ -175,7 +199,7 @@ def replacement(run: Run, member: int, until: int) -> events.Assigned | None:
     return None
 
 
-def _calls_of_owner(run: Run, leaf: int) -> list[events.Place]:
+def _calls_of_owner(run: Run, leaf: int) -> list[events.Call]:
     owners = {each.module for each in holders(run, leaf)[:1]}
     calls = (each for each in run.chapter.events if isinstance(each, events.Call))
-    return [each.at for each in calls if each.module in owners and each.at]
+    return [each for each in calls if each.module in owners]

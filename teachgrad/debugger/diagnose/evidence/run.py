@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import NamedTuple, TypeAlias, TypeVar
 
 from teachgrad.debugger.chapter import Chapter
-from teachgrad.debugger.diagnose.evidence.code import Code, Line, quote
+from teachgrad.debugger.diagnose.evidence.code import Code, Line, quote, receiver
 from teachgrad.debugger.diagnose.evidence.flow import Flow
 from teachgrad.debugger.diagnose.finding import MAX_PLACES, Finding, Location, Severity
 from teachgrad.debugger.hook_kinds import kind_of
@@ -24,7 +24,7 @@ V = TypeVar("V")
 Clue: TypeAlias = tuple[Place | ast.AST | None, str]  # some code, and its role in a finding
 
 REMEMBERED = 20_000
-WRITES_PER_STORAGE = 4
+WRITES_PER_STORAGE = 8
 
 
 class Recent(OrderedDict[K, V]):
@@ -64,6 +64,7 @@ class Run:
         self.passes_at: dict[Place | None, events.Pass] = {}
         self.tracked_at: dict[Place | None, int] = {}  # when it last gave a tracked tensor
         self.called: dict[Line, set[str]] = defaultdict(set)  # types of module
+        self._texts: dict[Place | None, str] = {}
         self.explained_hooks: set[int] = set()  # a finding has said why they were silent
         self.bypassed_hooks: set[int] = set()  # of those, the ones that never entered a graph
         self.explained_error = ""  # the message of one that is only a symptom
@@ -84,12 +85,13 @@ class Run:
             case events.Node() if event.leaf is None:
                 self.tracked_at[event.at] = self.step
             case events.Call() if event.module in self.chapter.modules:
-                line = event.at[:2] if event.at else (0, 0)
-                self.called[line].add(self.chapter.modules[event.module].type)
+                self.called[_line(event.at)].add(self.chapter.modules[event.module].type)
                 if any(each.tracked for each in tensors_in([self.chapter.spans[event.id].result])):
                     self.tracked_at[event.at] = self.step
             case events.Written():
                 earlier = self.writes.get(event.tensor.storage, [])[1 - WRITES_PER_STORAGE :]
+                if [_line(each.at) for each in earlier[-2:]] == [_line(event.at)] * 2:
+                    earlier.pop()  # of a loop's writes, the first and the last will do
                 self.writes[event.tensor.storage] = [*earlier, self._write(event)]
             case events.Cut():
                 self.cuts[event.at, event.how] = event
@@ -118,7 +120,11 @@ class Run:
     # Words
 
     def text(self, place: Place | None) -> str:
-        return quote(self.code.at(place))
+        if place not in self._texts:
+            node = self.code.at(place)
+            is_target = isinstance(getattr(node, "ctx", None), ast.Store)  # as in `x[0] = 1`
+            self._texts[place] = quote(self.code.statement(node) if is_target else node)
+        return self._texts[place]
 
     def place_of(self, code: Place | ast.AST | None) -> Place | None:
         return self.code.place(code) if isinstance(code, ast.AST) else code
@@ -134,6 +140,8 @@ class Run:
         """ "the tensor hook `clip` on `w`"."""
         names = self.chapter.names
         target = names.target(hook)
+        if hook.tensor and (" #" in target or target == "a tensor"):
+            target = quote(receiver(self.code.at(hook.at))) or target
         if hook.kind == "retain_grad":
             return f"`retain_grad()` on `{target}`"
         name = "" if hook.name == "<lambda>" else f" `{hook.name}`"
@@ -177,3 +185,7 @@ class Run:
         )
         role = printable(shorten(role, 120))
         return Location(self.syntax.path(place[0]), place[1], role, text, (start, end))
+
+
+def _line(place: Place | None) -> Line:
+    return place[:2] if place else (0, 0)
