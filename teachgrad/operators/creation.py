@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack, cast
 
 import numpy as np
 
@@ -25,6 +26,7 @@ from teachgrad.arrays.dtypes import as_dtype, dtype_of, get_default_dtype
 from teachgrad.arrays.promotion import type_of_number
 from teachgrad.arrays.reading import as_number, cast_number
 from teachgrad.arrays.shapes import Size, as_int, as_ints
+from teachgrad.operators.arguments import F
 
 if TYPE_CHECKING:
     from teachgrad._tensor import Tensor
@@ -57,6 +59,17 @@ def leaf(array: Array, requires_grad: bool | None) -> Tensor:
     if requires_grad is not False and requires_grad is not None:
         made.requires_grad = requires_grad
     return made
+
+
+def factory(function: F) -> F:
+    """The tensor is tracked only once it is filled, so that a trace shows its real values."""
+
+    @functools.wraps(function)
+    def make(*args: Any, requires_grad: bool = False, **options: Any) -> Any:
+        made = function(*args, **options)
+        return made if requires_grad is False else made.requires_grad_(requires_grad or False)
+
+    return cast(F, make)
 
 
 def blank(
@@ -214,19 +227,23 @@ def zeros(*sizes: Any, size: Sequence[int] | None = None, **options: Unpack[Opti
 empty = zeros  # PyTorch promises nothing about the values, and fresh zeros cost almost nothing
 
 
+@factory
 def ones(*sizes: Any, size: Sequence[int] | None = None, **options: Unpack[Options]) -> Tensor:
     return _filled(zeros(*sizes, size=size, **options), 1)
 
 
+@factory
 def full(size: Sequence[int], fill_value: Number | Tensor, **options: Unpack[Options]) -> Tensor:
     value = as_number(fill_value, "fill_value")
     return _filled(blank(as_shape(size), dtype_of(type_of_number(value)), **options), value)
 
 
+@factory
 def scalar_tensor(s: Number, **options: Unpack[Options]) -> Tensor:
     return _filled(blank((), **options), s)
 
 
+@factory
 def empty_strided(size: Sequence[int], stride: Sequence[int], **options: Unpack[Options]) -> Tensor:
     shape, strides = as_shape(size), as_ints([stride], "stride")
     if len(shape) != len(strides) or min((*shape, *strides), default=0) < 0:
@@ -252,10 +269,12 @@ def zeros_like(input: Tensor, **options: Unpack[Options]) -> Tensor:
 empty_like = zeros_like
 
 
+@factory
 def ones_like(input: Tensor, **options: Unpack[Options]) -> Tensor:
     return _filled(zeros_like(input, **options), 1)
 
 
+@factory
 def full_like(input: Tensor, fill_value: Number | Tensor, **options: Unpack[Options]) -> Tensor:
     return _filled(zeros_like(input, **options), fill_value)
 
@@ -266,18 +285,21 @@ def new_zeros(
     return blank_beside(input, shape_from(sizes, size), options)
 
 
+@factory
 def new_ones(
     input: Tensor, *sizes: Any, size: Sequence[int] | None = None, **options: Unpack[Options]
 ) -> Tensor:
     return _filled(new_zeros(input, *sizes, size=size, **options), 1)
 
 
+@factory
 def new_full(
     input: Tensor, size: Sequence[int], fill_value: Number | Tensor, **options: Unpack[Options]
 ) -> Tensor:
     return _filled(new_zeros(input, size=size, **options), fill_value)
 
 
+@factory
 def new_empty_strided(
     input: Tensor, size: Sequence[int], stride: Sequence[int], **options: Unpack[Options]
 ) -> Tensor:
@@ -305,12 +327,14 @@ def new(input: Tensor, *data_or_sizes: Any, device: Device = None) -> Tensor:
 # Patterns
 
 
+@factory
 def eye(n: int, m: int | None = None, **options: Unpack[Options]) -> Tensor:
     made = blank((as_int(n, "n"), as_int(n if m is None else m, "m")), **options)
     beside(made._array, xp(made._array).fill_diagonal, 1)
     return made
 
 
+@factory
 def arange(
     start: Number | Tensor | None = None,
     end: Number | Tensor | None = None,
@@ -364,6 +388,7 @@ def _evenly_spaced(start: Number | Tensor, end: Number | Tensor, made: Tensor) -
     return np.where(from_start, first + step * places, last - step * places[::-1])
 
 
+@factory
 def linspace(
     start: Number | Tensor, end: Number | Tensor, steps: int, **options: Unpack[Options]
 ) -> Tensor:
@@ -372,6 +397,7 @@ def linspace(
     return _holding(made, quietly(_evenly_spaced, start, end, made))
 
 
+@factory
 def logspace(
     start: Number | Tensor,
     end: Number | Tensor,

@@ -18,7 +18,7 @@ from teachgrad.arrays.shapes import as_int, broadcast_shape
 from teachgrad.engine.op import Op
 from teachgrad.operators.arguments import check_tensors
 from teachgrad.operators.copying import Overwrite
-from teachgrad.operators.creation import Options, as_shape, blank, write, zeros, zeros_like
+from teachgrad.operators.creation import Options, as_shape, blank, factory, write, zeros, zeros_like
 from teachgrad.operators.distributions import (
     BernoulliBackward1,
     NormalBackward0,
@@ -45,6 +45,7 @@ def _drawn(made: Tensor, distribution: type[Op], *settings: Any) -> Tensor:
     return made
 
 
+@factory
 def rand(
     *sizes: Any,
     size: Sequence[int] | None = None,
@@ -55,12 +56,14 @@ def rand(
     return _drawn(zeros(*sizes, size=size, **options), UniformBackward0, 0, 1, generator)
 
 
+@factory
 def rand_like(
     input: Tensor, *, generator: Generator | None = None, **options: Unpack[Options]
 ) -> Tensor:
     return _drawn(zeros_like(input, **options), UniformBackward0, 0, 1, generator)
 
 
+@factory
 def randn(
     *sizes: Any,
     size: Sequence[int] | None = None,
@@ -71,6 +74,7 @@ def randn(
     return _drawn(zeros(*sizes, size=size, **options), NormalBackward0, 0, 1, generator)
 
 
+@factory
 def randn_like(
     input: Tensor, *, generator: Generator | None = None, **options: Unpack[Options]
 ) -> Tensor:
@@ -85,6 +89,7 @@ def _bounds(given: Sequence[Any], low: int | None, high: int | None) -> tuple[in
     return as_int(bounds[0], "low") if bounds[1:] else 0, as_int(bounds[-1], "high")
 
 
+@factory
 def randint(
     *bounds_and_size: Any,
     low: int | None = None,
@@ -99,6 +104,7 @@ def randint(
     return _drawn(made, RandomBackward0, *_bounds(bounds, low, high), generator)
 
 
+@factory
 def randint_like(
     input: Tensor,
     *bounds: int,
@@ -111,6 +117,7 @@ def randint_like(
     return _drawn(made, RandomBackward0, *_bounds(bounds, low, high), generator)
 
 
+@factory
 def randperm(n: int, *, generator: Generator | None = None, **options: Unpack[Options]) -> Tensor:
     made = blank((as_int(n, "n"),), dtypes.int64, **options)
     write(made._array, stream_of(generator).permutation(len(made)))
@@ -162,6 +169,7 @@ class NormalBackward3(NormalBackward1, NormalBackward2):
     pass
 
 
+@factory
 def normal(
     mean: float | Tensor = 0.0,
     std: float | Tensor = 1.0,

@@ -125,6 +125,22 @@ def test_a_full_disk_ends_the_recording_and_not_the_program():
     assert result.stderr.count("\n") == 1 and "No space left" in result.stderr
 
 
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda **options: torch.ones(2, **options),
+        lambda **options: torch.randn(2, **options),
+        lambda **options: torch.arange(1.0, 3, **options),
+        lambda **options: torch.eye(2, **options),
+        lambda **options: torch.zeros(2).new_full((2,), 7, **options),
+    ],
+)
+def test_a_new_leaf_is_recorded_with_its_values(make):
+    with torch.record() as trace:
+        made = make(requires_grad=True)
+    assert trace.replay.at(1).event.tensor.elements == made.flatten().tolist()
+
+
 def test_values_and_sources_can_be_left_out(tmp_path):
     with torch.record(values="shapes", sources=False) as trace:
         (torch.tensor([1234.5], requires_grad=True) * 2).backward()
