@@ -131,4 +131,4 @@ def _retained_grad(tensor: torch.Tensor) -> torch.Tensor | None:
 
 
 def _state(grad: TensorValue | None) -> tuple[int, int] | None:
-    return grad and (grad.id, grad.version)
+    return None if grad is None else (grad.id, grad.version)

@@ -106,7 +106,7 @@ class GraphProbe(Part):
     def may_be_stale(self, tensor: torch.Tensor) -> bool:
         if internals.base_of(tensor) is None or not (version := internals.version_of(tensor)):
             return False
-        return self.probe.values.notes(tensor).up_to_date_at != version
+        return self.probe.values.notes(tensor).up_to_date_at != int(version)
 
     def known_for(self, tensor: torch.Tensor) -> Known | None:
         node = self.node_of(tensor)

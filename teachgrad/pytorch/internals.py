@@ -75,6 +75,7 @@ _names(_find("torch._C:_autograd.SavedTensor"), "data", "unpack_hook")
 version_of = _getter(_tensor, "_version")
 base_of = _getter(_tensor, "_base")
 storage_address = _find("torch._C:_storage_address")
+data_address = _find("torch._C:_data_address")
 _has_storage = _find("torch._C:_has_storage")
 _is_transformed = _find("torch._C:_functorch.is_functorch_wrapped_tensor")
 _is_batched = _find("torch._C:_functorch.is_legacy_batchedtensor")
@@ -120,7 +121,8 @@ def _saved_names(kind: type) -> list[str]:
 
 def saved_by(node: Node) -> Iterator[tuple[str, torch.Tensor | None]]:
     """What it has saved, without unpacking. None stands for what a pack hook took."""
-    for name in _saved_names(type(node)):
+    kind: type = type(node)
+    for name in _saved_names(kind):
         try:
             found = getattr(node, name)
         except RuntimeError:  # a pass has freed them

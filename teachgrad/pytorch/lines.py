@@ -46,7 +46,6 @@ class LineProbe(Part):
         tracer, for_threads = self._frame_starts, threading.gettrace()
         running = _user_frames()
         sys._getframe().f_trace_opcodes = True  # Python 3.12 has to hear of this before `settrace`
-        self.recorder.on_stop = lambda: sys.gettrace() == tracer and sys.settrace(None)  # type: ignore[assignment]
         threading.settrace(for_threads or tracer)
         sys.settrace(tracer)
         for frame in running:
@@ -56,7 +55,7 @@ class LineProbe(Part):
         try:
             yield
         finally:
-            threading.settrace(for_threads)  # type: ignore[arg-type]
+            threading.settrace(for_threads)
             if sys.gettrace() in (tracer, None):  # else the program has started a debugger
                 sys.settrace(None)
                 for frame in _user_frames():
@@ -116,7 +115,7 @@ class LineProbe(Part):
         """Returns whether it had to do with the graph."""
         probe, graph = self.probe, self.probe.graph
         at = probe.places.at(frame, offset)
-        is_busy = internals.next_sequence_number() != graph.clocks.own.next
+        is_busy: bool = internals.next_sequence_number() != graph.clocks.own.next
         graph.note_new_nodes(at)
         probe.hooks.catch_up()
         value = variables_of(frame).get(stored, frame.f_globals.get(stored)) if stored else None
@@ -149,7 +148,7 @@ class LineProbe(Part):
         if span and awaited.get(span) is frame.f_code and caller and _calls_forward(caller):
             del awaited[span]
             variables = variables_of(caller)
-            self.probe.modules.forward_starts(variables["args"], variables["kwargs"])
+            self.probe.modules.forward_starts(span, variables["args"], variables["kwargs"])
 
     @aside
     def _if_direct(self, frame: FrameType, follower: Tracer | None) -> Tracer | None:
@@ -162,7 +161,7 @@ class LineProbe(Part):
         if isinstance(around, events.Call) and around.module == self.ids.of(args[0]):
             return None  # through a decorator, or `super()`
         span = self.probe.modules.begin(args[0], args[1:], kwargs, caller=frame.f_back)
-        return span and self._until_return(frame, span, follower)
+        return None if span is None else self._until_return(frame, span, follower)
 
     @aside
     def _step_starts(self, frame: FrameType) -> Tracer | None:

@@ -185,10 +185,10 @@ class ModuleProbe(Part):
         return span
 
     @aside
-    def forward_starts(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+    def forward_starts(self, call: Span, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         self.probe.spans.catch_up(args, kwargs)
         given = self.probe.values.each(args), self.probe.values.keywords(kwargs)
-        self.recorder.emit(events.Forward(*given, at=self.here()))
+        self.recorder.emit(events.Forward(*given, at=call.opening.at))
 
     # The identity nodes around a call with backward hooks (`two-wrapper-nodes`)
 

@@ -128,7 +128,7 @@ class PassProbe(Part):
             if node is None and (known := graph.accumulator_of(given)):
                 return Edge(known, 0, given)
             with suppress(RuntimeError), own_operations():
-                node = given.grad_fn or given.view_as(given).grad_fn.next_functions[0][0]
+                node = given.grad_fn or torch.autograd.graph.get_gradient_edge(given).node
         else:
             return None
         if not is_node(node):

@@ -154,8 +154,8 @@ class RegistrationProbe(Part):
     @aside
     def _removing(self, handle: RemovableHandle) -> None:
         self.probe.hooks.catch_up()
-        hook = (handle.hooks_dict_ref() or {}).get(handle.id)
-        if type(hook) is internals.BoundHook:
+        hook: Any = (handle.hooks_dict_ref() or {}).get(handle.id)
+        if isinstance(hook, internals.BoundHook) and type(hook) is not Watched:
             hook = hook.hook
         if self.probe.hooks.is_watched(hook):
             self._removed(hook.watched_as)

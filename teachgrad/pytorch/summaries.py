@@ -202,7 +202,7 @@ def _has_numbers(tensor: torch.Tensor) -> bool:
     if tensor.is_cuda and torch.cuda.is_current_stream_capturing():
         return False
     # FSDP frees the memory of a parameter and keeps its shape.
-    return tensor.dtype in _READABLE and bool(tensor.const_data_ptr() or not tensor.numel())
+    return tensor.dtype in _READABLE and bool(internals.data_address(tensor) or not tensor.numel())
 
 
 def _stats_of(flat: torch.Tensor) -> Stats:

@@ -118,8 +118,8 @@ def _summary(result: Comparison) -> Iterator[str]:
         place, syntax = fact.event.at, fact.chapter.syntax
         where = f" ({syntax.file_name(place[0])}:{place[1]})" if place else ""
         if surplus.in_other:
-            counts = f"{count(surplus.in_own, 'time')}, and {SIDES[1 - side]} {surplus.in_other}"
-            yield f"{SIDES[side]} registers {_hook(fact, on=False)}{where} {counts}."
+            times = f"{count(surplus.in_own, 'time')}, and {SIDES[1 - side]} {surplus.in_other}"
+            yield f"{SIDES[side]} registers {_hook(fact, on=False)}{where} {times}."
         else:
             yield f"Only {SIDES[side]} registers {_hook(fact)}{where}."
     if (more := len(result.extra_hooks) - MAX_HOOKS) > 0:

@@ -29,6 +29,9 @@ half.float().sum().backward()
 wave = torch.ones(200, dtype=torch.complex64, requires_grad=True)
 (wave.conj() * wave).imag.sum().backward()
 print(nn.Identity()(torch.nested.nested_tensor([x[:1], x[:2]])).is_nested)
+freed = torch.ones(400)[100:]
+freed.untyped_storage().resize_(0)  # as FSDP does
+print(nn.Identity()(freed).shape)
 print(nn.LazyLinear(2)(x).shape)
 (leaf / torch.zeros(200, 3) * 0).sum().backward()
 
