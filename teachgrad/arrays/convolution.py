@@ -26,7 +26,7 @@ from teachgrad.arrays.windows import (
 
 # Windows repeat each element many times over, so they are copied out a band of rows at a time.
 # On a CPU a band should stay in the cache. A GPU needs large ones to be busy.
-BAND_ON_CPU, BAND_ON_GPU = 1 << 20, 1 << 26
+BAND_ON_CPU, BAND_ON_GPU = 1 << 18, 1 << 26
 
 
 def convolve(images: Array, filters: Array, window: Window, groups: int, stops: Shape) -> Array:
@@ -61,7 +61,7 @@ def correlate(images: Array, features: Array, window: Window, groups: int) -> Ar
     filters = xp(images).zeros(shape, images.dtype)
     for band, rows in _bands(windows, batch_last(features).copy()):
         amounts, seen = (_matrices(each, groups, len(stops)) for each in (rows, band))
-        filters += (amounts @ seen.swapaxes(1, 2)).reshape(shape)
+        filters += (seen @ amounts.swapaxes(1, 2)).swapaxes(1, 2).reshape(shape)  # the quicker way
     return filters
 
 
