@@ -6,9 +6,8 @@ once, a chapter at a time. docs/findings.md lists what they report.
 
 from __future__ import annotations
 
-from collections import defaultdict, deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any
+from collections import deque
+from collections.abc import Callable, Iterator
 
 from teachgrad.debugger.diagnose import (
     bypassed_hooks,
@@ -41,9 +40,9 @@ from teachgrad.debugger.diagnose.finding import Finding, Location
 from teachgrad.debugger.diagnose.grad_history import GradHistorian
 from teachgrad.debugger.diagnose.history import UnknownName
 from teachgrad.debugger.diagnose.hook_history import HookHistorian
+from teachgrad.debugger.diagnose.investigation import investigate
 from teachgrad.debugger.diagnose.report import Report
 from teachgrad.debugger.replay import Replay
-from teachgrad.recording import events
 
 __all__ = [
     "Finding",
@@ -102,7 +101,7 @@ def why(
     report, found = Report(), all_findings(replay)
     if (name := grad if hook is None else hook) is not None:
         historian = (GradHistorian if hook is None else HookHistorian)(Run(replay), name)
-        deque(_investigate(historian.run, [historian]), maxlen=0)
+        deque(investigate(historian.run, [historian]), maxlen=0)
         report.history = historian.history()
         found = list(filter(report.history.concerns, found))
     report += found if everything else found[: _limit(replay)]
@@ -113,9 +112,7 @@ def why(
 def blind_spot(replay: Replay) -> str:
     """What the trace was recorded without, if that hides some causes."""
     if replay.header.observes and "written" not in replay.header.observes:
-        return (
-            "this trace has no writes or cuts. Record it with --watch-writes to find those causes."
-        )
+        return "this trace has no writes or cuts. To find those causes, record with --watch-writes."
     if replay.header.values == "shapes":
         return "this trace has no numbers, so a NaN cannot be found in it."
     if any(not source.text for source in replay.file.sources.values()):
@@ -132,7 +129,7 @@ def all_findings(replay: Replay, called_off: Callable[[], bool] = lambda: False)
     """What ended the run comes first, then the other faults, then the notes."""
     merged: dict[tuple[object, ...], Finding] = {}
     run = Run(replay)
-    for new in _investigate(run, [kind(run) for kind in DETECTORS], called_off):
+    for new in investigate(run, [kind(run) for kind in DETECTORS], called_off):
         key = new.code, new.rule, new.places[0][:2] if new.places else new.cause
         old = merged.setdefault(key, new)
         if (new.is_fatal, new.is_fault) > (old.is_fatal, old.is_fault):
@@ -151,35 +148,3 @@ def _without_echoes(ranked: list[Finding]) -> Iterator[Finding]:
         if line is None or (line, each.fix) not in blamed:
             yield each
         blamed.add((line, each.fix))
-
-
-def _investigate(
-    run: Run,
-    detectors: Sequence[Detector],
-    called_off: Callable[[], bool] = lambda: False,
-) -> Iterator[Finding]:
-    """Read the run once, and tell each detector of the events for which it has a method."""
-    run.replay.wait_until_indexed()
-
-    def methods(name: str) -> list[Callable[[Any], Iterable[Finding] | None]]:
-        return [getattr(each, name) for each in detectors if hasattr(each, name)]
-
-    handlers = defaultdict(list, {kind: methods(f"on_{tag}") for tag, kind in events.KINDS.items()})
-    after_pass = methods("after_pass")
-    has_begun = False  # with `--passes`, all that came before is known only from repeats
-    for chapter in run.replay.chapters():
-        run.chapter = chapter
-        if called_off():
-            return
-        for event in chapter.events:
-            if event.carried and has_begun:
-                continue
-            run.read(event)
-            for handler in handlers[type(event)]:
-                yield from handler(event) or ()
-            if isinstance(event, events.End) and (story := chapter.passes.get(event.id)):
-                for handler in after_pass if chapter.pass_around(story.span.parent) is None else ():
-                    yield from handler(story) or ()
-        has_begun = has_begun or bool(chapter.steps)
-    for each in detectors:
-        yield from each.at_end()

@@ -3,22 +3,47 @@
 from __future__ import annotations
 
 import ast
+from collections import deque
 from collections.abc import Iterator
-from itertools import islice
+from typing import NamedTuple
 
 from teachgrad.debugger.diagnose.detector import Detector
 from teachgrad.debugger.diagnose.evidence import cuts, graph
+from teachgrad.debugger.diagnose.evidence.run import Run
 from teachgrad.debugger.diagnose.finding import Finding
 from teachgrad.debugger.stories import NodeStory, PassStory
 
 LOOKING_BACK = 8  # passes
 
 
+class Derivative(NamedTuple):
+    """What a `grad()` without `create_graph` was a derivative of, and by what."""
+
+    number: int
+    nodes: set[int]
+    inputs: set[int]
+
+
 class ConstantDerivatives(Detector):
+    def __init__(self, run: Run) -> None:
+        super().__init__(run)
+        self._recent: deque[Derivative] = deque(maxlen=LOOKING_BACK)
+
     def after_pass(self, story: PassStory) -> Iterator[Finding]:
-        recent = islice(reversed(self.run.passes.values()), 1, LOOKING_BACK)
-        if not any(each.function == "grad" and not each.create_graph for each in recent):
-            return
+        opening = story.opening
+        if self._recent and self._recent[-1].number + LOOKING_BACK > opening.number:
+            yield from self._look_through(story)
+        if opening.function == "grad" and not opening.create_graph:
+            nodes = {each for each in story.visits if self._tensor_at(each) == each}
+            inputs = set(map(self._tensor_at, story.inputs))
+            self._recent.append(Derivative(opening.number, nodes, inputs))
+
+    def _tensor_at(self, node: int) -> int:
+        """A leaf's node comes and goes, so a leaf is known by its own id."""
+        leaf = self.chapter.nodes[node].event.leaf if node in self.chapter.nodes else None
+        return leaf.id if leaf else node
+
+    def _look_through(self, story: PassStory) -> Iterator[Finding]:
         whole_terms = set(graph.outer_sums(self.chapter, story))  # constant_terms.py has those
         for each in story.visits:
             node = self.chapter.nodes.get(each)
@@ -34,12 +59,15 @@ class ConstantDerivatives(Detector):
         cut = next(
             (each for each in found if isinstance(each.node, ast.Call) and each.opening), None
         )
-        first = self.chapter.passes.get(cut.opening.id) if cut and cut.opening else None
-        if cut is None or cut.node is None or first is None or first is story:
+        number = cut.opening.number if cut and cut.opening else 0
+        first = next((each for each in self._recent if each.number == number), None)
+        if cut is None or cut.node is None or first is None:
             return
-        is_update = graph.operation(node) in graph.SUMS and self._updates_an_input(node, first)
-        if not (is_update or self._meets_its_function(node, first)):
-            return  # data for a new forward pass, such as an adversarial example
+        # `w - lr * g` without a graph is the first-order variant of meta-learning.
+        is_update = not first.inputs.isdisjoint(map(self._tensor_at, node.inputs))
+        is_update &= graph.operation(node) in graph.SUMS
+        if not is_update and first.nodes.isdisjoint(graph.behind(self.chapter, node.inputs)):
+            return  # it is data for a new forward pass, such as an adversarial example
         is_a_weight = graph.operation(node) in graph.SCALING
         is_chosen = "create_graph" in ast.dump(cut.node)
         yield self.run.finding(
@@ -50,17 +78,3 @@ class ConstantDerivatives(Detector):
             *cut.clues, (node.event.at, "used as a constant here"),
             (story.opening.at, "differentiated here"),
         )  # fmt: skip
-
-    def _updates_an_input(self, node: NodeStory, first: PassStory) -> bool:
-        """`w - lr * g`: without a graph, that is the first-order variant of meta-learning."""
-
-        def tensor_at(each: int) -> int:
-            leaf = each in self.chapter.nodes and self.chapter.nodes[each].event.leaf
-            return leaf.id if leaf else each
-
-        return not set(map(tensor_at, first.inputs)).isdisjoint(map(tensor_at, node.inputs))
-
-    def _meets_its_function(self, node: NodeStory, first: PassStory) -> bool:
-        """It is combined with something from the very forward pass that it is a derivative of."""
-        behind = (self.chapter.nodes[each] for each in graph.behind(self.chapter, node.inputs))
-        return any(each.event.id in first.visits and not each.event.leaf for each in behind)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
@@ -30,6 +30,7 @@ class DuplicateHooks(Detector):
     def __init__(self, run: Run) -> None:
         super().__init__(run)
         self._copies: Recent[Hashable, Copies] = Recent()
+        self._by_line: dict[events.Place | None, Finding] = {}  # two copies may yet become a pile
 
     def on_hook(self, hook: events.Hook) -> None:
         if hook.origin == "engine" or hook.kind in LOOSE:
@@ -46,43 +47,53 @@ class DuplicateHooks(Detector):
 
     def on_firing(self, event: events.Firing) -> Iterator[Finding]:
         story = self.chapter.hooks.get(event.hook)
-        copies = story and self._copies.get(_identity(story.event))
-        if not copies:
+        copies = self._copies.get(_identity(story.event)) if story else None
+        if story is None or copies is None:
             return
-        copies.has_fired = True
-        if story and story.event.owner and self.is_fresh("global", story.event.at):
-            yield from self._also_global(story.event)
-        if story and story.event.late and self.is_fresh("copied", story.event.defined):
-            yield from self._copied(story.event, event)
-        if len(copies.hooks) < 2 or event.hook != next(reversed(copies.hooks)):
+        hook, copies.has_fired = story.event, True
+        if hook.owner and self.is_fresh("global", hook.at):
+            yield from self._also_global(hook)
+        if hook.late and self.is_fresh("copied", hook.defined):
+            yield from self._copied(hook, event)
+        if len(copies.hooks) < 2 or hook.id != next(reversed(copies.hooks)):
             return
-        first, last = next(iter(copies.hooks.values())), copies.hooks[event.hook]
-        if not self.is_fresh(first.at, last.at, copies.rounds >= PILE):
+        first = next(iter(copies.hooks.values()))
+        if not self.is_fresh(first.at, hook.at, copies.rounds >= PILE):
             return
-        is_same_code = self._function(first) == self._function(last)
-        is_same = is_same_code and not HookCode(self.run.code, last).is_closure()
-        is_same |= is_same_code and first.at != last.at  # even the arguments read the same
-        if copies.rounds >= PILE and first.at == last.at:
-            yield self.run.finding(
+        if copies.rounds >= PILE and first.at == hook.at:
+            self._by_line[hook.at] = self.run.finding(
                 "hooks-pile-up", "fault", "handles",
-                f"{self.run.hook(last)} is registered again in every round and never removed. By "
+                f"{self.run.hook(hook)} is registered again in every round and never removed. By "
                 f"now there are {len(copies.hooks)} copies, and each of them fires.",
                 "register it once, outside the loop, or keep the handle and `remove()` it.",
-                (last.at, "registered again here"), (event.at, "all copies fire from here"),
+                (hook.at, "registered again here"), (event.at, "all copies fire from here"),
             )  # fmt: skip
-        elif is_same_code and not self._will_pile_up(copies):
-            changes = self.chapter.spans[event.id].result is not None
-            if not changes and first.at != last.at and self._surround_another(first, last):
-                return
-            yield self.run.finding(
-                "hook-registered-twice", "fault" if is_same else "note", "handles",
-                f"{self.run.hook(last)} is registered {len(copies.hooks)} times, so it fires that "
-                f"often{', each time on the result of the last' if changes else ''}."
-                f"{self._aliases(first, last)}",
-                "register it once, or `remove()` the first handle before registering again.",
-                (last.at, "registered again here"), (first.at, "first registered here"),
-                (event.at, "fired from here"),
-            )  # fmt: skip
+        elif finding := self._twice(first, hook, len(copies.hooks), event):
+            self._by_line.setdefault(hook.at, finding)
+
+    def at_end(self) -> Iterable[Finding]:
+        return self._by_line.values()
+
+    def _twice(
+        self, first: events.Hook, last: events.Hook, times: int, firing: events.Firing
+    ) -> Finding | None:
+        function = self._function(last)
+        changes = self.chapter.spans[firing.id].result is not None
+        is_elsewhere = first.at != last.at
+        if function != self._function(first):
+            return None
+        if is_elsewhere and not changes and self._surround_another(first, last):
+            return None
+        # One line may hand out closures that differ. Two lines that read the same hardly do.
+        is_same = function and (is_elsewhere or not HookCode(self.run.code, last).is_closure())
+        return self.run.finding(
+            "hook-registered-twice", "fault" if is_same else "note", "handles",
+            f"{self.run.hook(last)} is registered {times} times, so it fires that often"
+            f"{', each time on the result of the last' * changes}.{self._aliases(first, last)}",
+            "register it once, or `remove()` the first handle before registering again.",
+            (last.at, "registered again here"), (first.at, "first registered here"),
+            (firing.at, "fired from here"),
+        )  # fmt: skip
 
     def _also_global(self, hook: events.Hook) -> Iterator[Finding]:
         everywhere = self._copies.get(_identity(replace(hook, owner=0)))
@@ -112,14 +123,6 @@ class DuplicateHooks(Detector):
         hooks = (each.event for each in self.chapter.hooks.values())
         between = (each for each in hooks if first.id < each.id < last.id)
         return any(each.kind == last.kind and _target(each) == _target(last) for each in between)
-
-    def _will_pile_up(self, copies: Copies) -> bool:
-        """The same line adds a third later on, and that finding will say more."""
-        last = next(reversed(copies.hooks.values()))
-        later = (each.event for each in self.chapter.hooks.values() if each.event.id > last.id)
-        same = (each for each in later if each.at == last.at and _identity(each) == _identity(last))
-        is_kept = self.chapter.hooks[last.id].is_on(self.chapter.last)
-        return copies.rounds > 1 and is_kept and next(same, None) is not None
 
     def _function(self, hook: events.Hook) -> str:
         call = self.run.code.at(hook.at)

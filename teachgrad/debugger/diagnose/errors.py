@@ -39,10 +39,11 @@ class Errors(Detector):
     def on_raised(self, event: events.Raised) -> Iterator[Finding]:
         finding = self._explained(event)
         firings = enclosing(self.chapter.spans.get(event.span), events.Firing)
-        is_intended = isinstance(self.run.code.statement(self.run.code.at(event.at)), ast.Raise)
+        statement = self.run.code.statement(self.run.code.at(event.at))
+        is_intended = isinstance(statement, ast.Raise | None)  # without the source, it may be
         if finding is None and firings and not is_intended:
             finding = self._in_hook(event, firings[0].opening)
-        self._last = finding and (event, finding)
+        self._last = (event, finding) if finding else None
         if finding:
             yield finding
         elif not is_intended and EXPLAINED_ELSEWHERE not in event.message:
@@ -93,8 +94,8 @@ class Errors(Detector):
             "error", "fault" if hook else severity, "results-are-checked" if hook else "",
             f"the program raised {_said(event)}",
             _advice(event) or "start from this line; `teachgrad tui` shows the steps before it.",
-            (hook and hook.defined, "this hook's result is refused"),
-            (event.at, "raised here"), (node and node.event.at, "the failing node was made here"),
+            (hook.defined if hook else None, "this hook's result is refused"),
+            (event.at, "raised here"), (node, "the failing node was made here"),
         )  # fmt: skip
 
 

@@ -23,8 +23,8 @@ class FlatOperations(Detector):
                     "gradient-is-zero", "note", "",
                     f"{node.event.name} is a step function, whose derivative is 0. Nothing before "
                     "it gets any gradient from this loss.",
-                    "compute the loss from the smooth value, or pass the gradient straight through: "
-                    "`x + (x.round() - x).detach()`.",
+                    "compute the loss from the smooth value, or pass the gradient straight "
+                    "through: `x + (x.round() - x).detach()`.",
                     (node.event.at, "the gradient becomes 0 here"),
                     (story.opening.at, "differentiated here"), step=visit.first,
                 )  # fmt: skip

@@ -14,7 +14,7 @@ def second_backward(run: Run, error: events.Raised) -> Finding | None:
     visits = enclosing(chapter.spans.get(error.span), events.Visit)
     node = chapter.nodes.get(visits[0].opening.node) if visits else None
     story = chapter.pass_around(visits[0]) if visits else None
-    earlier = node and run.passes.get(node.freed[1])
+    earlier = run.passes.get(node.freed[1]) if node else None
     if node is None or story is None or earlier is None:
         return None
     tie = tie_between(run, story, earlier, node.event.id)
@@ -55,6 +55,6 @@ def _connection(tie: Tie | None, earlier: events.Pass, later: events.Pass) -> tu
         )
     return (
         f"{name} was computed before that pass, and ties the new graph to the old.",
-        f"use `{tie.name}.detach()` in the loss that should not train what made it. If both should, "
-        f"compute it again or {retain}.",
+        f"use `{tie.name}.detach()` in the loss that should not train what made it. If both "
+        f"should, compute it again or {retain}.",
     )

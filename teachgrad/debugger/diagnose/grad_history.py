@@ -95,7 +95,7 @@ class GradHistorian(Historian):
     def _visited(self, event: events.Event) -> bool:
         visits = enclosing(self.chapter.spans.get(event.span), events.Visit)
         node = self.chapter.nodes.get(visits[0].opening.node) if visits else None
-        tensor = node and graph.output_of(node)
+        tensor = graph.output_of(node) if node else None
         return tensor is not None and self._is_it(tensor)
 
     def on_firing(self, event: events.Firing) -> None:
@@ -109,7 +109,8 @@ class GradHistorian(Historian):
         if self._visited(event):
             story = self.chapter.pass_around(self.chapter.spans.get(event.span))
             self.tell(
-                story and story.opening.at, "`grad()` returns that, and adds nothing to `.grad`"
+                story.opening.at if story else None,
+                "`grad()` returns that, and adds nothing to `.grad`",
             )
 
     def on_grad(self, event: events.GradChanged) -> None:

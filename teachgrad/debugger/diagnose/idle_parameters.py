@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from teachgrad.debugger.diagnose.detector import Detector
 from teachgrad.debugger.diagnose.evidence import leaves
@@ -77,4 +78,6 @@ class IdleParameters(Detector):
         return min(reasons, key=lambda each: (each.deliberate, each.sort == "unused"))
 
     def at_end(self) -> Iterator[Finding]:
-        yield from (finding for _, finding in self._suspects.values() if finding)
+        for _, finding in self._suspects.values():
+            if finding:  # their turn might have come later
+                yield replace(finding, severity="note") if self.run.is_cut_short else finding

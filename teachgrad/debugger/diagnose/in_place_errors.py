@@ -94,22 +94,21 @@ def restricted_view(run: Run, error: events.Raised) -> Finding | None:
     calls = graph.calls_around(run.chapter, error)
     layer = calls[0].opening if calls and calls[0].opening.at == error.at else None
     view = _view_written(run, error, layer, kind[1] if kind else "")
-    module = layer and run.chapter.modules.get(layer.module)
+    module = run.chapter.modules.get(layer.module) if layer else None
     writer = f"`{run.chapter.names.module(module.id)}`" if module else f"`{run.text(error.at)}`"
     write: list[Clue] = [
         (error.at, "written in place here"),
-        (module and module.at, f"{writer} is made here"),
+        (module, f"{writer} is made here"),
     ]
     out_of_place = "use `inplace=False`" if module else "write out of place (`a = a + b`)"
     if view is None or view.wrapper is None:
-        made = view and view.event.at
         why = "was made by an operation with several results, or in a custom Function"
         why = "was taken with grad mode off" if "created in no_grad" in error.message else why
         return run.finding(
             "view-overwritten", "fault", "inplace-guards",
             f"{writer} writes to a view that {why}, so its history cannot be rewritten.",
             f"{out_of_place}, or `clone()` the view first.",
-            *write, (made, "the view is made here"),
+            *write, (view, "the view is made here"),
         )  # fmt: skip
     owner, side = view.wrapper.module, view.wrapper.side
     on_module = (*run.chapter.hooks_of(owner), *run.chapter.hooks_of(0))
@@ -120,7 +119,7 @@ def restricted_view(run: Run, error: events.Raised) -> Finding | None:
         f"{run.hook(hook) if hook else 'a backward hook'} makes the module's {side} a view, from a "
         f"hidden `BackwardHookFunction`. {writer} changes it in place, which is forbidden.",
         f"put a tensor hook on the {side} from a forward hook, or {out_of_place}.",
-        (hook and hook.at, "this hook wraps the module"), *write,
+        (hook, "this hook wraps the module"), *write,
     )  # fmt: skip
 
 

@@ -42,7 +42,13 @@ class KeptGraphs(Detector):
             self._look_at_sum(node, node.at)
 
     def on_gone(self, event: events.Gone) -> None:
-        for place, round in filter(None, (self._born.pop(each, None) for each in event.ids)):
+        self._forget(event.ids)
+
+    def on_segment(self, event: events.Segment) -> None:
+        self._forget([each for each in self._born if each not in self.chapter.nodes])
+
+    def _forget(self, nodes: list[int]) -> None:
+        for place, round in filter(None, (self._born.pop(each, None) for each in nodes)):
             self._alive[place][round] -= 1
             if not self._alive[place][round]:
                 del self._alive[place][round]

@@ -41,15 +41,17 @@ class MissingGrads(Detector):
 
     def on_grad_missing(self, event: events.GradMissing) -> Iterator[Finding]:
         self._last_read, story = event, self._story
-        if story is None or event.span or not self.is_fresh(event.at, story.opening.at):
+        if story is None or event.span:
+            return
+        if not self.is_fresh(event.at, story.opening.at, event.tensor.tracked):
             return
         read = self._read_at(event)
         if read is None and event.at and self.run.syntax.line(event.at):
             return  # a library looked, on the user's behalf
         if (reason := self._reason(event, read)) is None:
             return
-        is_a_test = read is not None and self._is_a_test(read)
-        if is_a_test and reason.sort not in ("cut", "cast", "late"):
+        is_a_test = read is None or self._is_a_test(read)
+        if read and is_a_test and reason.sort not in ("cut", "cast", "late"):
             return
         # A training loop that lists its gradients expects some to be missing.
         source = self.run.flow.definition(receiver(read))

@@ -40,7 +40,7 @@ class MutatedGradients(Detector):
                     f"tensor to `{self.names.edge(node)}`, whose gradient is now wrong too.",
                     "return a new tensor from the hook (`grad * 2` for `grad.mul_(2)`).",
                     (write.at if write else hook.event.defined, "changed in place here"),
-                    (sender and sender.event.at, "both operands get one gradient"),
+                    (sender, "both operands get one gradient"),
                     (hook.event.at, "registered here"),
                 )  # fmt: skip
                 return

@@ -107,7 +107,7 @@ class NonFinite(Detector):
         return self.run.finding(
             CODE, severity, RULE, cause + " From there it reaches the loss." * bool(then), fix,
             (origin.event.at, f"the first {made} appears here"), *clues,
-            (then and then.at, "differentiated here"), step=origin.born,
+            (then, "differentiated here"), step=origin.born,
         )  # fmt: skip
 
     def _origin(self, node: NodeStory) -> tuple[NodeStory, NodeStory | None]:
@@ -147,8 +147,8 @@ class NonFinite(Detector):
             fix = "masking the result is too late. Make the input safe: `torch.where(ok, x, 1.0)`."
         return self.run.finding(
             CODE, "fault", RULE, cause + outcome, fix,
-            (node and node.event.at, f"its derivative is the first {made}"),
-            (mask and mask.event.at, "masked here"), (story.opening.at, "in this pass"),
+            (node, f"its derivative is the first {made}"),
+            (mask, "masked here"), (story.opening.at, "in this pass"),
             step=visit.first,
         )  # fmt: skip
 

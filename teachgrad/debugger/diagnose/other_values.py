@@ -44,8 +44,8 @@ class OtherValues(Detector):
         if is_asked_for and visit and firing.result and visit.child(events.Captured) is None:
             yield self.run.finding(
                 "hook-saw-earlier-value", "note", "capture-precedes-hooks",
-                f"{self.run.hook(hook.event)} makes the gradient {brief(firing.result)}, but `grad()` "
-                f"returns {brief(firing.opening.args[0])} for it, since another input lies behind it.",
+                f"{self.run.hook(hook.event)} makes the gradient {brief(firing.result)}, but "
+                f"`grad()` returns {brief(firing.opening.args[0])}, as another input lies behind.",
                 "ask for this tensor in a `grad()` call of its own.",
                 (story.opening.at, "returns the value before the hook"),
                 (hook.event.at, "registered here"),

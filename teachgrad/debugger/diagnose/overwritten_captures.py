@@ -97,7 +97,7 @@ class OverwrittenCaptures(Detector):
             "capture-overwritten", "fault", "version-counter",
             f"{self.run.hook(capture.hook)} keeps `{kept}`, which shares its memory with the "
             f"original. After the hook has returned, {writer} overwrites it{change}.",
-            f"keep a copy: add `.clone()` to `{kept}`{', or use `inplace=False`' * bool(layer_at)}.",
+            f"keep a `clone()` of it{', or use `inplace=False`' * bool(layer_at)}.",
             (event.at, "overwritten here"), (capture.kept.value, "kept without a copy here"),
             (layer_at, "the in-place layer is made here"),
         )  # fmt: skip

@@ -64,7 +64,7 @@ class PartialGradients(Detector):
             f"parts {values}: {nesting} runs a nested pass of its own, and each pass delivers "
             f"separately.{harm}",
             f"{'pass `use_reentrant=False`, or ' * is_checkpoint}work on `.grad` after backward.",
-            (block and block.event.at, "starts a nested pass"), *uses[:3],
+            (block, "starts a nested pass"), *uses[:3],
             (hook.event.at, "registered here"), (story.opening.at, "one backward"),
             step=visits[1].first,
         )  # fmt: skip
@@ -89,10 +89,10 @@ class PartialGradients(Detector):
         self, hook: HookStory, visit: Span[events.Visit], story: PassStory
     ) -> Iterator[Finding]:
         change = visit.child(events.GradChanged)
-        stats = change and change.before and stats_of(change.before)
+        stats = stats_of(change.before) if change and change.before else None
         if not (change and stats and stats.norm and self.is_fresh(hook.event.at, "accumulated")):
             return
-        total = change.after and stats_of(change.after)
+        total = stats_of(change.after) if change.after else None
         has_grown = total is not None and as_float(total.norm) > as_float(stats.norm)
         if (
             has_grown

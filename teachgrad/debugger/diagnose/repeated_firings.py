@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 from teachgrad.debugger.diagnose.detector import Detector
 from teachgrad.debugger.diagnose.evidence import graph, silences
@@ -19,10 +20,17 @@ from teachgrad.recording import events
 CODE = "hook-fired-again"
 
 
+class Fired(NamedTuple):
+    round: int  # the outermost call or pass
+    opening: events.Pass | None
+    node: int
+    firing: events.Firing
+
+
 class RepeatedFirings(Detector):
     def __init__(self, run: Run) -> None:
         super().__init__(run)
-        self._last: Recent[int, tuple[int, events.Pass | None]] = Recent()  # its round and pass
+        self._last: Recent[int, Fired] = Recent()
         self._since_last_pass: dict[int, list[Span[events.Firing]]] = {}  # forward hooks' firings
 
     def on_firing(self, event: events.Firing) -> Iterator[Finding]:
@@ -31,9 +39,13 @@ class RepeatedFirings(Detector):
             return
         kind, story = hook.event.kind, self.chapter.pass_around(span)
         *_, outermost = span.outwards()
-        before, earlier = self._last.get(event.hook, (0, None))
-        self._last[event.hook] = outermost.opening.id, story.opening if story else None
-        is_repeat, is_forward = before == outermost.opening.id, kind in ("forward", "forward_pre")
+        now = Fired(
+            outermost.opening.id, story.opening if story else None, self._node_of(hook, span), event
+        )
+        before = self._last.get(event.hook)
+        self._last[event.hook] = now
+        is_repeat = before is not None and before.round == now.round
+        is_forward = kind in ("forward", "forward_pre")
         question = hook.event.at, outermost.opening.at
         if is_forward and story:
             if self.is_fresh(*question):
@@ -46,9 +58,9 @@ class RepeatedFirings(Detector):
         elif is_forward and hook.event.owner:
             firings = self._since_last_pass.get(event.hook, [])
             self._since_last_pass[event.hook] = [*firings[-3:], span]
-        elif story and earlier and not is_repeat and self._same_node(hook, span):
+        elif story and before and before.opening and not is_repeat and now.node == before.node != 0:
             if self.is_fresh(*question):
-                yield self._second_pass(hook, earlier, story)
+                yield self._second_pass(hook, before.opening, story, [before.firing, event])
         elif "backward" in kind and story and hook.removed <= span.first:
             yield from [self._removed(hook, story)] if self.is_fresh(*question) else []
 
@@ -77,13 +89,12 @@ class RepeatedFirings(Detector):
             *((each.event.at, "retained here") for each in hooks),
         )  # fmt: skip
 
-    def _same_node(self, hook: HookStory, firing: Span[events.Firing]) -> bool:
-        """A leaf's hook is expected in every pass. Any other belongs to one forward pass."""
+    def _node_of(self, hook: HookStory, firing: Span[events.Firing]) -> int:
+        """0 for a leaf's hook, which is expected in every pass. Any other is for one forward."""
         visits = enclosing(firing, events.Visit)
         node = self.chapter.nodes.get(visits[0].opening.node) if visits else None
-        if node is None or node.event.leaf or hook.event.kind in ("pack", "unpack", "callback"):
-            return False
-        return any(hook.born <= each.first < visits[0].first for each in node.visits)
+        is_loose = hook.event.kind in ("pack", "unpack", "callback")
+        return 0 if node is None or node.event.leaf or is_loose else node.event.id
 
     def _recomputed(self, hook: HookStory, story: PassStory) -> Finding:
         visits = (
@@ -124,14 +135,15 @@ class RepeatedFirings(Detector):
             return calls[0].opening.at
         visits = enclosing(firing, events.Visit)
         node = self.chapter.nodes.get(visits[0].opening.node) if visits else None
-        return node and node.event.at
+        return node.event.at if node else None
 
-    def _second_pass(self, hook: HookStory, earlier: events.Pass, story: PassStory) -> Finding:
-        firings = [each for each in hook.firings if each.first <= self.run.step][-2:]
-        values = listed(brief(each.opening.args[-1]) for each in firings if each.opening.args)
+    def _second_pass(
+        self, hook: HookStory, earlier: events.Pass, story: PassStory, firings: list[events.Firing]
+    ) -> Finding:
+        values = listed(brief(each.args[-1]) for each in firings if each.args)
         is_double = earlier.create_graph
         why = "differentiates the first one's result and so goes" if is_double else "goes again"
-        changes = is_double and firings[-1].result is not None
+        changes = is_double and self.chapter.spans[firings[-1].id].result is not None
         more = (
             " What it changes is applied in both, so it enters the second derivative twice."
             * changes

@@ -33,8 +33,8 @@ class SecondDerivatives(Detector):
                 )  # fmt: skip
         if story.opening.create_graph:
             self._gaps.pop(story.opening.at, None)
-            if gap := next(gaps_in(self.run, story), None):
-                self._gaps[story.opening.at] = story.opening, gap
+            if found := next(gaps_in(self.run, story), None):
+                self._gaps[story.opening.at] = story.opening, found
 
     def _differentiates(self, story: PassStory, first: events.Pass) -> bool:
         nodes = (self.chapter.nodes.get(each) for each in story.visits)

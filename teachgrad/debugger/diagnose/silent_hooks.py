@@ -56,7 +56,8 @@ class SilentHooks(Detector):
     def on_grad(self, event: events.GradChanged) -> None:
         node = self.chapter.nodes.get(event.tensor.node) if event.how == "retained" else None
         for each in self.chapter.hooks_on(node) if node else ():
-            if each.event.kind == "retain_grad" and self._waiting.pop(each.event.id, None):
+            if each.event.kind == "retain_grad" and each.event.id in self._waiting:
+                del self._waiting[each.event.id]
                 self._firing_lines.add(each.event.at)
 
     def on_raised(self, event: events.Raised) -> None:
@@ -88,7 +89,7 @@ class SilentHooks(Detector):
         return self.run.finding(
             "hook-never-fired", "note" if reason.sort == "idle" else "fault", reason.rule,
             f"{self.run.hook(hook)} {verb}: {reason.cause}.", reason.fix,
-            *reason.clues, (hook.at, "registered here"), step=hook.step,
+            *reason.clues, (hook.at, "registered here"), step=reason.step or hook.step,
         )  # fmt: skip
 
     def at_end(self) -> Iterator[Finding]:

@@ -53,6 +53,6 @@ class SkippedHooks(Detector):
             f"the module's input without crossing its output, so there is no `grad_output`.{why}",
             "this is intended. To see every pass, put a tensor hook on the module's input.",
             (story.opening.at, "this pass skips the hook"),
-            (first and first.at, "through the graph that is built here"),
+            (first, "through the graph that is built here"),
             (hook.event.at, "registered here"),
         )  # fmt: skip

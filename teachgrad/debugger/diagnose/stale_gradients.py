@@ -59,5 +59,5 @@ class StaleGradients(Detector):
 
 
 def _is_zero(event: events.GradChanged) -> bool:
-    stats = event.before and stats_of(event.before)
+    stats = stats_of(event.before) if event.before else None
     return event.before is None or (stats is not None and stats.norm == 0)

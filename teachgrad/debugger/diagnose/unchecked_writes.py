@@ -30,7 +30,7 @@ class UncheckedWrites(Detector):
             if packing and (write := next(writes, None)):
                 yield self.run.finding(
                     "saved-tensor-overwritten", "fault", "packing-skips-version-check",
-                    f"the pack hook kept a saved tensor without a copy, and {self.run.writer(write)} "
+                    f"the pack hook kept a tensor without a copy, and {self.run.writer(write)} "
                     "changed it. Packed tensors are not checked, so backward uses the new values.",
                     "let the pack hook return a `clone()`, or write out of place.",
                     (write.at, "overwritten here"), (packing.at, "saved here"),

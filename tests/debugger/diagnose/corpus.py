@@ -1,8 +1,8 @@
 """Small scripts with what `why` must say about each. scripts/*.txt hold them, by kind.
 
-    == name: fault some-code     a finding has this severity and code; "sound" allows only notes,
-    h.mul_(2)  #!                and "silent" nothing at all. `#!` marks its first place,
-    loss.backward()  #+          and `#+` any other that it must name.
+== name: fault some-code     a finding has this severity and code; "sound" allows only notes,
+h.mul_(2)  #!                and "silent" nothing at all. `#!` marks its first place,
+loss.backward()  #+          and `#+` any other that it must name.
 """
 
 import re
@@ -41,7 +41,9 @@ class Script(NamedTuple):
         faults = [each for each in found if each.is_fault]
         if self.verdict in ("sound", "silent"):
             return "too much is reported" if (found if self.verdict == "silent" else faults) else ""
-        fitting = [each for each in found if (each.severity, each.code) == (self.verdict, self.code)]
+        fitting = [
+            each for each in found if (each.severity, each.code) == (self.verdict, self.code)
+        ]
         if len(fitting) != 1:
             return f"{len(fitting)} findings are a {self.verdict} {self.code}"
         lines = [place.line for place in fitting[0].places]

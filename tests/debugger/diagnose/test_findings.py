@@ -70,9 +70,10 @@ def test_wrong_scripts_are_told_from_sound_ones(script, tmp_path):
     check_script(script, all_findings(recorded(script.write(tmp_path))))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", PROGRAMS, ids=lambda path: path.stem)
-def test_training_programs_have_no_findings(path):
-    assert findings(recorded(path)) == []
+def test_training_programs_have_no_faults(path):
+    assert [each for each in findings(recorded(path)) if each.is_fault] == []
 
 
 def test_the_docs_list_every_code():

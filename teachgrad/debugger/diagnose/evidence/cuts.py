@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable
 from typing import NamedTuple
 
 from teachgrad.debugger.diagnose.evidence import graph
 from teachgrad.debugger.diagnose.evidence.code import argument, last_name, quote, receiver
 from teachgrad.debugger.diagnose.evidence.flow import Stop
 from teachgrad.debugger.diagnose.evidence.run import Clue, Run
-from teachgrad.debugger.stories import NodeStory, PassStory
+from teachgrad.debugger.stories import NodeStory
 from teachgrad.recording import events
 
 
@@ -141,7 +140,7 @@ def operands(run: Run, node: NodeStory) -> tuple[ast.AST, ast.AST] | None:
         return left, right
     # Python turns `number + tensor` around, so the tracked one may be on the right all the same.
     making = run.code.at(known.event.at)
-    is_left, is_right = (making in run.flow.behind(each, may_cut) for each in (left, right))
+    is_left, is_right = (making in set(run.flow.behind(each, may_cut)) for each in (left, right))
     if is_left == is_right:
         is_left = has_graph(run, left)
     return (right, left) if is_left else (left, right)
@@ -160,10 +159,10 @@ def _confirmed(run: Run, node: ast.AST) -> Break | None:
     if how and has_graph(run, operand_of(node), lambda _: False):
         return Break(how, place, text, node)
     cut = _newest(run, node, "no_grad")
-    return _unrecorded(run, cut, node) if cut and cut.step > _tracked_at(run, node) else None
+    return unrecorded(run, cut, node) if cut and cut.step > _tracked_at(run, node) else None
 
 
-def _unrecorded(run: Run, cut: events.Cut, node: ast.AST | None) -> Break:
+def unrecorded(run: Run, cut: events.Cut, node: ast.AST | None) -> Break:
     """Blame the line that stands in the block, and not one deep inside the model that it calls."""
     code = run.code
     lines = [
@@ -246,40 +245,3 @@ def loss_of(run: Run, place: events.Place | None) -> ast.expr | None:
     if last_name(call) == "backward" and last_name(owner) not in ("autograd", ""):
         return owner
     return argument(call, 0, "outputs" if last_name(call) == "grad" else "tensors") or owner
-
-
-def parting(
-    run: Run,
-    story: PassStory,
-    nodes: Iterable[int],
-    leaf: int = 0,
-    uses: Iterable[events.Place | None] = (),
-) -> Break | None:
-    """Where a tensor parted from a pass's graph. It is known by its nodes, its id or its uses."""
-    chapter, until = run.chapter, story.span.first
-    later = graph.ahead(chapter, nodes, until)
-    cuts = [
-        event
-        for event in chapter.events
-        if isinstance(event, events.Cut) and event.step <= until
-        if event.tensor.id == leaf or event.tensor.node in later
-    ]
-    made = (chapter.nodes[each].event.at for each in later if each in chapter.nodes)
-    touched = {*uses, *made, *(cut.at for cut in cuts)}
-    for each in breaks_behind(run, loss_of(run, story.opening.at)):
-        # `detach` has an event that says of what. For the rest, the source has to show it.
-        is_seen = each.how in ("detach", "data")
-        way = [each.node] if is_seen else run.flow.behind(each.node)
-        if each.how != "grad" and any(touched.intersection(run.code.places(n)) for n in way):
-            return each
-    # Without the source, or through code that is too indirect, the events alone must do.
-    cut = next((each for each in reversed(cuts) if not _only_looks(run, each)), None)
-    if cut is None or cut.how == "no_grad":
-        return cut and _unrecorded(run, cut, None)
-    return Break(cut.how, cut.at, run.text(cut.at), None, cut)
-
-
-def _only_looks(run: Run, cut: events.Cut) -> bool:
-    """It updates a weight or prints a value, and so leads to no loss."""
-    statement = run.code.statement(run.code.at(cut.at))
-    return isinstance(statement, ast.Expr | ast.AugAssign | ast.Assert)

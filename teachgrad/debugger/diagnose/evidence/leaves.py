@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from teachgrad.debugger.diagnose.evidence import cuts, graph
 from teachgrad.debugger.diagnose.evidence.code import last_name
+from teachgrad.debugger.diagnose.evidence.parting import parting
 from teachgrad.debugger.diagnose.evidence.run import Clue, Run
 from teachgrad.debugger.stories import NodeStory, PassStory
 from teachgrad.recording import events
@@ -28,6 +29,7 @@ class Reason(NamedTuple):
     rule: str
     clues: Sequence[Clue] = ()
     deliberate: bool = False  # people usually do this on purpose
+    step: int = 0  # at which it happened, if that is known
 
 
 def factories(nodes: Iterable[ast.AST]) -> list[ast.AST]:
@@ -35,9 +37,9 @@ def factories(nodes: Iterable[ast.AST]) -> list[ast.AST]:
 
 
 def _of_cut(cut: cuts.Break) -> Reason:
-    way = cut.way
+    way, step = cut.way, cut.cut.step if cut.cut else 0
     fix = f"if it should get a gradient, {cut.fix}" if way.deliberate else cut.fix
-    return Reason("cut", cut.said, fix, way.rule, cut.clues, way.deliberate)
+    return Reason("cut", cut.said, fix, way.rule, cut.clues, way.deliberate, step)
 
 
 def _pruned(run: Run, story: PassStory) -> Reason:
@@ -57,7 +59,7 @@ def why_unreached(run: Run, story: PassStory, node: NodeStory) -> Reason:
         return why_leaf_unreached(run, story, node.event.leaf)
     if own in story.pruned:
         return _pruned(run, story)
-    if cut := cuts.parting(run, story, [own]):
+    if cut := parting(run, story, [own]):
         return _of_cut(cut)
     source = node
     while (
@@ -113,7 +115,7 @@ def why_leaf_unreached(run: Run, story: PassStory, leaf: TensorValue) -> Reason:
         return Reason(
             "late", "`requires_grad` was turned on only after the forward pass had used it",
             "turn it on before the forward pass.", "frozen-late",
-            [(switched.at, "turned on too late here"), (roots[0].event.at, "the loss is made here")],
+            [(switched, "turned on too late here"), (roots[0], "the loss is made here")],
         )  # fmt: skip
     if successor := replacement(run, leaf.id, story.span.first):
         return Reason(
@@ -126,9 +128,9 @@ def why_leaf_unreached(run: Run, story: PassStory, leaf: TensorValue) -> Reason:
     calls = _calls_of_owner(run, leaf.id)
     if reason := _behind_a_checkpoint(run, story, calls):
         return reason
-    if cut := cuts.parting(run, story, nodes, leaf.id, [*made, *(each.at for each in calls)]):
+    if cut := parting(run, story, nodes, leaf.id, [*made, *(each.at for each in calls)]):
         return _of_cut(cut)
-    return _unused(run, story, (switched and switched.at, "made here"))
+    return _unused(run, story, (switched, "made here"))
 
 
 def _behind_a_checkpoint(run: Run, story: PassStory, calls: list[events.Call]) -> Reason | None:
@@ -147,9 +149,8 @@ def _behind_a_checkpoint(run: Run, story: PassStory, calls: list[events.Call]) -
 
 
 def _captured(run: Run, story: PassStory) -> Reason:
-    is_dropped = isinstance(
-        run.code.parents.get(run.code.at(story.opening.at) or ast.Pass()), ast.Expr
-    )
+    call = run.code.at(story.opening.at)
+    is_dropped = call is not None and isinstance(run.code.parents[call], ast.Expr)
     return Reason(
         "captured" if is_dropped else "returned",
         "`autograd.grad` returns gradients, and leaves `.grad` alone",
@@ -170,7 +171,7 @@ def _none_arrived(run: Run, story: PassStory, node: int) -> Reason:
         "none", f"{run.chapter.names.node_type(node)} passed on None in place of a gradient",
         "return a gradient for that input from `backward`, or from the hook on that node.",
         "none-still-flows",
-        [(method and method.body[-1], "returns None"), (sender and sender.event.at, "made here")],
+        [(method and method.body[-1], "returns None"), (sender, "made here")],
     )  # fmt: skip
 
 
@@ -201,5 +202,4 @@ def replacement(run: Run, member: int, until: int) -> events.Assigned | None:
 
 def _calls_of_owner(run: Run, leaf: int) -> list[events.Call]:
     owners = {each.module for each in holders(run, leaf)[:1]}
-    calls = (each for each in run.chapter.events if isinstance(each, events.Call))
-    return [each for each in calls if each.module in owners]
+    return [call for owner in owners for call in run.calls.get(owner, {}).values()]

@@ -35,7 +35,8 @@ def odd(values: Iterable[Value]) -> str:
 
 
 def _operands(run: Run, node: NodeStory) -> list[tuple[str, TensorValue | None]]:
-    code, names, found = run.code.at(node.event.at), run.chapter.names, []
+    code, names = run.code.at(node.event.at), run.chapter.names
+    found: list[tuple[str, TensorValue | None]] = []
     written = [code.left, code.right] if isinstance(code, ast.BinOp) else []
     if written and isinstance(written[0], ast.Constant):
         written = written[1:]  # Python turns `2 * x` around

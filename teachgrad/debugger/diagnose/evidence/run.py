@@ -14,14 +14,15 @@ from teachgrad.debugger.diagnose.finding import MAX_PLACES, Finding, Location, S
 from teachgrad.debugger.hook_kinds import kind_of
 from teachgrad.debugger.numbers import tensors_in
 from teachgrad.debugger.replay import Replay
-from teachgrad.debugger.stories import enclosing
+from teachgrad.debugger.stories import NodeStory, enclosing
 from teachgrad.debugger.text import printable, shorten
 from teachgrad.recording import events
 from teachgrad.recording.events import Place
 
 K = TypeVar("K")
 V = TypeVar("V")
-Clue: TypeAlias = tuple[Place | ast.AST | None, str]  # some code, and its role in a finding
+Located: TypeAlias = Place | ast.AST | events.Event | NodeStory | None
+Clue: TypeAlias = tuple[Located, str]  # some code, and its role in a finding
 
 REMEMBERED = 20_000
 WRITES_PER_STORAGE = 8
@@ -63,6 +64,7 @@ class Run:
         self.cuts: dict[tuple[Place | None, str], events.Cut] = {}  # and by `how`
         self.passes_at: dict[Place | None, events.Pass] = {}
         self.tracked_at: dict[Place | None, int] = {}  # when it last gave a tracked tensor
+        self.calls: Recent[int, dict[Place | None, events.Call]] = Recent()  # by module, too
         self.called: dict[Line, set[str]] = defaultdict(set)  # types of module
         self._texts: dict[Place | None, str] = {}
         self.explained_hooks: set[int] = set()  # a finding has said why they were silent
@@ -85,6 +87,7 @@ class Run:
             case events.Node() if event.leaf is None:
                 self.tracked_at[event.at] = self.step
             case events.Call() if event.module in self.chapter.modules:
+                self.calls.setdefault(event.module, {})[event.at] = event
                 self.called[_line(event.at)].add(self.chapter.modules[event.module].type)
                 if any(each.tracked for each in tensors_in([self.chapter.spans[event.id].result])):
                     self.tracked_at[event.at] = self.step
@@ -126,7 +129,11 @@ class Run:
             self._texts[place] = quote(self.code.statement(node) if is_target else node)
         return self._texts[place]
 
-    def place_of(self, code: Place | ast.AST | None) -> Place | None:
+    def place_of(self, code: Located) -> Place | None:
+        if isinstance(code, NodeStory):
+            return code.event.at
+        if isinstance(code, events.Event):
+            return code.at
         return self.code.place(code) if isinstance(code, ast.AST) else code
 
     def where(self, place: Place | None) -> str:
@@ -163,7 +170,7 @@ class Run:
         *clues: Clue,
         step: int = 0,
     ) -> Finding:
-        """At `step`, or the present one. Clues on one line are joined, and those with no place dropped."""
+        """At `step` or the present one. Clues on one line are joined; those with none dropped."""
         places: dict[tuple[str, int], Location] = {}
         for where, role in clues:
             if (place := self.place_of(where)) is None:

@@ -41,7 +41,7 @@ def why_missed(run: Run, hook: HookStory, story: PassStory) -> Reason | None:
     if hook.removed <= story.span.first:
         return None
     if node is None:
-        return event.tensor and leaves.why_leaf_unreached(run, story, event.tensor)
+        return leaves.why_leaf_unreached(run, story, event.tensor) if event.tensor else None
     if node.event.leaf and not story.visits.keys().isdisjoint(
         graph.nodes_of_leaf(chapter, node.event.leaf.id)
     ):
@@ -73,6 +73,7 @@ def rebuilt_view(run: Run, hook: HookStory, story: PassStory) -> Reason | None:
         "old node",
         "write out of place (`a = a + b`), or register the hook after the write.",
         "views-are-rebuilt", [(writes[0].at, "the view's history is rewritten here")],
+        step=writes[0].step,
     )  # fmt: skip
 
 
@@ -99,7 +100,9 @@ def too_late(run: Run, hook: HookStory) -> Reason | None:
     nodes = [chapter.nodes[each] for each in own if each in chapter.nodes]
     visits = [visit for node in nodes for visit in node.visits if visit.first < hook.born]
     story = chapter.pass_around(visits[-1]) if visits else None
-    return story and Reason(
+    if story is None:
+        return None
+    return Reason(
         "late", f"it was registered after {run.named_pass(story.opening)} had been there",
         leaves.BEFORE_BACKWARD, "snapshot-per-list",
         [(event.at, "too late"), (story.opening.at, "this pass comes first")],

@@ -21,7 +21,7 @@ class Tie(NamedTuple):
     @property
     def clues(self) -> list[Clue]:
         return [
-            (self.new and self.new.event.at, f"`{self.name}` ties the new graph to the old"),
+            (self.new, f"`{self.name}` ties the new graph to the old"),
             (self.old.event.at, "made before that pass"),
         ]
 

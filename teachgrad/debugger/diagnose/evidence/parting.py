@@ -1,0 +1,51 @@
+"""Of all the cuts in a run, the one at which a given tensor parted from a pass's graph."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterable
+
+from teachgrad.debugger.diagnose.evidence import graph
+from teachgrad.debugger.diagnose.evidence.cuts import Break, breaks_behind, loss_of, unrecorded
+from teachgrad.debugger.diagnose.evidence.run import Run
+from teachgrad.debugger.stories import PassStory
+from teachgrad.recording import events
+
+
+def parting(
+    run: Run,
+    story: PassStory,
+    nodes: Iterable[int],
+    leaf: int = 0,
+    uses: Iterable[events.Place | None] = (),
+) -> Break | None:
+    """The tensor is known by its nodes, by its id if it is a leaf, and by where it was used."""
+    chapter, until = run.chapter, story.span.first
+    later = graph.ahead(chapter, nodes, until)
+    cuts = [
+        event
+        for event in chapter.events
+        if isinstance(event, events.Cut) and event.step <= until
+        if event.tensor.id == leaf or event.tensor.node in later
+    ]
+    made = (chapter.nodes[each].event.at for each in later if each in chapter.nodes)
+    touched = {*uses, *made, *(cut.at for cut in cuts)}
+    for each in breaks_behind(run, loss_of(run, story.opening.at)):
+        # The event of a recent `detach` says of what. For the rest, the source has to show it.
+        is_seen = each.how != "no_grad" and each.cut and each.cut.step >= chapter.first
+        way = [each.node] if is_seen else run.flow.behind(each.node)
+        if each.how != "grad" and any(touched.intersection(run.code.places(n)) for n in way):
+            return each
+    # Without the source, or through code that is too indirect, the events alone must do.
+    cut = next((each for each in reversed(cuts) if not _only_looks(run, each)), None)
+    if cut is None:
+        return None
+    if cut.how == "no_grad":
+        return unrecorded(run, cut, None)
+    return Break(cut.how, cut.at, run.text(cut.at), None, cut)
+
+
+def _only_looks(run: Run, cut: events.Cut) -> bool:
+    """It updates a weight or prints a value, and so leads to no loss."""
+    statement = run.code.statement(run.code.at(cut.at))
+    return isinstance(statement, ast.Expr | ast.AugAssign | ast.Assert)
