@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import torch
 
+from teachgrad.pytorch import internals
 from teachgrad.pytorch.part import Part, aside
 from teachgrad.recording import events
 from teachgrad.recording.values import TensorValue
@@ -49,7 +50,8 @@ class GradientProbe(Part):
         notes = self.probe.values.notes(tensor)
         notes.stored_at = notes.stored_at or at
         is_news = tensor.requires_grad and not notes.is_announced
-        if is_news and not self.probe.graph.may_be_stale(tensor) and tensor.is_leaf:
+        base = internals.base_of(tensor)  # a view from `no_grad` is a leaf only in name
+        if is_news and (base is None or not base.requires_grad) and tensor.is_leaf:
             self.announce(tensor, notes.stored_at, step=True)
 
     def leaf_found(self, leaf: torch.Tensor) -> None:

@@ -192,7 +192,8 @@ class HookProbe(Part):
         end.mutated = after if after != firing.args else None
         self.recorder.end(span, end)
         if event.kind == "tensor":
-            probe.passes.gradient_now(event.output, after[0] if returned is None else end.result)
+            changed = end.result or (end.mutated[0] if end.mutated else None)
+            probe.passes.tensor_hook_returned(event.output, changed)
 
 
 def _calling(function: Callable[[Registration], None], registration: Registration) -> Any:

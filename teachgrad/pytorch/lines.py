@@ -33,6 +33,7 @@ Tracer = Callable[[FrameType, str, Any], Any]
 # a line is no longer followed instruction by instruction, and a function not at all.
 PATIENCE_WITH_LINES = 20
 PATIENCE_WITH_FUNCTIONS = 1000
+ERRORS = (RuntimeError, ValueError, TypeError, LookupError)  # not StopIteration and its like
 STEP_WRAPPER = internals.RUNS_STEP.rpartition(".")[2]
 
 
@@ -100,7 +101,7 @@ class LineProbe(Part):
                 line = frame.f_lineno
                 idle_runs[line] = runs = idle_runs[line] + 1
                 frame.f_trace_opcodes = runs <= PATIENCE_WITH_LINES
-            elif event == "exception" and issubclass(detail[0], RuntimeError):
+            elif event == "exception" and issubclass(detail[0], ERRORS):
                 self._raised(frame, detail[1], detail[2])
             return follow
 
@@ -129,12 +130,13 @@ class LineProbe(Part):
         return is_busy
 
     @aside
-    def _raised(self, frame: FrameType, error: RuntimeError, link: Any) -> None:
+    def _raised(self, frame: FrameType, error: Exception, link: Any) -> None:
         """An error of PyTorch's is a step, even if the program catches it."""
         is_new = link is None or link.tb_next is None
         while link is not None and link.tb_next is not None:
             link = link.tb_next
-        if is_new and not instruction_at(frame).startswith(("RAISE", "RERAISE")):
+        is_from_c = is_new and not instruction_at(frame).startswith(("RAISE", "RERAISE"))
+        if is_from_c and isinstance(error, RuntimeError):  # Python's builtins raise other kinds
             self.probe.console.forget_error()
         elif is_new or origin_of(link.tb_frame.f_code.co_filename) != "engine":
             return

@@ -18,7 +18,6 @@ from teachgrad.pytorch.hooks import Fresh, Target
 from teachgrad.pytorch.part import Part, Patches, aside
 from teachgrad.pytorch.registering import JUST_LOOKING
 from teachgrad.recording import events
-from teachgrad.recording.functions import code_of
 from teachgrad.recording.recorder import Span
 
 if TYPE_CHECKING:
@@ -181,7 +180,7 @@ class ModuleProbe(Part):
         call = events.Call(recorder.new_id(), module_id, *given, direct, at=at)
         span = recorder.begin(call)
         if has_hooks:
-            self.awaited[span] = code_of(module.forward)
+            self.awaited[span] = getattr(module.forward, "__code__", None)
         return span
 
     @aside

@@ -77,8 +77,8 @@ class OperationProbe(Part):
             if attribute not in ATTRIBUTES:
                 return None
             name = attribute if name == "__get__" else f"{attribute} ="
-        elif name in NEWS_OF_THEIR_OWN:
-            return None
+        elif name in NEWS_OF_THEIR_OWN or (name == "view_as" and not is_asked_for):
+            return None  # with `view_as`, PyTorch finds a leaf's node
         values = self.probe.values
         tensors = list(tensors_in([*args, *(kwargs or {}).values()], limit=_limit_for(name)))
         self.probe.spans.catch_up(*tensors)
@@ -95,7 +95,7 @@ class OperationProbe(Part):
         probe, name = self.probe, before.name
         probe.values.forget_statistics()
         probe.graph.note_new_nodes()
-        if name.startswith("grad") and name in ("grad", "grad ="):
+        if name in ("grad", "grad ="):
             self._tell_about_grad(before, result)
             return
         results = list(tensors_in([result], limit=_limit_for(name)))

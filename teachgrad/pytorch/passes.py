@@ -201,9 +201,9 @@ class PassProbe(Part):
         else:
             running.accumulated()
 
-    def gradient_now(self, output: int, grad: Value) -> None:
+    def tensor_hook_returned(self, output: int, changed: Value) -> None:
         if running := self.running():
-            running.gradient_now(output, grad)
+            running.tensor_hook_returned(output, changed)
 
     @aside
     def node_starts(self, known: Known, grads: Grads) -> None:

@@ -86,9 +86,9 @@ class Running:
         self._visits[threading.get_ident()] = visit
         return visit
 
-    def gradient_now(self, output: int, grad: Value) -> None:
+    def tensor_hook_returned(self, output: int, changed: Value) -> None:
         if (visit := self._visit_to()) and output < len(visit.grads):
-            visit.grads[output], visit.hook_is_open = grad, False
+            visit.grads[output], visit.hook_is_open = changed or visit.grads[output], False
 
     def start(self, known: Known, grads: Sequence[Grad]) -> None:
         visit = self.reach(known, dict(enumerate(grads)))

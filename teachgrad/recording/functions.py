@@ -1,5 +1,7 @@
 """What a trace says about the function behind a hook."""
 
+import inspect
+from contextlib import suppress
 from types import CodeType
 from typing import Any
 
@@ -7,12 +9,20 @@ from teachgrad._frames import Origin, origin_of
 
 
 def code_of(function: Any) -> CodeType | None:
-    """That of the plain function behind a `partial`, a bound method or a callable object."""
+    """That of the function behind a `partial`, a method, a callable object or a decorator."""
     function = getattr(function, "func", function)
     if not (hasattr(function, "__code__") or isinstance(function, type)):
         function = type(function).__call__
+    with suppress(ValueError):  # it wraps itself
+        function = inspect.unwrap(function, stop=_is_a_hook_itself)
     code = getattr(function, "__code__", None)
     return code if isinstance(code, CodeType) else None
+
+
+def _is_a_hook_itself(wrapper: Any) -> bool:
+    """PyTorch names the tensor hooks behind a multi-grad hook after that."""
+    code = getattr(wrapper, "__code__", None)
+    return getattr(code, "co_qualname", "").startswith("register_multi_grad_hook.")
 
 
 def owner_of(function: Any, registrar: Origin) -> Origin:

@@ -89,6 +89,18 @@ def test_everything_is_put_back_even_after_an_error(torch, watch_writes):
     assert "the run ends in ZeroDivisionError" in str(trace)
 
 
+@pytest.mark.parametrize("engine", ["torch", "teachgrad"])
+def test_a_decorated_hook_or_a_public_function_is_the_users(torch, engine):
+    library = torch if engine == "torch" else teachgrad
+    x = library.ones(1, requires_grad=True)
+    with teachgrad.record(engine=engine) as trace:
+        x.register_hook(library.no_grad()(mine))
+        x.register_hook(library.neg)
+        library.autograd.graph.register_multi_grad_hook([x], mine, mode="any")
+        (x * 2).backward()
+    assert fired(trace) == [("tensor", "mine"), ("tensor", "neg"), ("multi_grad", "mine")]
+
+
 def test_one_graph_serves_two_recordings(torch):
     x = torch.ones(1, requires_grad=True)
     with record() as first:

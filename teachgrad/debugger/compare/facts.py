@@ -109,6 +109,8 @@ class Facts:
             return "errors", ("failed", key, end.error), {}
         if isinstance(span.opening, events.Visit):  # what its post-hooks did, they have told
             return topic, ("end", key), {}
+        if _has_no_values(chapter, span.opening):
+            return topic, ("end", key), {}
         values: Values = {"the result": end.result}
         if isinstance(span.opening, events.Firing):
             after = span.opening.args if end.mutated is None else end.mutated
@@ -123,8 +125,14 @@ def _about_hook(chapter: Chapter, event: events.Firing | events.Skipped) -> Cont
     hook = story.event
     if isinstance(event, events.Skipped):
         return "hooks", ("skipped", hook.name), {}
-    is_unset = hook.kind == "parameter_registration"  # a new layer's weights are not initialised
-    return "hooks", (hook.kind, hook.name), {} if is_unset else kind_of(hook.kind).arguments(event)
+    given = {} if _has_no_values(chapter, event) else kind_of(hook.kind).arguments(event)
+    return "hooks", (hook.kind, hook.name), given
+
+
+def _has_no_values(chapter: Chapter, event: events.Event) -> bool:
+    """When a layer registers its weights, they hold whatever was in their memory."""
+    hook = chapter.hooks.get(event.hook) if isinstance(event, events.Firing) else None
+    return hook is not None and hook.event.kind == "parameter_registration"
 
 
 def _sent(chapter: Chapter, ran: events.Ran) -> Values:
