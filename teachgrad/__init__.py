@@ -40,6 +40,7 @@ from teachgrad.arrays.limits import iinfo as iinfo
 from teachgrad.arrays.shapes import Size as Size
 from teachgrad.engine.anomaly import is_anomaly_check_nan_enabled as is_anomaly_check_nan_enabled
 from teachgrad.engine.anomaly import is_anomaly_enabled as is_anomaly_enabled
+from teachgrad.engine.anomaly import set_anomaly_enabled as set_anomaly_enabled
 from teachgrad.engine.modes import enable_grad as enable_grad
 from teachgrad.engine.modes import inference_mode as inference_mode
 from teachgrad.engine.modes import is_grad_enabled as is_grad_enabled

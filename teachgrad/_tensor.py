@@ -76,7 +76,7 @@ class Tensor(TensorMethods):
     @property
     def data(self) -> Tensor:
         """The same memory, outside the graph and with its own version (`version-counter`)."""
-        alias = wrap(self._array)
+        alias = wrap(self._array, UNVERSIONED if self.is_inference() else VersionCounter())
         if _watch.probe:
             _watch.probe.cut("data", self, alias)
         return alias
@@ -205,7 +205,7 @@ class Tensor(TensorMethods):
         inputs: passes.Places | None = None,
     ) -> None:
         """Add this tensor's gradient to the `.grad` of every leaf that it was computed from."""
-        passes.backward(self, gradient, retain_graph, create_graph, inputs)
+        passes.backward(self, gradient, retain_graph, create_graph, inputs=inputs)
 
     register_hook = tensor_hooks.register_hook
     register_post_accumulate_grad_hook = tensor_hooks.register_post_accumulate_grad_hook

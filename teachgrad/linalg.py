@@ -8,6 +8,7 @@ from teachgrad.arrays.shapes import Dims, as_ints
 from teachgrad.operators.arguments import along_dims
 from teachgrad.operators.matmul import matmul
 from teachgrad.operators.norms import matrix_norm, vector_norm
+from teachgrad.operators.out import with_out
 from teachgrad.operators.singular_values import svdvals
 
 __all__ = ["matmul", "matrix_norm", "norm", "svdvals", "vector_norm"]
@@ -31,5 +32,9 @@ def norm(
     if isinstance(ord, str) or (ord is not None and len(dims) == 2):
         return matrix_norm(input, ord, dims, keepdim, dtype=dtype)
     return vector_norm(input, 2 if ord is None else ord, dims, keepdim, dtype=dtype)
+
+
+for _name in __all__:
+    globals()[_name] = with_out(globals()[_name], _name, __name__)
 
 _lazy.explain_missing_names(__name__)

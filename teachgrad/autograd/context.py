@@ -9,7 +9,7 @@ from teachgrad._errors import user_error, warn
 from teachgrad._tensor import Tensor
 from teachgrad.engine.checks import freed_error
 from teachgrad.engine.node import Grads, Node, Spec, filled
-from teachgrad.engine.saved import FREED, SavedTensor
+from teachgrad.engine.saved import SavedTensor
 
 if TYPE_CHECKING:
     from teachgrad.autograd.function import Function
@@ -24,31 +24,41 @@ class FunctionCtx(Node):
     _zeros_specs: Sequence[Spec | None] = ()  # per output, tracked or not
 
     # What `forward` declares. `Function.apply` acts on these afterwards, and clears them.
-    _to_save: Sequence[Tensor | None] = ()
-    _dirty: Sequence[Tensor] = ()
-    _non_differentiable: Sequence[Tensor] = ()
-    _materialize = True
+    to_save: Sequence[Tensor | None] = ()
+    dirty_tensors: Sequence[Tensor] = ()
+    non_differentiable: Sequence[Tensor] = ()
+    materialize_grads = True
     _materialize_non_diff_grads = True
+
+    _is_freed = False
 
     def save_for_backward(self, *tensors: Tensor | None) -> None:
         """Keep tensors for `backward`, version-checked and freed like those of built-in nodes."""
-        self._to_save = tensors
+        self.to_save = tensors
+
+    def save_for_forward(self, *tensors: Tensor | None) -> None:
+        """Keep tensors for `jvp`. With no forward mode to call it, there is nothing to keep."""
 
     def mark_dirty(self, *args: Tensor) -> None:
         """Say that `forward` changed these inputs in place (`mark-dirty`)."""
-        self._dirty = args
+        self.dirty_tensors = _only_tensors("mark_dirty", args)
 
     def mark_non_differentiable(self, *args: Tensor) -> None:
         """Say that these outputs need no gradient."""
-        self._non_differentiable = args
+        self.non_differentiable = _only_tensors("mark_non_differentiable", args)
 
     def set_materialize_grads(self, value: bool) -> None:
         """With False, a missing gradient reaches `backward` as None, not zeros (`materialize`)."""
-        self._materialize = value
+        if not isinstance(value, bool):
+            raise user_error(TypeError, f"set_materialize_grads takes a bool, not {value!r}.")
+        self.materialize_grads = value
 
     @property
     def saved_tensors(self) -> tuple[Any, ...]:
-        return tuple([saved.unpack(self) for saved in self._saved])
+        tensors = tuple([saved.unpack(self) for saved in self._raw_saved_tensors])
+        if self._forward_cls.clear_saved_tensors_on_access:
+            self._release()
+        return tensors
 
     @property
     def saved_variables(self) -> tuple[Any, ...]:
@@ -57,16 +67,31 @@ class FunctionCtx(Node):
 
     @property
     def _raw_saved_tensors(self) -> tuple[SavedTensor, ...]:
-        if any(saved.value is FREED for saved in self._saved):
+        if self._is_freed and self._forward_cls.clear_saved_tensors_on_access:
+            raise user_error(
+                RuntimeError,
+                "saved_tensors can only be accessed once with clear_saved_tensors_on_access=True.",
+            )
+        if self._is_freed:
             raise freed_error(type(self).__name__)
-        return tuple(self._saved)
+        return tuple(self._kept_tensors)
+
+    def _release(self) -> None:
+        super()._release()
+        self._is_freed = True  # even if nothing was saved, as in PyTorch
+
+    def apply(self, *grads: Any) -> Any:
+        """Call the Function's own `backward`."""
+        function = self._forward_cls
+        backward = function._backward_method()
+        return backward(self, [*grads]) if function.boxed_grads_call else backward(self, *grads)
 
     def _backward(self, grads: Grads, wanted: Sequence[bool]) -> Grads:
-        if self._materialize and id(None) in map(id, grads):
+        if self.materialize_grads and id(None) in map(id, grads):
             specs = self._zeros_specs if self._materialize_non_diff_grads else self._specs
             pairs = zip(grads, specs, strict=True)
             grads = tuple([filled(spec, 0) if g is None and spec else g for g, spec in pairs])
-        returned = self._forward_cls.backward(self, *grads)
+        returned = FunctionCtx.apply(self, *grads)  # `self.apply` may be a value of the user's
         return self._one_per_edge(returned if isinstance(returned, tuple) else (returned,))
 
     def _one_per_edge(self, returned: tuple[Any, ...]) -> Grads:
@@ -91,12 +116,19 @@ class FunctionCtx(Node):
                 )
             if grad is not None and not isinstance(grad, Tensor):
                 raise user_error(
-                    TypeError,
+                    RuntimeError,
                     f"expected Variable or None, but {name} returned {type(grad).__name__}.",
                 )
             if is_tensor:
                 sent.append(grad)
         return tuple(sent)
+
+
+def _only_tensors(method: str, args: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
+    for arg in args:
+        if not isinstance(arg, Tensor):
+            raise user_error(RuntimeError, f"{method} only accepts tensors, not {arg!r}.")
+    return args
 
 
 def _only_surplus_nones(returned: tuple[Any, ...], expected: int) -> bool:

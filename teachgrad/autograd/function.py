@@ -8,22 +8,29 @@ from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
 from teachgrad import _watch
-from teachgrad._errors import user_error
+from teachgrad._errors import user_error, warn
 from teachgrad._tensor import Tensor, wrap
 from teachgrad.autograd.context import FunctionCtx
 from teachgrad.engine.modes import no_grad, state
-from teachgrad.engine.node import Node, attach, spec_of
+from teachgrad.engine.node import NO_EDGE, Node, attach, spec_of
 from teachgrad.engine.saved import SavedTensor
 from teachgrad.engine.versions import count_write
 from teachgrad.engine.views import Restriction, check_writable, edge_of, make_view, rebase
 
-__all__ = ["Function", "FunctionCtx", "InplaceFunction", "once_differentiable"]
+__all__ = ["BackwardCFunction", "Function", "FunctionCtx", "InplaceFunction", "once_differentiable"]
+
+BackwardCFunction = FunctionCtx  # PyTorch's name for a context in its role as a node
 
 
 class Function:
     """Subclass it with static `forward` and `backward` methods, and call it with `apply`."""
 
     _backward_cls: ClassVar[type[FunctionCtx]]
+    clear_saved_tensors_on_access = False  # whether reading `ctx.saved_tensors` frees them
+    boxed_grads_call = False  # whether `backward` takes its gradients as one list
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        warn(f"{type(self)} should not be instantiated: call its `apply`.", DeprecationWarning)
 
     def __init_subclass__(cls) -> None:
         members = {"_forward_cls": cls, "__module__": cls.__module__}
@@ -32,7 +39,7 @@ class Function:
     @staticmethod
     def forward(*args: Any, **kwargs: Any) -> Any:
         """Takes `ctx` first, unless the class defines `setup_context`."""
-        raise user_error(NotImplementedError, "A custom Function must implement `forward`.")
+        raise user_error(NotImplementedError, "You must implement the forward function.")
 
     @staticmethod
     def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Any) -> Any:
@@ -44,8 +51,18 @@ class Function:
         """Takes a gradient per output of `forward`, and returns one per argument."""
         raise user_error(
             NotImplementedError,
-            f"{ctx._forward_cls.__name__} must implement the backward method to be differentiated.",
+            f"You must implement either the backward or vjp method of {ctx._forward_cls.__name__}.",
         )
+
+    vjp = backward  # another name for it: the vector-Jacobian product
+
+    @classmethod
+    def _backward_method(cls) -> Callable[..., Any]:
+        if cls.vjp is Function.vjp:
+            return cls.backward
+        if cls.backward is not Function.backward:
+            raise user_error(RuntimeError, "Implementing both 'backward' and 'vjp' is not allowed.")
+        return cls.vjp
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         raise user_error(
@@ -91,17 +108,23 @@ class InplaceFunction(Function):
     """A base class from older PyTorch, whose subclasses call `mark_dirty` like any other."""
 
     def __init__(self, inplace: bool = False) -> None:
+        super().__init__()
         self.inplace = inplace
 
 
 def _positional(
     forward: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any], takes_ctx: bool
 ) -> tuple[Any, ...]:
-    """`backward` answers by position, so keywords and defaults are given one."""
+    """`backward` answers by position, so keywords are given one. `setup_context` sees defaults."""
     bound = inspect.signature(forward).bind(*[None] * takes_ctx, *args, **kwargs)
-    bound.apply_defaults()
+    if not takes_ctx:
+        bound.apply_defaults()
     if bound.kwargs:
-        raise user_error(TypeError, f"apply() takes no keyword-only arguments: {[*bound.kwargs]}.")
+        raise user_error(
+            TypeError,
+            f"forward() got an unexpected keyword argument {next(iter(bound.kwargs))!r}.",
+            fix="give `apply` only arguments that have a position, and skip none before them.",
+        )
     return bound.args[takes_ctx:]
 
 
@@ -115,12 +138,12 @@ def _finish(ctx: FunctionCtx, inputs: list[Tensor], raw: tuple[Any, ...]) -> tup
     for out in raw:
         spec = spec_of(out) if isinstance(out, Tensor) else None
         is_float = spec is not None and spec[1].kind == "f"
-        has_gradient = is_float and not _among(out, ctx._non_differentiable)
+        has_gradient = is_float and not _among(out, ctx.non_differentiable)
         zeros_specs.append(spec)
         specs.append(spec if has_gradient and ctx.next_functions else None)
     ctx._zeros_specs, ctx._specs = zeros_specs, tuple(specs)
-    if ctx._dirty:
-        _check_dirty(ctx, raw)
+    if ctx.dirty_tensors:
+        _check_dirty(ctx, inputs, raw)
     is_one_of_many = len(specs) - specs.count(None) > 1
     restriction = Restriction.MULTIPLE_VIEWS if is_one_of_many else Restriction.CUSTOM_FUNCTION
 
@@ -128,7 +151,7 @@ def _finish(ctx: FunctionCtx, inputs: list[Tensor], raw: tuple[Any, ...]) -> tup
     for output_nr, out in enumerate(raw):
         if not isinstance(out, Tensor):
             continue
-        is_input, is_dirty = _among(out, inputs), _among(out, ctx._dirty)
+        is_input, is_dirty = _among(out, inputs), _among(out, ctx.dirty_tensors)
         is_tracked = specs[output_nr] is not None
         if is_dirty and is_tracked:
             written.append(output_nr)
@@ -139,14 +162,14 @@ def _finish(ctx: FunctionCtx, inputs: list[Tensor], raw: tuple[Any, ...]) -> tup
         if out._view is not None and not (is_input and is_dirty):
             out._view.restriction, out._view.version = restriction, out._version_counter.count
 
-    if ctx.next_functions and ctx._to_save:
+    if ctx.next_functions and ctx.to_save:
         _save(ctx, {id(out): nr for nr, out in enumerate(outputs) if specs[nr]})
     if ctx.next_functions and _watch.probe:
         _watch.probe.graph.created(ctx, outputs)
     for output_nr in written:
         outputs[output_nr]._grad = None  # unlike a built-in operation, this drops a retained one
         rebase(outputs[output_nr], ctx, output_nr)
-    ctx._to_save = ctx._dirty = ctx._non_differentiable = ()
+    ctx.to_save = ctx.dirty_tensors = ctx.non_differentiable = ()
     return tuple(outputs)
 
 
@@ -159,8 +182,10 @@ def _own_tensor(out: Tensor, is_input: bool, is_dirty: bool, tracked: bool) -> T
     return out
 
 
-def _check_dirty(ctx: FunctionCtx, outputs: tuple[Any, ...]) -> None:
-    for tensor in ctx._dirty:
+def _check_dirty(ctx: FunctionCtx, inputs: list[Tensor], outputs: tuple[Any, ...]) -> None:
+    for tensor in ctx.dirty_tensors:
+        if not _among(tensor, inputs):
+            warn("ctx.mark_dirty() received a tensor that was not an input, which needs no mark.")
         if not _among(tensor, outputs):
             raise user_error(
                 RuntimeError,
@@ -172,15 +197,15 @@ def _check_dirty(ctx: FunctionCtx, outputs: tuple[Any, ...]) -> None:
             if tensor._view is not None and len(outputs) > 1:
                 raise user_error(
                     RuntimeError,
-                    "A Function that modifies inplace an input that is a view cannot return more "
-                    "than one Tensor: the base's new history has room for one.",
+                    "If your Function modifies inplace an input that is a view, it cannot return "
+                    "more than one Tensor: the base's new history has room for one.",
                 )
             check_writable(tensor)
         count_write(tensor, ctx._forward_cls.__name__)
 
 
 def _save(ctx: FunctionCtx, output_nrs: dict[int, int]) -> None:
-    for position, tensor in enumerate(ctx._to_save):
+    for position, tensor in enumerate(ctx.to_save):
         if tensor is not None and not isinstance(tensor, Tensor):
             raise user_error(
                 TypeError,
@@ -188,9 +213,9 @@ def _save(ctx: FunctionCtx, output_nrs: dict[int, int]) -> None:
                 f"{type(tensor).__name__}.",
                 fix="keep other values as attributes: `ctx.name = value`.",
             )
-    ctx._saved = [
+    ctx._kept_tensors = [
         SavedTensor(f"saved_tensors[{position}]", tensor, output_nrs.get(id(tensor)))
-        for position, tensor in enumerate(ctx._to_save)
+        for position, tensor in enumerate(ctx.to_save)
     ]
 
 
@@ -221,6 +246,12 @@ def once_differentiable(backward: Callable[..., Any]) -> Callable[..., Any]:
         barred = [None if grad is None else grad.detach() for grad in sent]
         node = Error()
         node._specs = tuple([None if grad is None else spec_of(grad) for grad in barred])
+        node.next_functions = tuple(  # as in PyTorch, to leaves that nothing else can reach
+            [
+                NO_EDGE if grad is None else edge_of(grad.detach().requires_grad_())
+                for grad in barred
+            ]
+        )
         for output_nr, grad in enumerate(barred):
             if grad is not None:
                 attach(grad, node, output_nr)

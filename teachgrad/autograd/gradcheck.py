@@ -45,8 +45,10 @@ def gradcheck(
     The whole Jacobian is always compared, which covers what `fast_mode` and `check_batched_grad`
     would. The engine gives each gradient its input's dtype, and `masked` is for sparse tensors.
     """
-    if check_forward_ad or check_batched_forward_grad or not check_backward_ad:
+    if check_forward_ad:
         raise unsupported("forward-mode differentiation")
+    if check_batched_forward_grad or not check_backward_ad:
+        raise user_error(AssertionError, "These options need check_forward_ad to be True.")
     args = _as_tuple(inputs)
     variables = _variables_among(args)
 

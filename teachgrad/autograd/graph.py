@@ -5,7 +5,6 @@ from __future__ import annotations
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Self
 
 from teachgrad import _watch
 from teachgrad._errors import unsupported, user_error
@@ -35,7 +34,8 @@ def get_gradient_edge(tensor: Tensor) -> GradientEdge:
     node, output_nr = edge_of(tensor)
     if node is None:
         raise user_error(
-            RuntimeError, "There is no gradient edge for a Tensor that does not require gradients."
+            RuntimeError,
+            "It is not possible to get the gradient edge for a Tensor that does not require grad.",
         )
     return GradientEdge(node, output_nr)
 
@@ -43,7 +43,8 @@ def get_gradient_edge(tensor: Tensor) -> GradientEdge:
 def increment_version(tensor: Tensor | Iterable[Tensor]) -> None:
     """Report a write that the engine could not see, such as one through `numpy()`."""
     for each in [tensor] if isinstance(tensor, Tensor) else tensor:
-        count_write(each, "increment_version")
+        if not each.is_inference():
+            count_write(each, "increment_version")
 
 
 class saved_tensors_hooks:
@@ -100,7 +101,7 @@ def register_multi_grad_hook(
 ) -> MultiGradHandle:
     """Call `fn` once a pass: with all of the gradients, or with the first (`multi-grad-modes`)."""
     if mode not in ("all", "any"):
-        raise user_error(ValueError, f"Expects mode to be 'all' or 'any' but got {mode!r}.")
+        raise user_error(ValueError, f"Expects mode to be one of ('all', 'any') but got {mode!r}.")
     if mode == "any":
         tensors = [tensor for tensor in tensors if tensor.requires_grad]
     # Held weakly: these nodes hold the hooks. A leaf's node comes and goes, so the leaf is held.
@@ -148,7 +149,7 @@ def _is_awaited(task: GraphTask, watched: object) -> bool:
     return True
 
 
-class MultiGradHandle:
+class MultiGradHandle(RemovableHandle):
     """Removes the tensor hooks from which one multi-grad hook is built."""
 
     def __init__(self, hook: Hook, handles: Sequence[RemovableHandle]) -> None:
@@ -160,9 +161,3 @@ class MultiGradHandle:
             handle.remove()
         if _watch.probe:
             _watch.probe.hooks.removed(self.id)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exc_info: object) -> None:
-        self.remove()

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from teachgrad._errors import user_error
+from teachgrad._errors import user_error, warn
 from teachgrad._tensor import Tensor
 from teachgrad.engine.hooks import loose_hook
 from teachgrad.engine.modes import state
@@ -24,7 +24,12 @@ class VariableType(type):
     def __instancecheck__(cls, instance: object) -> bool:
         return isinstance(instance, Tensor)
 
-    def __call__(cls, data: Tensor, requires_grad: bool = False) -> Tensor:
+    def __call__(
+        cls, data: Tensor | None = None, requires_grad: bool = False, volatile: bool = False
+    ) -> Tensor:
+        if volatile:
+            warn("volatile was removed and now has no effect. Use `with torch.no_grad():`.")
+        data = Tensor() if data is None else data
         if not isinstance(data, Tensor):
             raise user_error(TypeError, f"Variable data has to be a tensor, not {type(data)}.")
         return data.detach().requires_grad_(requires_grad)

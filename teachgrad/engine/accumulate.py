@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from teachgrad import _tensor, _watch
 from teachgrad._errors import user_error
 from teachgrad.arrays.devices import beside
+from teachgrad.arrays.formats import in_memory_order
 from teachgrad.engine.hooks import snapshot
 from teachgrad.engine.modes import state
 from teachgrad.engine.node import Grads, Node, spec_of
@@ -65,8 +66,9 @@ def _accumulate(leaf: Tensor, grad: Tensor) -> None:
     """`.grad` never shares memory with a gradient that others hold (`accumulate-in-place`)."""
     if leaf._grad is None and not state.grad_enabled and leaf._array.flags.c_contiguous:
         leaf._grad = _tensor.wrap(beside(grad._array, methodcaller("copy", "C")))
-    elif leaf._grad is None:  # laid out as the leaf is, and with create_graph recorded
-        leaf._grad = leaf._empty_like().copy_(grad)
+    elif leaf._grad is None:  # laid out as the leaf, if that has no gaps; create_graph records it
+        is_dense = in_memory_order(leaf._array).flags.c_contiguous
+        leaf._grad = (leaf._empty_like() if is_dense else leaf.new_empty(leaf.shape)).copy_(grad)
     elif state.grad_enabled:  # create_graph: the old .grad may be part of a graph
         leaf._grad = leaf._grad + grad
     else:

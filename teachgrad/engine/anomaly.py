@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from teachgrad._errors import user_error, warn
 from teachgrad._frames import origin_of
+from teachgrad.engine.modes import state
 
 if TYPE_CHECKING:
     from teachgrad.engine.node import Grads, Node
@@ -23,20 +24,23 @@ def is_anomaly_check_nan_enabled() -> bool:
     return checks_nan
 
 
+def set_anomaly_enabled(mode: bool, check_nan: bool = True, /) -> None:
+    global enabled, checks_nan
+    enabled, checks_nan = mode, check_nan
+
+
 class set_detect_anomaly:
     """Turn anomaly mode on or off, for good or for a `with` block."""
 
     def __init__(self, mode: bool, check_nan: bool = True) -> None:
-        global enabled, checks_nan
         self._before = enabled, checks_nan
-        enabled, checks_nan = mode, check_nan
+        set_anomaly_enabled(mode, check_nan)
 
     def __enter__(self) -> None:
         pass
 
     def __exit__(self, *exc_info: object) -> None:
-        global enabled, checks_nan
-        enabled, checks_nan = self._before
+        set_anomaly_enabled(*self._before)
 
 
 class detect_anomaly:
@@ -56,6 +60,8 @@ class detect_anomaly:
 def remember_origin(node: Node) -> None:
     frames = [frame for frame in traceback.extract_stack() if origin_of(frame.filename) != "engine"]
     node.metadata["traceback_"] = traceback.format_list(frames)
+    if state.task is not None and state.task.current is not None:  # made by a backward formula
+        node.metadata["parent_"] = state.task.current
 
 
 def check_for_nan(node: Node, sent: Grads) -> None:
@@ -75,3 +81,9 @@ def report_origin(node: Node) -> None:
         warn(f"{start} Traceback of forward call that caused the error:\n{''.join(lines)}")
     else:
         warn(f"{start} No forward pass information available: anomaly mode was off in forward.")
+    while "parent_" in node.metadata:
+        node = node.metadata["parent_"]
+        warn(
+            f"Previous calculation was induced by {type(node).__name__}. Traceback of forward "
+            f"call that induced it:\n{''.join(node.metadata.get('traceback_', ['unknown']))}"
+        )

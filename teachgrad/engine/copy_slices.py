@@ -20,7 +20,7 @@ class CopySlices(Node):
     def __init__(self, base: Tensor, base_edge: Edge, view: Tensor, operation: Node) -> None:
         super().__init__()
         self._operation: Node | None = operation
-        self._saved = operation._saved
+        self._kept_tensors = operation._kept_tensors
         self._base, self._view = geometry_of(base._array), geometry_of(view._array)
         self._specs = (spec_of(base),)
         # The operation's first input was the view. The rest of its inputs keep their edges.
@@ -45,4 +45,4 @@ class CopySlices(Node):
         return [grad if want else None for grad, want in zip(sent, wanted, strict=True)]
 
     def _release(self) -> None:
-        self._operation, self._saved = None, ()
+        self._operation, self._kept_tensors = None, ()

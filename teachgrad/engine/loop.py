@@ -19,19 +19,18 @@ if TYPE_CHECKING:
 
 def run_backward(task: GraphTask, seeds: Grads) -> None:
     outer = state.task, state.grad_enabled  # a hook may start a pass of its own (`passes-nest`)
-    node = None
     try:
         state.task, state.grad_enabled = task, task.create_graph  # `hooks-are-recorded`
         task.start(seeds)
         while task.ready:
-            node, arrived = task.pop_newest()
-            visit(task, node, arrived)
-        node = None  # no node is to blame if a callback fails
+            task.current, arrived = task.pop_newest()
+            visit(task, task.current, arrived)
+        task.current = None  # no node is to blame if a callback fails
         for callback in task.callbacks:  # the list may grow meanwhile (`callbacks-at-the-end`)
             callback()
     except Exception:  # nothing further runs (`exceptions-abort-the-pass`)
-        if anomaly.enabled and node is not None:
-            anomaly.report_origin(node)
+        if anomaly.enabled and task.current is not None:
+            anomaly.report_origin(task.current)
         raise
     finally:
         state.task, state.grad_enabled = outer

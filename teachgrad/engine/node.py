@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 from teachgrad import _tensor
+from teachgrad._errors import user_error
 from teachgrad.arrays.devices import CPU, device, device_of, full
 from teachgrad.engine import anomaly
 from teachgrad.engine.hooks import HookFunction, HookTable, RemovableHandle, add_hook
@@ -40,8 +41,9 @@ class Node:
     """
 
     next_functions: tuple[Edge, ...] = ()  # one edge per input (`next-functions`)
+    requires_grad = True  # of every node, in PyTorch too
     _specs: tuple[Spec | None, ...] = ()  # one per output; None if that output is not tracked
-    _saved: Sequence[SavedTensor] = ()
+    _kept_tensors: Sequence[SavedTensor] = ()
 
     # The four lists, in the order in which they run (`node-order`). Most nodes have none.
     _tensor_hooks: tuple[tuple[int, HookTable], ...] = ()  # (output, that tensor's hooks)
@@ -60,7 +62,7 @@ class Node:
 
     def _release(self) -> None:
         """Drop the saved tensors. The node, its edges and its hooks remain (`freed-per-node`)."""
-        for saved in self._saved:
+        for saved in self._kept_tensors:
             saved.release()
 
     def __lt__(self, other: Node) -> bool:
@@ -69,6 +71,9 @@ class Node:
 
     def __call__(self, *grads: Tensor | None) -> Tensor | Grads | None:
         """Run this node alone, without its hooks."""
+        are_grads = all(grad is None or isinstance(grad, _tensor.Tensor) for grad in grads)
+        if len(grads) != len(self._specs) or not are_grads:
+            raise user_error(TypeError, f"expected {len(self._specs)} arguments: tensors or None.")
         sent = tuple(self._backward(grads, [node is not None for node, _ in self.next_functions]))
         return sent[0] if len(sent) == 1 else sent
 

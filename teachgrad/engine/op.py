@@ -31,11 +31,12 @@ from teachgrad.arrays.devices import compute, overwrite
 from teachgrad.arrays.dtypes import dtype_of
 from teachgrad.arrays.layout import repeats_elements
 from teachgrad.arrays.promotion import can_cast
+from teachgrad.arrays.shapes import Size
 from teachgrad.engine.formulas import Recipe, expose_kept_values
 from teachgrad.engine.modes import state
 from teachgrad.engine.node import NO_EDGE, Grads, Node, Spec, attach, spec_of
 from teachgrad.engine.saved import SavedTensor
-from teachgrad.engine.versions import count_write
+from teachgrad.engine.versions import UNVERSIONED, count_write
 from teachgrad.engine.views import check_no_partial_overlap, check_writable, edge_of, rebase
 
 if TYPE_CHECKING:
@@ -169,6 +170,8 @@ class Op(Node):
                 break
         else:
             return None
+        if state.inference or (each._version_counter is UNVERSIONED and _all_inference(inputs)):
+            return None  # even under `enable_grad`, and even if they require grad
         if in_place:
             check_writable(args[0])
         node, edges = cls(), []
@@ -180,7 +183,7 @@ class Op(Node):
 
     def _keep_arguments(self, args: Sequence[Any], in_place: bool) -> None:
         recipe, Tensor = self._recipe, _tensor.Tensor
-        self._saved: list[SavedTensor] = []
+        self._kept_tensors: list[SavedTensor] = []
         self._settings: dict[str, Any] = {}  # what is not a tensor, and so is never freed
         for name, position, _ in recipe.kept_shapes:
             if position == recipe.inputs[-1] and recipe.variadic:
@@ -194,7 +197,7 @@ class Op(Node):
             elif only_for is None or self.next_functions[only_for][0] is not None:
                 if in_place and position == 0:  # about to be overwritten (`version-checked-on-use`)
                     value = value.clone()
-                self._saved.append(SavedTensor(name, value))
+                self._kept_tensors.append(SavedTensor(name, value))
 
     def _adopt(self, results: Sequence[Tensor]) -> None:
         if not results or results[0]._array.dtype.kind != "f":
@@ -212,7 +215,7 @@ class Op(Node):
     def _keep_results(self, results: Sequence[Tensor]) -> None:
         for name, position, _ in self._recipe.kept_results:
             output_nr = position if position < len(self._specs) else None
-            self._saved.append(SavedTensor(name, results[position], output_nr))
+            self._kept_tensors.append(SavedTensor(name, results[position], output_nr))
 
     # Backward
 
@@ -238,16 +241,22 @@ class Op(Node):
 
     def _unpack_saved(self) -> dict[str, Any]:
         values = {}
-        for saved in self._saved:
+        for saved in self._kept_tensors:
             values[saved.name] = saved.unpack(self)
         return values
 
     def _kept_slot(self, name: str) -> SavedTensor:
-        found = (saved for saved in self._saved if saved.name == name)
+        found = (saved for saved in self._kept_tensors if saved.name == name)
         return next(found, None) or SavedTensor(name, None)
 
     def _kept_value(self, name: str) -> Any:
         if name in self._settings:
-            return self._settings[name]
+            setting = self._settings[name]
+            return tuple(setting) if isinstance(setting, Size) else setting
         value = self._kept_slot(name).unpack(self)
         return _tensor.from_number(value) if isinstance(value, int | float) else value
+
+
+def _all_inference(inputs: Sequence[Any]) -> bool:
+    """A Python number counts as an ordinary tensor, since PyTorch makes one of it."""
+    return all(getattr(each, "_version_counter", None) is UNVERSIONED for each in inputs)

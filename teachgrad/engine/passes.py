@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from teachgrad import _tensor, _watch
-from teachgrad._errors import unsupported, user_error, warn
+from teachgrad._errors import user_error, warn
 from teachgrad.arrays.dtypes import dtype_of
 from teachgrad.engine.batches import row_by_row
 from teachgrad.engine.loop import run_backward
@@ -39,9 +39,15 @@ def backward(
     grad_tensors: Seeds = None,
     retain_graph: bool | None = None,
     create_graph: bool = False,
+    grad_variables: Seeds = None,
     inputs: Places | Mapping[str, Tensor] | None = None,
 ) -> None:
     """Add the gradient of `tensors` to `.grad`, of every leaf behind them or only of `inputs`."""
+    if grad_variables is not None:
+        warn("`grad_variables` is deprecated. Use `grad_tensors` instead.", FutureWarning)
+        if grad_tensors is not None:
+            raise user_error(RuntimeError, "`grad_tensors` and `grad_variables` were both passed.")
+        grad_tensors = grad_variables
     roots, seeds = _roots_and_seeds(tensors, grad_tensors, create_graph)
     edges = None
     if inputs is not None:
@@ -52,8 +58,8 @@ def backward(
                 each.retain_grad()  # for good (`backward-inputs-runs-the-node`)
     if create_graph:
         warn(
-            "backward() with create_graph=True makes a reference cycle between each leaf and its "
-            "`.grad`. Prefer `autograd.grad`, or set `.grad` to None when you are done."
+            "Using backward() with create_graph=True will create a reference cycle between each "
+            "leaf and its `.grad`. Prefer `autograd.grad`, or set `.grad` to None afterwards."
         )
     _run(roots, seeds, edges, retain_graph, create_graph, accumulates=True)
 
@@ -71,7 +77,7 @@ def grad(
 ) -> Any:
     """Return the gradient of `outputs` for each of `inputs`. No leaf's `.grad` changes."""
     if not only_inputs:
-        raise unsupported("`only_inputs=False` in `grad()`: use `backward()` to fill `.grad`")
+        warn("only_inputs argument is deprecated and is ignored now.", FutureWarning)
     if materialize_grads and allow_unused is False:
         raise user_error(
             ValueError, "materialize_grads=True needs allow_unused to be True or None."
@@ -155,7 +161,8 @@ def _edge(place: object, what: str) -> Edge:
         return place.node, place.output_nr
     if not isinstance(place, _tensor.Tensor):
         raise user_error(
-            TypeError, f"{what} must be a Tensor or a GradientEdge, not {type(place).__name__}."
+            RuntimeError,
+            f"all {what} have to be Tensors or GradientEdges, but got {type(place).__name__}.",
         )
     return edge_of(place)
 
@@ -170,7 +177,7 @@ def _input_edges(inputs: list[Any]) -> list[Edge]:
                 f"One of the differentiated Tensors does not require grad: input {index}.",
                 fix="call `requires_grad_()` on it before the forward pass.",
             )
-    return [_edge(each, "each input") for each in inputs]
+    return [_edge(each, "inputs") for each in inputs]
 
 
 def _roots_and_seeds(
@@ -179,11 +186,11 @@ def _roots_and_seeds(
     """Where the pass starts, and with which gradients (`root-checks`)."""
     places = _listed(outputs)
     grads = [None] * len(places) if given is None else _listed(given)
-    if len(grads) != len(places):
+    if len(grads) < len(places):  # as in PyTorch, any beyond the last output are left unread
         raise user_error(RuntimeError, f"got {len(places)} tensors and {len(grads)} gradients.")
     roots, seeds = [], []
-    for index, (place, seed) in enumerate(zip(places, grads, strict=True)):
-        node, output_nr = _edge(place, "each output")
+    for index, (place, seed) in enumerate(zip(places, grads, strict=False)):
+        node, output_nr = _edge(place, "outputs")
         if node is None:
             raise user_error(
                 RuntimeError,

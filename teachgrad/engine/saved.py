@@ -27,9 +27,12 @@ class SavedTensor:
     output_nr: int | None = None  # set if this is a result of the very node that saved it
     view_node: weakref.ref[Node] | None = None  # if that result is a view: the view's node
     unpack_hook: Hook | None = None
+    had_node = False  # whether an input that is kept as it is was the result of an operation
     edge: Edge  # where a packed tensor stood in the graph
 
-    def __init__(self, name: str, value: Any, output_nr: int | None = None) -> None:
+    def __init__(self, name: str = "", value: Any = None, output_nr: int | None = None) -> None:
+        if not name:
+            raise user_error(RuntimeError, "Trying to create a SavedTensor by hand is forbidden.")
         self.name = name
         self.value = value
         if not isinstance(value, _tensor.Tensor):
@@ -45,8 +48,15 @@ class SavedTensor:
             # A result points at its node. Keep it without that link, or the two never get freed.
             self.output_nr = output_nr
             self.value = _tensor.wrap(value._array, value._version_counter)
+        elif value._grad_fn is not None:
+            self.had_node = True
         if state.saved_tensor_hooks:
             self._pack(value, *state.saved_tensor_hooks[-1])  # the innermost (`pack-and-unpack`)
+
+    @property
+    def data(self) -> Any:
+        """What is kept, unchecked: the tensor, or whatever a pack hook made of it."""
+        return None if self.value is FREED else self.value
 
     def register_hooks(self, pack_hook: HookFunction, unpack_hook: HookFunction) -> None:
         """Pack this one tensor now, as `saved_tensors_hooks` would have when it was saved."""
@@ -54,7 +64,7 @@ class SavedTensor:
             raise user_error(RuntimeError, "This saved tensor's hooks have already been set.")
         if self.value is FREED or self.version is None:
             what = "after it has been freed" if self.value is FREED else "with value None"
-            raise user_error(RuntimeError, f"Cannot register hooks on a saved tensor {what}.")
+            raise user_error(RuntimeError, f"register_hooks on a saved tensor {what} is forbidden.")
         self._pack(self.value, loose_hook("pack", pack_hook), loose_hook("unpack", unpack_hook))
 
     def _pack(self, tensor: Tensor, pack: Hook, unpack: Hook) -> None:
@@ -85,6 +95,12 @@ class SavedTensor:
             value = self._call_unpack_hook(self.unpack_hook)  # `packing-skips-version-check`
         elif self.version is not None and self.version != value._version_counter.count:
             raise self._modified_error(node)  # only now, when it is used (`version-checked-on-use`)
+        elif self.had_node and value._grad_fn is None:
+            raise user_error(
+                RuntimeError,
+                "Trying to use a saved tensor that has been detached in-place, with `detach_()`.",
+                fix="use `detach()`, which leaves the saved tensor its history.",
+            )
         if self.output_nr is not None and node is not None:
             value = _tensor.wrap(value._array, value._version_counter)
             attach(value, (self.view_node and self.view_node()) or node, self.output_nr)

@@ -36,6 +36,7 @@ class GraphTask:
         self.waiting = _count_dependencies(roots)  # node -> gradients that have yet to come
         self.arrived: dict[Node, list[Tensor | None]] = {}  # node -> the sum so far, per output
         self.ready: list[Node] = []  # a heap, ordered by `Node.__lt__`
+        self.current: Node | None = None  # the one that is being visited
         self.callbacks: list[Hook] = []
 
         self.captures: dict[Node, list[int]] = {}  # node -> which of grad()'s inputs it holds

@@ -26,6 +26,7 @@ from teachgrad.engine.accumulate import accumulator_of
 from teachgrad.engine.copy_slices import CopySlices
 from teachgrad.engine.modes import state
 from teachgrad.engine.node import NO_EDGE, Edge, Node, attach
+from teachgrad.engine.versions import UNVERSIONED
 
 if TYPE_CHECKING:
     from teachgrad._tensor import Tensor
@@ -54,9 +55,11 @@ class ViewInfo:
 
 def make_view(source: Tensor, array: Array, restriction: Restriction | None = None) -> Tensor:
     """A tensor for `array`, which shows some of the memory of `source`."""
-    if not state.grad_enabled:
-        restriction = Restriction.INFERENCE if state.inference else Restriction.NO_GRAD
     view = _tensor.wrap(array, source._version_counter)
+    if source._version_counter is UNVERSIONED:  # an inference tensor has no history to rewrite
+        return view
+    if state.inference or not state.grad_enabled:
+        restriction = Restriction.INFERENCE if state.inference else Restriction.NO_GRAD
     if source._view is None:
         view._view = ViewInfo(source, restriction)
     else:
@@ -122,7 +125,7 @@ def rebase(tensor: Tensor, node: Node, output_nr: int = 0) -> None:
     base = tensor._view.base
     _move(base, CopySlices(base, edge_of(base), tensor, node), 0)
     rebuilt = current_node(tensor)
-    for saved in node._saved:
+    for saved in node._kept_tensors:
         saved.view_node = weakref.ref(rebuilt) if rebuilt else None
 
 
@@ -137,14 +140,13 @@ def _move(tensor: Tensor, node: Node, output_nr: int) -> None:
 def _check_unrestricted(view: Tensor, info: ViewInfo, happening: str) -> None:
     if info.restriction is None:
         return
-    maker = type(view._grad_fn).__name__
-    subject = "This tensor" if view._grad_fn is None else f"Output {view._output_nr} of {maker}"
+    maker, reason = type(view._grad_fn).__name__, info.restriction.value
+    if view._grad_fn is None:
+        what = f"A view {reason} and {happening} modified inplace. That is forbidden."
+    else:
+        what = f"Output {view._output_nr} of {maker} is a view and {happening} modified inplace. "
+        what += f"This view {reason}, so that is forbidden."
     fix = "`clone()` the view before the write, or use the out-of-place operation."
     if maker == "BackwardHookFunctionBackward":
         fix += " A module's backward hook made this view: a tensor hook needs none."
-    raise user_error(
-        RuntimeError,
-        f"{subject} is a view and {happening} modified inplace. That is forbidden because the "
-        f"view {info.restriction.value}.",
-        fix=fix,
-    )
+    raise user_error(RuntimeError, what, fix)

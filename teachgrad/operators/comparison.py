@@ -1,14 +1,15 @@
-"""Comparing and classifying elements. The answers are booleans, so they leave no node."""
+"""Comparing and classifying elements. Boolean answers leave no node."""
 
 from __future__ import annotations
 
+import functools
 import operator
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from teachgrad import _tensor
 from teachgrad._errors import user_error
-from teachgrad.arrays import Array, xp
+from teachgrad.arrays import Array, Shape, xp
 from teachgrad.arrays.promotion import floating_type, result_type
 from teachgrad.arrays.reading import as_array_of
 from teachgrad.engine.op import Op
@@ -75,28 +76,52 @@ def ge(input: Tensor, other: Operand) -> Tensor:
     return Compare.apply(input, other, operator.ge)
 
 
+class CompareInPlace(Compare):
+    """Its answers replace floats, which may be tracked. They do not move with those: zero slope."""
+
+    def d_input(self, grad: Tensor, input_shape: Shape) -> Tensor:
+        return grad.new_zeros(input_shape)
+
+
+class CompareTensorsInPlace(CompareInPlace):
+    def d_other(self, grad: Tensor, other_shape: Shape) -> Tensor:
+        return grad.new_zeros(other_shape)
+
+
+@functools.cache
+def _node_class(relation: str, of_tensors: bool) -> type[CompareInPlace]:
+    """PyTorch has two for each relation, such as `GeBackward0` and `GeBackward1`."""
+    base = CompareTensorsInPlace if of_tensors else CompareInPlace
+    return type(f"{relation.title()}Backward{of_tensors:d}", (base,), {})
+
+
+def _compare_(input: Tensor, other: Operand, relation: Callable[[Array, Array], Array]) -> Tensor:
+    op = _node_class(relation.__name__, isinstance(other, _tensor.Tensor))
+    return op.apply_(input, other, relation)
+
+
 def eq_(input: Tensor, other: Operand) -> Tensor:
-    return Compare.apply_(input, other, operator.eq)
+    return _compare_(input, other, operator.eq)
 
 
 def ne_(input: Tensor, other: Operand) -> Tensor:
-    return Compare.apply_(input, other, operator.ne)
+    return _compare_(input, other, operator.ne)
 
 
 def lt_(input: Tensor, other: Operand) -> Tensor:
-    return Compare.apply_(input, other, operator.lt)
+    return _compare_(input, other, operator.lt)
 
 
 def le_(input: Tensor, other: Operand) -> Tensor:
-    return Compare.apply_(input, other, operator.le)
+    return _compare_(input, other, operator.le)
 
 
 def gt_(input: Tensor, other: Operand) -> Tensor:
-    return Compare.apply_(input, other, operator.gt)
+    return _compare_(input, other, operator.gt)
 
 
 def ge_(input: Tensor, other: Operand) -> Tensor:
-    return Compare.apply_(input, other, operator.ge)
+    return _compare_(input, other, operator.ge)
 
 
 not_equal, less, less_equal, greater, greater_equal = ne, lt, le, gt, ge

@@ -99,16 +99,16 @@ class SavesIndices(Op):
     def _keep_arguments(self, args: Sequence[Any], in_place: bool) -> None:
         super()._keep_arguments(args, in_place)
         del self._settings["indices"]
-        self._saved = [SavedTensor("indices", index) for index in args[1]]
+        self._kept_tensors = [SavedTensor("indices", index) for index in args[1]]
 
     def _unpack_saved(self) -> dict[str, Any]:
-        return {"indices": tuple([saved.unpack(self) for saved in self._saved])}
+        return {"indices": tuple([saved.unpack(self) for saved in self._kept_tensors])}
 
     def _kept_value(self, name: str) -> Any:
         return self._unpack_saved()[name] if name == "indices" else super()._kept_value(name)
 
     def _kept_slot(self, name: str) -> Any:
-        return tuple(self._saved)
+        return tuple(self._kept_tensors)
 
 
 class IndexBackward0(SavesIndices):

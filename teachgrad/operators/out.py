@@ -34,15 +34,18 @@ OTHERS = """
     round row_stack rsqrt scatter scatter_add scatter_reduce sgn sigmoid sign signbit sin sinh
     softmax sort split_copy sqrt square stack std sub subtract sum take take_along_dim tan tanh
     tensordot threshold topk tril triu true_divide trunc var vdot vstack where xlogy
+    diagonal_copy view_copy
 """
 
 
 def add_out_arguments(functions: dict[str, Any]) -> None:
     for name in FACTORIES.split() + OTHERS.split():
-        functions[name] = _with_out(functions[name], name)
+        functions[name] = with_out(functions[name], name)
 
 
-def _with_out(function: Callable[..., Any], name: str) -> Callable[..., Any]:
+def with_out(
+    function: Callable[..., Any], name: str, module: str = "teachgrad"
+) -> Callable[..., Any]:
     is_factory = name in FACTORIES.split()
 
     @functools.wraps(function)
@@ -59,11 +62,12 @@ def _with_out(function: Callable[..., Any], name: str) -> Callable[..., Any]:
         result = function(*args, **kwargs)
         results = result if isinstance(result, tuple) else (result,)
         if len(results) != len(targets):
-            raise user_error(TypeError, f"{name}(): 'out' must hold {len(results)} tensors.")
+            kind = RuntimeError if name == "split_copy" else TypeError  # its count is not fixed
+            raise user_error(kind, f"{name}(): 'out' must hold {len(results)} tensors.")
         written = [_write(name, *pair) for pair in zip(results, targets, strict=True)]
         return getattr(result, "_make", tuple)(written) if result is results else written[0]
 
-    call.__module__, call.__name__, call.__qualname__ = "teachgrad", name, name  # for pickle
+    call.__module__, call.__name__, call.__qualname__ = module, name, name  # for pickle
     return call
 
 
@@ -86,5 +90,5 @@ def _write(name: str, result: Tensor, out: Tensor) -> Tensor:
                 f"An output with one or more elements was resized, from {list(out.shape)} to "
                 f"{list(result.shape)}. Give `out` the result's shape, or no elements."
             )
-        out.resize_(result.shape)
+        out.data = out.data.resize_(result.shape)  # through `.data`: it is one write, not two
     return out.copy_(result)

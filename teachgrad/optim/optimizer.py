@@ -26,8 +26,17 @@ from teachgrad.optim._groups import cast_like, check_same_sizes, list_parameters
 State: TypeAlias = dict[str, Any]  # what is remembered about one parameter between steps
 StateDict: TypeAlias = dict[str, Any]
 Params: TypeAlias = Iterable[Tensor] | Iterable[Group] | Iterable[tuple[str, Tensor]]
+ParamsT: TypeAlias = Params
 
-required: Any = object()  # a default which says that every group must bring its own value
+
+class _RequiredParameter:
+    """A default which says that every group must bring its own value."""
+
+    def __repr__(self) -> str:
+        return "<required parameter>"
+
+
+required: Any = _RequiredParameter()
 
 _global_optimizer_pre_hooks: HookTable = OrderedDict()
 _global_optimizer_post_hooks: HookTable = OrderedDict()

@@ -54,7 +54,7 @@ class GraphProbe(Part):
         event = events.Node(self.ids.of(node), type(node).__name__, node._sequence, edges)
         if isinstance(node, AccumulateGrad):
             event.sequence, event.leaf = -1, self.values.outline(node.variable)
-        for saved in node._saved:
+        for saved in node._kept_tensors:
             if saved.unpack_hook is not None:
                 event.saved.append(events.Saved(saved.name))
             elif isinstance(saved.value, Tensor):

@@ -108,7 +108,7 @@ class PassProbe(Part):
                 ready=[self.ids.of(target) for target in targets if not task.waiting[target]],
                 released=not task.retain_graph,
             )
-            if end.released and node._saved:
+            if end.released and node._kept_tensors:
                 node_id = self.ids.of(node)
                 self.recorder.keep(node_id, "released", events.Released(node_id, running.number))
             self._leave(running, end)

@@ -126,11 +126,23 @@ def _same_random_numbers(rng_state: Tensor | None) -> Iterator[None]:
 # Reentrant
 
 
+def detach_variable(inputs: tuple[Any, ...]) -> tuple[Any, ...]:
+    """New leaves in place of the tensors, at which a nested pass stops."""
+    return tuple(
+        each.detach().requires_grad_(each.requires_grad) if isinstance(each, Tensor) else each
+        for each in inputs
+    )
+
+
+def check_backward_validity(inputs: Iterable[Any]) -> None:
+    if not any(isinstance(each, Tensor) and each.requires_grad for each in inputs):
+        warn("None of the inputs have requires_grad=True, so the block will get no gradients.")
+
+
 class CheckpointFunction(Function):
     @staticmethod
     def forward(ctx: Any, function: Callable[..., Any], preserve_rng: bool, *args: Any) -> Any:
-        if not any(isinstance(arg, Tensor) and arg.requires_grad for arg in args):
-            warn("None of the inputs have requires_grad=True, so the block will get no gradients.")
+        check_backward_validity(args)
         ctx.function = function
         ctx.rng_state = get_rng_state() if preserve_rng else None
         ctx.others = [None if isinstance(arg, Tensor) else arg for arg in args]
@@ -146,10 +158,8 @@ class CheckpointFunction(Function):
                 "passing an `inputs` parameter to .backward(): its nested pass writes `.grad`.",
                 fix="pass use_reentrant=False.",
             )
-        args = [  # new leaves, at which the nested pass stops
-            other if saved is None else saved.detach().requires_grad_(saved.requires_grad)
-            for saved, other in zip(ctx.saved_tensors, ctx.others, strict=True)
-        ]
+        pairs = zip(ctx.saved_tensors, ctx.others, strict=True)
+        args = detach_variable(tuple(other if saved is None else saved for saved, other in pairs))
         with _same_random_numbers(ctx.rng_state), enable_grad():
             returned = ctx.function(*args)
         outputs = [returned] if isinstance(returned, Tensor) else returned

@@ -58,6 +58,8 @@ class Members:
     def register_parameter(self, name: str, param: Parameter | None) -> None:
         self._check_name("parameter", name)
         _check_value("parameter", name, param, Parameter)
+        if param is not None and param.grad_fn is not None:
+            raise user_error(ValueError, f"Cannot assign non-leaf Tensor to parameter '{name}'.")
         self._store("parameter", name, param)
 
     def register_buffer(self, name: str, tensor: Tensor | None, persistent: bool = True) -> None:
@@ -127,10 +129,12 @@ class Members:
             self._store("module", name, value)
         elif isinstance(value, Buffer):
             self.register_buffer(name, cast(Tensor, value), vars(value)["persistent"])
+        elif held == "buffer" and name not in self._non_persistent_buffers_set:
+            self.register_buffer(name, value)  # an override of it may take no third argument
         elif held == "buffer":
-            self.register_buffer(name, value, name not in self._non_persistent_buffers_set)
+            self.register_buffer(name, value, False)
         else:
-            object.__setattr__(self, name, value)
+            super().__setattr__(name, value)
 
     def _free_name(self, name: str, for_role: Role) -> None:
         """A parameter or a module takes a name over from whatever else had it."""
@@ -148,7 +152,7 @@ class Members:
     def __delattr__(self, name: str) -> None:
         role = self._role_of(name)
         if role is None:
-            object.__delattr__(self, name)
+            super().__delattr__(name)
             return
         del self._table(role)[name]
         self._non_persistent_buffers_set.discard(name)
@@ -208,7 +212,9 @@ class Members:
         path, _, name = target.rpartition(".")
         owner = self.get_submodule(path)
         if not name or not isinstance(module, Members):
-            raise user_error(ValueError, "set_submodule needs a path, and an nn.Module to put there.")
+            raise user_error(
+                ValueError, "set_submodule needs a path, and an nn.Module to put there."
+            )
         if strict or hasattr(owner, name):
             owner.get_submodule(name)  # only a module may be replaced
         setattr(owner, name, module)
@@ -217,7 +223,11 @@ class Members:
         return self._find(target, Parameter, "an nn.Parameter")
 
     def get_buffer(self, target: str) -> Tensor:
-        return self._find(target, Tensor, "a buffer")
+        path, _, name = target.rpartition(".")
+        owner = self.get_submodule(path)
+        if name not in owner._buffers:
+            raise user_error(AttributeError, f"`{name}` is not a buffer of {type(owner).__name__}.")
+        return cast(Tensor, owner._buffers[name])
 
     def _find(self, target: str, kind: type[T], description: str) -> T:
         path, _, name = target.rpartition(".")

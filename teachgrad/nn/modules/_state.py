@@ -21,7 +21,7 @@ from teachgrad.nn.modules._members import Members
 from teachgrad.nn.parameter import Parameter
 
 
-class IncompatibleKeys(NamedTuple):
+class _IncompatibleKeys(NamedTuple):
     missing_keys: list[str]
     unexpected_keys: list[str]
 
@@ -121,7 +121,7 @@ class Stateful(Members):
 
     def load_state_dict(
         self, state_dict: Mapping[str, Any], strict: bool = True, assign: bool = False
-    ) -> IncompatibleKeys:
+    ) -> _IncompatibleKeys:
         """Copy the values in, or with `assign` take the tensors themselves."""
         if not isinstance(state_dict, Mapping):
             raise user_error(
@@ -129,7 +129,7 @@ class Stateful(Members):
                 f"Expected state_dict to be dict-like, got {type(state_dict).__name__}.",
                 fix="pass `model.state_dict()`, or what `torch.load` returns for one.",
             )
-        keys, problems = IncompatibleKeys([], []), list[str]()
+        keys, problems = _IncompatibleKeys([], []), list[str]()
         metadata = getattr(state_dict, "_metadata", {})
 
         def load(module: Stateful, entries: dict[str, Any], prefix: str) -> None:
@@ -145,7 +145,9 @@ class Stateful(Members):
                 if hook(module, keys) is not None:
                     raise _must_return_none("load_state_dict", hook, AssertionError)
 
-        load(self, OrderedDict(state_dict), "")
+        copied = OrderedDict(state_dict)  # hooks may edit it
+        vars(copied)["_metadata"] = metadata
+        load(self, copied, "")
         for label, names in ("Unexpected", keys.unexpected_keys), ("Missing", keys.missing_keys):
             if strict and names:
                 listed = ", ".join(f'"{name}"' for name in names)
@@ -189,6 +191,8 @@ class Stateful(Members):
         own = getattr(self, name)
         if not isinstance(value, Tensor):
             return f'While copying "{{key}}": expected a Tensor, got {type(value).__name__}.'
+        if own.shape == () and value.shape == (1,):  # how old versions saved a single number
+            value = value[0]
         if value.shape != own.shape:
             shapes = f"the checkpoint has {value.shape}, the model has {own.shape}"
             return f"size mismatch for {{key}}: {shapes}."

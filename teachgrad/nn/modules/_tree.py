@@ -19,7 +19,7 @@ def clear_grad(tensor: Tensor, set_to_none: bool) -> None:
     if grad is not None and set_to_none:
         tensor.grad = None
     elif grad is not None:
-        grad.detach_().zero_()
+        (grad.requires_grad_(False) if grad.is_leaf else grad.detach_()).zero_()
 
 
 class Tree(Members):
@@ -55,9 +55,9 @@ class Tree(Members):
         for parameter in self.parameters():
             clear_grad(parameter, set_to_none)
 
-    def _apply(self, fn: Callable[[Tensor], Tensor]) -> Self:
+    def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Self:
         """Convert every tensor. Parameters stay the same objects, so optimizers still hold them."""
-        for child in self.children():
+        for child in self.children() if recurse else ():
             child._apply(fn)
         for parameter in self._parameters.values():
             for tensor in () if parameter is None else (parameter, parameter._grad):
@@ -94,6 +94,14 @@ class Tree(Members):
     def cuda(self, device: Device = None) -> Self:
         return self.to("cuda" if device is None else device)
 
+    def to_empty(self, *, device: Device, recurse: bool = True) -> Self:
+        """Move the module without its values."""
+        return self._apply(lambda tensor: tensor._empty_like(device=device), recurse)
+
+    def share_memory(self) -> Self:
+        """Everything runs in one process, which shares it already."""
+        return self
+
     def type(self, dst_type: Any) -> Self:
         """Unlike `to`, this converts integer buffers too."""
         return self._apply(lambda tensor: tensor.type(dst_type))
@@ -118,7 +126,8 @@ class Tree(Members):
         return [f"({name}): {child!r}" for name, child in self._modules.items()]
 
     def __repr__(self) -> str:
-        own, children = self.extra_repr().splitlines(), self._repr_entries()
+        settings, children = self.extra_repr(), self._repr_entries()
+        own = settings.split("\n") if settings else []
         if len(own) <= 1 and not children:
             return f"{self._get_name()}({''.join(own)})"
         body = "\n".join(own + children).replace("\n", "\n  ")

@@ -26,7 +26,7 @@ from teachgrad.nn.modules._members import (  # noqa: F401 (PyTorch has these her
     register_module_module_registration_hook,
     register_module_parameter_registration_hook,
 )
-from teachgrad.nn.modules._state import Stateful
+from teachgrad.nn.modules._state import Stateful, _IncompatibleKeys  # noqa: F401
 from teachgrad.nn.modules._tree import Tree
 
 __all__ = ["Module"]
@@ -96,13 +96,19 @@ class Module(Tree, Stateful):
     _backward_hooks: HookTable
     _is_full_backward_hook: bool | None
 
-    def __init__(self) -> None:
+    call_super_init = False  # for a subclass whose further base classes need their `__init__`
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        if (args or kwargs) and not self.call_super_init:
+            raise user_error(TypeError, f"{type(self).__name__}.__init__() takes no arguments.")
         own = vars(self)  # written directly, as `__setattr__` needs some of these to exist
         own.update(training=True, _parameters={}, _buffers={}, _modules={})
         own.update(_non_persistent_buffers_set=set(), _is_full_backward_hook=None)
         own.update({name: OrderedDict() for name in _HOOK_TABLES})
         if _watch.probe:
             _watch.probe.modules.created(self)
+        if self.call_super_init:
+            super().__init__(*args, **kwargs)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """A copy or an unpickled module keeps its hooks, beyond old handles' reach (`copies`)."""
@@ -155,7 +161,7 @@ class Module(Tree, Stateful):
         with_kwargs: bool = False,
         always_call: bool = False,
     ) -> RemovableHandle:
-        """Call `hook(module, args, [kwargs,] output)` after `forward`. A result replaces `output`."""
+        """Call `hook(module, args, [kwargs,] output)` after `forward`. It may replace output."""
         options = [self._forward_hooks_with_kwargs] * with_kwargs
         options += [self._forward_hooks_always_called] * always_call
         return add_hook(
