@@ -41,6 +41,13 @@ def outcome_of(chapter: Chapter, firing: Span[events.Firing]) -> tuple[Value, Va
     return given, given, ""
 
 
+def taken(chapter: Chapter, event: events.Captured) -> list[Value]:
+    """Of a node's gradients, those that `grad()` asked for."""
+    story = chapter.pass_around(chapter.span_of(event))
+    asked = (story and story.opening.inputs) or []
+    return [grad for output, grad in enumerate(event.grads) if (event.node, output) in asked]
+
+
 def describe(chapter: Chapter, event: events.Event) -> Row:
     marks = [(" (inferred)", "faint")] if event.inferred else []
     return row(*_pieces(chapter, event), *marks, target=event.step)  # type: ignore[arg-type]
@@ -60,7 +67,11 @@ def _pieces(chapter: Chapter, event: events.Event) -> list[str | Piece]:
             flow = f"{brief_all(event.grads)} → {_sent(chapter, event.node, event.sent)}"
             return [(names.node_type(event.node), "node"), " runs  ", (flow, "value")]
         case events.Captured():
-            return ["grad() takes ", (brief_all(event.grads), "value"), (" and stops", "faint")]
+            return [
+                "grad() takes ",
+                (brief_all(taken(chapter, event)), "value"),
+                (" and stops", "faint"),
+            ]
         case events.Firing():
             return _firing(chapter, event)
         case events.Skipped():

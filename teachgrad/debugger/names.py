@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from functools import cached_property
 from itertools import groupby
 from typing import TYPE_CHECKING
 
 from teachgrad.debugger.hook_kinds import kind_of
+from teachgrad.debugger.stories import enclosing
 from teachgrad.debugger.syntax import Reading
 from teachgrad.recording import events
 from teachgrad.recording.values import Group, TensorValue, Value
@@ -75,8 +77,21 @@ class Names:
         story = self._chapter.nodes.get(node)
         if story and story.wrapper:
             return f"{self.module(story.wrapper.module)} {story.wrapper.side}"
+        if (name := self.variable(node)) and (version := self._versions.get(node)) is not None:
+            return f"{name} v{version}"
         numbered = story is not None and story.event.sequence >= 0
-        return self.variable(node) or (f"#{story.event.sequence}" if story and numbered else "")
+        return name or (f"#{story.event.sequence}" if story and numbered else "")
+
+    @cached_property
+    def _versions(self) -> dict[int, int]:
+        """For the nodes that one tensor has had in turn, since it was written to in place."""
+        nodes_by_tensor = defaultdict(dict[int, int])
+        for node_id, node in self._chapter.nodes.items():
+            if len(node.event.outputs) == 1 and isinstance(
+                made := node.event.outputs[0], TensorValue
+            ):
+                nodes_by_tensor[made.id][node_id] = made.version
+        return {n: v for each in nodes_by_tensor.values() if len(each) > 1 for n, v in each.items()}
 
     def node(self, node: int) -> str:
         tag = self.tag(node)
@@ -158,6 +173,14 @@ class Names:
         if thing and name:
             self._variables.setdefault(thing, name)
 
+    def _name_as_copy(self, leaf: TensorValue, span: int) -> None:
+        """A node's backward may detach what it saved, as a reentrant checkpoint does."""
+        visits = enclosing(self._chapter.spans.get(span), events.Visit)
+        node = self._chapter.nodes.get(visits[0].opening.node) if visits else None
+        for saved in node.event.saved if node else ():
+            if saved.value and saved.value.storage == leaf.storage:
+                self._suggest(leaf.id, f"{self.known(saved.value.id) or 'input'}.detach()")
+
     def _learn_from(self, event: events.Event) -> None:
         reading = self._read(event.at)
         match event:
@@ -182,6 +205,8 @@ class Names:
                 self._suggest(event.tensor.id, reading.receiver if by_method else "")
                 if event.tensor.id not in self._variables and not event.span:
                     self._assign(reading, event.tensor)
+                elif event.tensor.id not in self._variables:
+                    self._name_as_copy(event.tensor, event.span)
             case events.Cut() | events.Transfer() if event.result:
                 self._assign(reading, event.result)
             case events.Hook() if "register_" in reading.callee or "retain" in reading.callee:

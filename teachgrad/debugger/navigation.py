@@ -227,6 +227,8 @@ def step_over(moment: Moment, direction: int) -> int:
 
 def step_out(moment: Moment, direction: int) -> int | None:
     """To just after the span around this step, or back to its start. None if there is none."""
+    if direction < 0 and isinstance(moment.event, events.End) and moment.span:
+        return moment.span.first
     around = moment.chapter.spans.get(moment.event.span)
     if around is None:
         return None

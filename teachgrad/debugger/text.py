@@ -40,6 +40,7 @@ def sentence(text: str) -> str:
 
 
 def size_in_bytes(number: float) -> str:
+    number = min(abs(number), 1e30)
     for unit in ("B", "kB", "MB"):
         if number < 1000:
             return f"{number:.3g} {unit}"

@@ -24,6 +24,7 @@ from teachgrad.recording.events import Event, Header, Segment, Source
 MAX_LINE_BYTES = 64 * 2**20
 MAX_UNPACKED_BYTES = 8 * 2**30
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+_NOT_JSON = (msgspec.DecodeError, ValueError)
 _ANYTHING = re.compile(rb"\S")
 _STRUCTURE = re.compile(rb'"s(?:egment|ource)"')
 
@@ -143,7 +144,7 @@ class TraceFile:
         number, offset, line = next(run.lines_with(_ANYTHING))
         try:
             header = msgspec.json.decode(line.removeprefix(_BYTE_ORDER_MARK), type=Header)
-        except (ValueError, RecursionError):
+        except (*_NOT_JSON, RecursionError):
             header = None
         if header is None or header.format != events.FORMAT:
             raise TraceError(f"{self.name} is not a teachgrad trace: line {number} is no header.")
@@ -238,7 +239,7 @@ class TraceFile:
                 return Event(step=unknown.step, span=unknown.span)  # from a later teachgrad
         except RecursionError:
             raise self._damage(number, "it is nested too deeply") from None
-        except ValueError as error:
+        except _NOT_JSON as error:
             raise self._damage(number, str(error)) from None
 
     def _damage(self, number: int, problem: str) -> TraceError:
@@ -248,7 +249,7 @@ class TraceFile:
 def _is_json(line: bytes) -> bool:
     try:
         msgspec.json.decode(line)
-    except (ValueError, RecursionError):
+    except (*_NOT_JSON, RecursionError):
         return False
     return True
 

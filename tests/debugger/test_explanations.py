@@ -5,6 +5,7 @@ import pytest
 from teachgrad.debugger.explain import explain
 from teachgrad.debugger.listing import timeline
 from teachgrad.debugger.rules import RULES
+from teachgrad.debugger.views.memory import curve
 from tests.scripts import case, recorded
 
 # These describe a whole run, or something that leaves no step.
@@ -48,3 +49,31 @@ def test_things_are_named_as_the_source_names_them(tmp_path):
         assert name in text
     for name in "SumBackward0 loss", "größe.grad", "∂¹ slope", "pass 1: grad(":
         assert name in text
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("scheduling/accumulate_grad_first", "ties with"),
+        ("hook_order/multi_output_node", "`grad()` takes 1 here"),
+        ("double_backward/hooks_are_differentiated", "with `create_graph`, the hook"),
+        ("double_backward/full_hook_skipped", "the sum of two gradients"),
+        ("double_backward/saved_output", "lies behind a result"),
+        ("full_backward_hook/unsupported_output", "returned no tracked tensor or tuple"),
+        ("checkpoint/reentrant", ".detach()"),
+        ("inplace/retain_grad_moves", "(y v1)"),
+    ],
+)
+def test_the_words_fit_the_situation(name, words):
+    said = [explain(moment).text.lower() for moment in recorded(case(name)).moments()]
+    assert any(words.lower() in text for text in said)
+
+
+def test_a_checkpoint_holds_memory_only_while_its_rerun_is_needed(tmp_path):
+    (tmp_path / "script.py").write_text(
+        "import torch, torch.utils.checkpoint as c\n"
+        "x = torch.ones(100, requires_grad=True)\n"
+        "c.checkpoint(lambda x: x.exp().exp(), x, use_reentrant=False).sum().backward()\n"
+    )
+    chapter = recorded(tmp_path / "script.py").chapter(0)
+    assert [total for _, total in curve(chapter)] == [0, 400, 800, 400, 0]

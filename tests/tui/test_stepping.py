@@ -3,6 +3,7 @@
 import sys
 
 import pytest
+from textual import events
 
 from teachgrad.recording import recorder
 from teachgrad_tui.keys import KEYS
@@ -66,6 +67,28 @@ def test_a_skipped_hook_is_a_step_with_its_reason():
     drive(story, DOUBLE)
 
 
+@pytest.mark.parametrize("size", [(80, 24), (130, 40), (200, 60)])
+def test_any_pane_can_be_maximised(size):
+    async def story(tui):
+        for pane in tui.app.screen.panes:
+            await tui.press(pane.KEY)
+            await tui.pilot.pause()
+            assert [each for each in tui.app.screen.panes if each.display] == [pane]
+            assert pane.outer_size == (size[0], size[1] - 2)
+
+    drive(story, RETAINS, size)
+
+
+def test_keys_that_are_typed_ahead_keep_their_order():
+    async def story(tui):
+        for key in "colon", "1", "0", "enter", "l", "f", "down", "enter", "l":
+            tui.app.post_message(events.Key(key, key if len(key) == 1 else None))
+        await tui.pilot.pause(0.3)
+        assert tui.step == 12 and "only hooks" in tui.screen
+
+    drive(story, RETAINS)
+
+
 def test_over_and_out_go_both_ways():
     async def story(tui):
         seen = []
@@ -119,7 +142,7 @@ def test_origins_lead_to_registration_production_and_the_last_write(training):
         await tui.click("spy is registered")
         assert "becomes a tensor hook" in tui.pane("why")
         await tui.press("backspace", "u")
-        await tui.click("grad is produced")
+        await tui.click("(grad) was produced")
         assert "TBackward0" in tui.pane("why")
         await tui.press("slash")
         await tui.type("+ AsStrided")

@@ -9,6 +9,7 @@ from typing import Any
 
 from teachgrad.debugger import navigation
 from teachgrad.debugger.navigation import Breakpoint, Quest
+from teachgrad.debugger.numbers import brief
 from teachgrad.debugger.origins import links, producer_of
 from teachgrad.debugger.replay import Replay
 from teachgrad.debugger.views.values import entries
@@ -116,7 +117,12 @@ class AskingCursor(Cursor):
         writes: list[Choice] = []
         for label, value, _, source in entries(moment)[:8]:
             if isinstance(value, TensorValue):
-                places.append((f"{label} is produced", source or producer_of(moment, value)))
+                places.append(
+                    (
+                        f"where {brief(value)} ({label}) was produced",
+                        source or producer_of(moment, value),
+                    )
+                )
                 if value.version:
                     write = navigation.write_to(value.storage)
                     writes.append(

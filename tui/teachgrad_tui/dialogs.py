@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Sequence
 from typing import ClassVar
 
@@ -14,11 +15,11 @@ from textual.widgets import Input, OptionList, Static
 
 from teachgrad.debugger.text import printable
 from teachgrad.debugger.views.picture import LEGEND
-from teachgrad_tui.keys import KEYS
+from teachgrad_tui.keys import KEYS, bound
 
 
 class Prompt(ModalScreen[str | None]):
-    BINDINGS: ClassVar[list[BindingType]] = [("escape", "dismiss")]
+    BINDINGS: ClassVar[list[BindingType]] = [bound("escape", "dismiss"), bound("enter", "submit")]
 
     def __init__(self, question: str) -> None:
         super().__init__()
@@ -32,18 +33,24 @@ class Prompt(ModalScreen[str | None]):
     def on_mount(self) -> None:
         self.set_focus(self.query_one(Input))  # at once, so that no key is lost
 
-    def on_input_submitted(self, event: Input.Submitted) -> None:
-        self.dismiss(event.value.strip() or None)
+    async def action_submit(self) -> None:
+        field, caught_up = self.query_one(Input), asyncio.Event()
+        field.call_later(caught_up.set)  # behind the letters that it has yet to take in
+        await caught_up.wait()
+        self.dismiss(field.value.strip() or None)
 
 
 class Choices(OptionList):
-    BINDINGS: ClassVar[list[BindingType]] = [("j", "cursor_down"), ("k", "cursor_up")]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        bound("down,j", "cursor_down"),
+        bound("up,k", "cursor_up"),
+    ]
 
 
 class Menu(ModalScreen[int | None]):
     """Gives the position of the choice."""
 
-    BINDINGS: ClassVar[list[BindingType]] = [("escape,q", "dismiss")]
+    BINDINGS: ClassVar[list[BindingType]] = [bound("escape,q", "dismiss"), bound("enter", "take")]
 
     def __init__(self, question: str, choices: Sequence[str]) -> None:
         super().__init__()
@@ -56,6 +63,9 @@ class Menu(ModalScreen[int | None]):
 
     def on_mount(self) -> None:
         self.set_focus(self.query_one(Choices))
+
+    def action_take(self) -> None:
+        self.dismiss(self.query_one(Choices).highlighted)
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
         self.dismiss(event.option_index)

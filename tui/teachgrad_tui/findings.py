@@ -38,7 +38,7 @@ class Findings(ModalScreen["Finding | None"]):
         self.findings = findings
 
     def compose(self) -> ComposeResult:
-        titles = [f"{each.severity}: {each.code}, at step {each.step}" for each in self.findings]
+        titles = [f"{each.severity}: {each.cause.replace('`', '')}" for each in self.findings]
         with Vertical(classes="dialog") as frame:
             frame.border_title, frame.border_subtitle = "Findings", "Enter goes there · Esc closes"
             yield Choices(*[Content(printable(title)) for title in titles])
@@ -48,7 +48,9 @@ class Findings(ModalScreen["Finding | None"]):
         self.set_focus(self.query_one(Choices))
 
     def on_option_list_option_highlighted(self, event: OptionList.OptionHighlighted) -> None:
-        rows = rows_of(self.findings[event.option_index], min(self.app.size.width, 100) - 7)
+        finding = self.findings[event.option_index]
+        rows = [row((f"{finding.code}, at step {finding.step}", "heading"))]
+        rows += rows_of(finding, min(self.app.size.width, 100) - 7)
         pieces = [piece for each in rows for piece in (*each.pieces, ("\n", "plain"))]
         text = Content.assemble(*[(text, COLOURS.get(role, "")) for text, role in pieces])
         self.query_one(Static).update(text)

@@ -33,11 +33,11 @@ def _both_ways(letter: str, action: str, what: str) -> list[Key]:
 
 KEYS: dict[str, list[Key]] = {
     "Step": [
-        Key("right,l", "step(1)", "Step forwards, into any span"),
+        Key("right,l", "step(1)", "Step forwards"),
         Key("left,h", "step(-1)", "Step backwards"),
         Key("down,j", "over(1)", "Step over a call, pass, node or hook"),
         Key("up,k", "over(-1)", "Step back over one"),
-        Key("o", "out(1)", "Step out of this span"),
+        Key("o", "out(1)", "Step out of the one that you are in"),
         Key("O", "out(-1)", "Step back out, to its start"),
         Key("pagedown", "page(1)", "20 steps on"),
         Key("pageup", "page(-1)", "20 steps back"),
@@ -73,7 +73,7 @@ KEYS: dict[str, list[Key]] = {
         Key("equals_sign", "", "In the graph: fold automatically again"),
         Key("H,L", "", "Scroll sideways"),
         Key("z", "zoom", "Maximise the focused pane, or restore"),
-        Key("escape", "leave", "Restore, or call off a search"),
+        Key("escape", "leave", "Restore, cancel, or go to the gallery"),
     ],
     "More": [
         Key("e", "edit", "Open this line in $EDITOR"),
@@ -85,7 +85,7 @@ KEYS: dict[str, list[Key]] = {
     ],
 }
 COMMANDS = [key for keys in KEYS.values() for key in keys if key.action]
-HINTS = "←→ step  ↑↓ over  n hook  p pass  / search  w why  0-9 panes  ? help  q quit"
+HINTS = "←→ step  ↑↓ over  n hook  p pass  / search  w findings  ? help  q quit"
 
 
 def bound(keys: str, action: str) -> Binding:

@@ -205,6 +205,8 @@ class Stepper(AskingCursor):
         """Undo the nearest thing; from the plain screen, go back to the gallery if there is one."""
         if any(worker.group == "search" and worker.is_running for worker in self.workers):
             self.go(self.moment.step)
+        elif self.status_line.has_class("-message"):
+            self.say("")
         elif self.zoomed or self.focused is not self.timeline:
             self._zoom(None)
         elif self.only:

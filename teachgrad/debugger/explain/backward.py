@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
+from teachgrad.debugger.describe import taken
 from teachgrad.debugger.explain.explanation import Explanation, code
 from teachgrad.debugger.explain.forward import derivative, rerun_by_checkpoint
 from teachgrad.debugger.numbers import brief, brief_all, same_numbers
@@ -67,34 +70,48 @@ def _why_now(moment: Moment, event: events.Visit, story: PassStory, node: NodeSt
             text = f"{name} is in `inputs`. It gets {grads}, and unlike in `grad()` it will run."
             return Explanation(text, "backward-inputs-runs-the-node")
     if len(deliveries) > len({each.output for each in deliveries}):
-        parts = listed(
-            f"{brief(each.value)} from {_sender(moment, each)}" for each in deliveries
-        )
+        parts = listed(f"{brief(each.value)} from {_sender(moment, each)}" for each in deliveries)
         text = f"{name} waited for its {len(deliveries)} gradients: {parts}. They sum to {grads}."
         return Explanation(text, "wait-for-all-consumers")
     roots = [moment.chapter.nodes.get(root) for root, _ in story.opening.roots]
     earlier = [visit for visit in node.visits if visit.first < moment.step]
     if earlier and not node.event.leaf and any(root and root.order > node.order for root in roots):
-        text = f"{name} belongs to the earlier graph. The derivative used its result, so this pass "
-        return Explanation(f"{text}enters it again, with {grads}.", "refire-where-reached")
-    rivals = [moment.chapter.nodes[each] for each in story.queue(moment.step)[0]]
-    if rivals:
-        others = listed(code(names.node(each.event.id)) for each in rivals)
-        if node.event.leaf:
-            text = f"{name} is a leaf's node, so with {grads} it goes ahead of {others}."
-            return Explanation(text, "leaves-jump-the-queue")
-        numbers = listed(f"#{each.event.sequence}" for each in rivals)
-        text = f"{name} gets {grads}. {others} could run too, but this one was made later: "
-        return Explanation(f"{text}#{node.event.sequence}, against {numbers}.", "latest-first")
-    sender = next((each.sender for each in deliveries if each.sender), 0)
-    origin = f"from {code(names.node(sender))}" if sender else "to start with"
-    text = f"{name} gets {grads} {origin}, and is the only node that is ready."
+        senders = [moment.chapter.nodes.get(each.sender) for each in deliveries]
+        is_entrance = any(each and each.order > node.order for each in senders)
+        how = (
+            "the derivative used its result"
+            if is_entrance
+            else "it lies behind a result that the derivative used"
+        )
+        text = f"{name} belongs to the earlier graph, and gets {grads}. This pass "
+        return Explanation(f"{text}reaches it again, since {how}.", "refire-where-reached")
+    if rivals := [moment.chapter.nodes[each] for each in story.queue(moment.step)[0]]:
+        return _among_rivals(moment, node, rivals, f"{name} gets {grads}.")
+    origins = dict.fromkeys(_sender(moment, each) for each in deliveries)
+    text = f"{name} gets {grads} from {listed(origins)}, and is the only node that is ready."
     hooked = any(hook.is_on(moment.step) for hook in moment.chapter.hooks_on(node))
     return Explanation(text, "node-order" if hooked else "wait-for-all-consumers")
 
 
+def _among_rivals(
+    moment: Moment, node: NodeStory, rivals: list[NodeStory], start: str
+) -> Explanation:
+    def named(nodes: Iterable[NodeStory]) -> str:
+        return listed(code(moment.names.node(each.event.id)) for each in nodes)
+
+    if not node.event.leaf:
+        numbers = listed(f"#{each.event.sequence}" for each in rivals)
+        text = f"{start} {named(rivals)} could run too, but this one was made later: "
+        return Explanation(f"{text}#{node.event.sequence}, against {numbers}.", "latest-first")
+    if others := named(each for each in rivals if not each.event.leaf):
+        start += f" As a leaf's node it goes ahead of {others}."
+    if tied := named(each for each in rivals if each.event.leaf):
+        start += f" It ties with {tied}, and the heap happens to yield it first."
+    return Explanation(start, "leaves-jump-the-queue")
+
+
 def _sender(moment: Moment, delivery: Delivery) -> str:
-    return code(moment.names.node(delivery.sender)) if delivery.sender else "the start"
+    return code(moment.names.node(delivery.sender)) if delivery.sender else "the start of the pass"
 
 
 def _sending(moment: Moment, node: NodeStory, sent: list[Value]) -> str:
@@ -125,9 +142,8 @@ def captured(moment: Moment, event: events.Captured) -> Explanation:
         return Explanation(
             f"{name} leads to none of the inputs, so it does not run.", "prune-to-inputs"
         )
-    text = (
-        f"`grad()` takes {brief_all(event.grads)} here. It needs nothing further back, so {name} "
-    )
+    grads = brief_all(taken(moment.chapter, event))
+    text = f"`grad()` takes {grads} here. It needs nothing further back, so {name} "
     text += "does not run"
     hooks = moment.chapter.hooks_on(node) if node else []
     silent = [
@@ -165,7 +181,8 @@ def _retained(moment: Moment, event: events.GradChanged, grad: str) -> Explanati
     hooks = [h for h in moment.chapter.hooks_on(node) if h.is_on(moment.step)] if node else []
     asked = max((hook.event.id for hook in hooks if hook.event.kind == "retain_grad"), default=0)
     on_tensor = [hook.event.id for hook in hooks if hook.event.kind == "tensor"]
-    on_node = [hook.event.id for hook in hooks if hook.event.kind == "node_pre"]
+    runs = moment.visit is not None and not moment.visit.child(events.Captured)
+    on_node = [hook.event.id for hook in hooks if hook.event.kind == "node_pre" and runs]
     if on_tensor:
         text += f", after {'the' if len(on_tensor) == 1 else 'all'} tensor hook"
         text += "s" * (len(on_tensor) > 1)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import takewhile
+
 from teachgrad.debugger.explain.explanation import Explanation, code
 from teachgrad.debugger.numbers import brief, brief_all, tensors_in
 from teachgrad.debugger.replay import Moment
@@ -33,8 +35,11 @@ def tracking(moment: Moment, event: events.Tracking) -> Explanation:
     name = code(moment.names.tensor(event.tensor))
     if not event.tensor.tracked:
         return Explanation(f"{name} is frozen: no pass will write its `.grad`.", "frozen-late")
-    text = f"{name} is a tracked leaf. Operations on it will leave nodes behind, and a backward "
-    return Explanation(text + "pass through those ends in its `.grad`.", "accumulator-is-weak")
+    text = (
+        f"{name} requires grad, so it is tracked: each operation on it will leave a node behind. "
+    )
+    text += "No operation made it, so it is a leaf, and backward will end in its `.grad`."
+    return Explanation(text, "accumulate-in-place")
 
 
 def node_made(moment: Moment, event: events.Node) -> Explanation:
@@ -51,11 +56,13 @@ def node_made(moment: Moment, event: events.Node) -> Explanation:
         text = f"the checkpointed block is running again, and records {name} in the middle of "
         return Explanation(text + "backward to rebuild what the first run did not keep.", rule)
     if event.made_by:
-        text = f"with `create_graph`, the formula of {code(names.node(event.made_by))} is recorded "
-        text += (
-            f"like any code. {name} is a new node in the graph of the {derivative(story.order)}."
+        work, rule = _recorded_work(moment, event)
+        text = (
+            f"with `create_graph`, {work} is recorded like any code. {name} is a new node in the "
         )
-        return Explanation(text + _saving(moment, story), "gradients-have-graphs")
+        return Explanation(
+            f"{text}graph of the {derivative(story.order)}.{_saving(moment, story)}", rule
+        )
     if event.name == "CopySlices":
         text = (
             f"a view was changed in place, and with it its base. So {result} gets a `CopySlices` "
@@ -81,6 +88,25 @@ def node_made(moment: Moment, event: events.Node) -> Explanation:
     if event.saved:
         return Explanation(text + _saving(moment, story), "save-only-what-is-needed")
     return Explanation(f"{text} It is #{event.sequence}: higher numbers run first.", "latest-first")
+
+
+def _recorded_work(moment: Moment, event: events.Node) -> Explanation:
+    """Which part of a visit made this node."""
+    names, span = moment.names, moment.span
+    if span and isinstance(span.opening, events.Firing):
+        return Explanation(f"the hook {code(names.hook(span.opening.hook))}", "hooks-are-recorded")
+    before = takewhile(lambda each: each is not event, span.children if span else ())
+    if any(isinstance(each, events.Ran) for each in before):
+        return Explanation("the sum of two gradients for one tensor", "gradients-have-graphs")
+    work = f"the formula of {code(names.node(event.made_by))}"
+    if event.name in ("CloneBackward0", "CopyBackwards", "AddBackward0") and _fills_grad(moment):
+        work = "the update of a `.grad`"
+    return Explanation(work, "gradients-have-graphs")
+
+
+def _fills_grad(moment: Moment) -> bool:
+    following = moment.chapter.steps[(at := moment.step + 1 - moment.chapter.first) : at + 1]
+    return any(isinstance(each, events.GradChanged) for each in following)
 
 
 def _was_just_written(moment: Moment, tensor: int) -> bool:

@@ -8,7 +8,7 @@ from teachgrad.debugger.explain.forward import rerun_by_checkpoint
 from teachgrad.debugger.hook_kinds import kind_of
 from teachgrad.debugger.numbers import brief
 from teachgrad.debugger.replay import Moment
-from teachgrad.debugger.stories import HookStory, Span, enclosing
+from teachgrad.debugger.stories import HookStory, NodeStory, Span, enclosing
 from teachgrad.recording import events
 
 MODULE_BACKWARD = ("backward_pre", "backward", "legacy_backward")
@@ -42,7 +42,12 @@ def registered(moment: Moment, event: events.Hook) -> Explanation:
     text = f"{code(moment.names.hook(event.id))} becomes a {kind.title} on {target}"
     text = text.replace(" a unpack", " an unpack").replace(" a optim", " an optim")
     text += ", ahead of its others" if event.prepend else ""
-    return Explanation(f"{text}. It will fire {kind.when}.", kind.rule)
+    text += f". It will fire {kind.when}."
+    node = moment.chapter.nodes.get(event.node)
+    if node and node.event.leaf and event.kind in ("node_pre", "node_post"):
+        text += " A leaf's node lives only as long as some graph, or a variable, holds it."
+        return Explanation(text, "accumulator-is-weak")
+    return Explanation(text, kind.rule)
 
 
 def removed(moment: Moment, event: events.Removed) -> Explanation:
@@ -64,9 +69,22 @@ def removed(moment: Moment, event: events.Removed) -> Explanation:
 def skipped(moment: Moment, event: events.Skipped) -> Explanation:
     node = moment.chapter.nodes.get(moment.visit.opening.node) if moment.visit else None
     module = code(moment.names.module(node.wrapper.module if node and node.wrapper else 0))
-    text = f"{code(moment.names.hook(event.hook))} is skipped. This pass reached the input of "
-    text += f"{module} without crossing its output, so there is no `grad_output` to hand to it."
-    return Explanation(text, "full-hook-in-second-pass")
+    text = f"{code(moment.names.hook(event.hook))} is skipped. "
+    if node and enclosing(node.span, events.Call) and not _output_wrappers(node):
+        text += f"{module} returned no tracked tensor or tuple of them, so its output has no node "
+        return Explanation(text + "to collect `grad_output`.", "grad-output-slots")
+    text += f"This pass reached the input of {module} without crossing its output, so there is no "
+    text += "`grad_output` to hand to it."
+    is_again = node is not None and any(visit.last < moment.step for visit in node.visits)
+    return Explanation(
+        text, "full-hook-in-second-pass" if is_again else "full-hook-needs-both-wrappers"
+    )
+
+
+def _output_wrappers(input_wrapper: NodeStory) -> list[int]:
+    calls = enclosing(input_wrapper.span, events.Call)
+    made = [each for each in calls[0].children if isinstance(each, events.Wrapper)] if calls else []
+    return [each.node for each in made if each.side == "output"]
 
 
 def fires(moment: Moment, event: events.Firing) -> Explanation:
@@ -181,9 +199,7 @@ def _full_hook(moment: Moment, span: Span[events.Firing]) -> Explanation | None:
     if node.wrapper.side == "output":
         text = "No input is tracked, so it fires now, before the module's own nodes have run."
         return Explanation(text, "no-tracked-input")
-    calls = enclosing(node.span, events.Call)
-    made = [each for each in calls[0].children if isinstance(each, events.Wrapper)] if calls else []
-    outputs = [each.node for each in made if each.side == "output"]
+    outputs = _output_wrappers(node)
     if outputs and outputs[0] not in moment.running_pass.visits:
         text = "This pass did not cross the output: `grad_output` is left from an earlier one."
         return Explanation(text, "stale-grad-output")

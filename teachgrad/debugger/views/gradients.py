@@ -1,4 +1,4 @@
-"""The size of each layer's gradient in one pass, in the order of forward, on a logarithmic scale."""
+"""The size of each layer's gradient in one pass, in forward order, on a logarithmic scale."""
 
 from __future__ import annotations
 

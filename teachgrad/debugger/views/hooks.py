@@ -75,7 +75,8 @@ def _tally(moment: Moment, hook: HookStory) -> Piece:
     nearest = sorted(hook.firings, key=lambda firing: abs(firing.first - moment.step))
     counts = Counter(number(firing.opening) for firing in nearest)
     shown = sorted(list(counts)[:MAX_PASSES])
-    words = [f"pass {each} ×{counts[each]}" if each else f"×{counts[0]}" for each in shown]
+    words = [f"pass {each} ×{counts[each]}" if each else f"outside ×{counts[0]}" for each in shown]
+    words = [f"×{counts[0]}"] if shown == [0] else words
     words += ["…"] if len(counts) > MAX_PASSES else []
     words += [f"skipped in pass {number(each)}" for each in hook.skips[:2]]
     return ", ".join(words) or "not in these passes", "warning" if hook.skips else "value"

@@ -3,46 +3,99 @@
 from __future__ import annotations
 
 import bisect
-import weakref
+import functools
+import math
+import re
 from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from teachgrad.debugger.chapter import Chapter
-from teachgrad.debugger.numbers import shape_of
+from teachgrad.debugger.numbers import shape_of, tensors_in
 from teachgrad.debugger.replay import Moment
 from teachgrad.debugger.rows import Row, note, row
-from teachgrad.debugger.stories import NEVER, NodeStory
+from teachgrad.debugger.stories import NEVER, NodeStory, Span, enclosing
 from teachgrad.debugger.text import count, shorten_path, size_in_bytes
+from teachgrad.recording import events
+from teachgrad.recording.values import TensorValue
 
 BARS = " ▁▂▃▄▅▆▇█"
 CHART_HEIGHT = 3
 MAX_LISTED = 50
 
-_curves: weakref.WeakKeyDictionary[Chapter, list[tuple[int, int]]] = weakref.WeakKeyDictionary()
+
+class Holding(NamedTuple):
+    """A tensor that is kept for backward, from one step until another."""
+
+    since: int
+    until: int
+    value: TensorValue
+    bytes: int
+    name: str
+    node: int  # 0 for a checkpoint
 
 
-def _held_until(node: NodeStory) -> int:
-    return min(node.freed[0], node.gone)
+@functools.lru_cache(2)
+def holdings(chapter: Chapter) -> list[Holding]:
+    found = [
+        Holding(
+            node.born, min(node.freed[0], node.gone), each.value, each.bytes, each.name, node_id
+        )
+        for node_id, node in chapter.nodes.items()
+        for each in node.event.saved
+        if each.value
+    ]
+    return [each for each in (*found, *_packed(chapter)) if each.since < each.until]
 
 
+def _packed(chapter: Chapter) -> Iterator[Holding]:
+    """The tensors that pack hooks return, and those that a checkpoint's rerun has rebuilt."""
+    spans: dict[str, list[Span[events.Firing]]] = {"pack": [], "unpack": []}
+    for hook in chapter.hooks.values():
+        spans.get(hook.event.kind, []).extend(hook.firings)
+    needed_until = {
+        value.storage: (span.parent or span).last + 1
+        for span in sorted(spans["unpack"], key=lambda span: span.first)
+        for value in tensors_in([span.result])
+    }
+    for span in spans["pack"]:
+        if rerun := enclosing(span.parent, events.Firing):
+            for value in tensors_in(span.opening.args):
+                until = max(needed_until.get(value.storage, 0), rerun[0].last + 1)
+                yield Holding(span.first, until, value, _bytes_of(value), "rebuilt", 0)
+        elif node := _next_node(chapter, span.last):
+            for value in tensors_in([span.result]):
+                until = min(node.freed[0], node.gone)
+                yield Holding(node.born, until, value, _bytes_of(value), "packed", node.event.id)
+
+
+def _next_node(chapter: Chapter, step: int) -> NodeStory | None:
+    """A node enters the trace once all that it saves has been packed."""
+    following = chapter.steps[(at := step + 1 - chapter.first) : at + 100]
+    return next(
+        (chapter.nodes[each.id] for each in following if isinstance(each, events.Node)), None
+    )
+
+
+def _bytes_of(value: TensorValue) -> int:
+    bits = re.search(r"\d{1,3}$", value.dtype)
+    return math.prod(value.shape) * (int(bits[0]) // 8 if bits else 1)
+
+
+@functools.lru_cache(2)
 def curve(chapter: Chapter) -> list[tuple[int, int]]:
     """(step, bytes from then on). Memory that several nodes save counts once."""
-    if chapter not in _curves:
-        changes, sizes = [], Counter[int]()
-        for node in chapter.nodes.values():
-            for saved in node.event.saved:
-                if saved.value and node.born < _held_until(node):
-                    storage = saved.value.storage
-                    sizes[storage] = max(sizes[storage], saved.bytes)
-                    changes += [(node.born, 1, storage), (_held_until(node), -1, storage)]
-        holders, total, totals = Counter[int](), 0, {0: 0}
-        for step, change, storage in sorted(changes):
-            holders[storage] += change
-            if holders[storage] == max(change, 0):  # the first has come, or the last has gone
-                total += change * sizes[storage]
-            totals[step] = total
-        totals.pop(NEVER, None)
-        _curves[chapter] = list(totals.items())
-    return _curves[chapter]
+    changes, sizes = [], Counter[int]()
+    for since, until, value, size, _, _ in holdings(chapter):
+        sizes[value.storage] = max(sizes[value.storage], size)
+        changes += [(since, 1, value.storage), (until, -1, value.storage)]
+    holders, total, totals = Counter[int](), 0, {0: 0}
+    for step, change, storage in sorted(changes):
+        holders[storage] += change
+        if holders[storage] == max(change, 0):  # the first has come, or the last has gone
+            total += change * sizes[storage]
+        totals[step] = total
+    return [(step, total) for step, total in totals.items() if step < NEVER]
 
 
 def bytes_at(chapter: Chapter, step: int) -> int:
@@ -55,24 +108,20 @@ def memory(moment: Moment, width: int) -> list[Row]:
     peak = max(total for _, total in curve(chapter))
     if peak <= 0:
         return note("No node keeps a tensor.")
-    held = [
-        (node, saved.name, saved.value, saved.bytes)
-        for node in chapter.nodes.values()
-        if node.event.saved and node.born <= step < _held_until(node)
-        for saved in node.event.saved
-        if saved.value
-    ]
+    held = [each for each in holdings(chapter) if each.since <= step < each.until]
     now = size_in_bytes(bytes_at(chapter, step))
     summary = f" saved, peak {size_in_bytes(peak)}, {count(len(held), 'tensor')}"
     rows = [row((now, "value"), summary), *_chart(moment, width, peak)]
-    for node, name, value, size in sorted(held, key=lambda each: -each[3])[:MAX_LISTED]:
+    for since, _, value, size, name, node in sorted(held, key=lambda each: -each.bytes)[
+        :MAX_LISTED
+    ]:
         rows.append(
             row(
                 (f"{size_in_bytes(size):>7} ", "value"),
                 (shorten_path(moment.names.memory(value) or name, max(16, width // 3)), "name"),
                 (f" {shape_of(value)}, by ", "faint"),
-                (moment.names.node(node.event.id), "node"),
-                target=node.event.step,
+                (moment.names.node(node) if node else "a checkpoint", "node"),
+                target=since,
             )
         )
     return rows

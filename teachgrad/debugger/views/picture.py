@@ -17,6 +17,7 @@ from teachgrad.debugger.text import printable, shorten, shorten_path
 from teachgrad.debugger.views.graph import Fold, Unit, sketch
 
 LEGEND = "▶ running  ● ready  ✓ ran  ◎ taken by grad()  × pruned  ◆ hooks  ∂ derivative  ⊞ folded"
+LEGEND += "  ▼0 argument 0  #4 sequence number"
 MARKS: dict[NodeState, Piece] = {
     "idle": (" ", "plain"),
     "waiting": (" ", "plain"),

@@ -2,6 +2,8 @@
 
 from teachgrad.debugger.replay import Moment
 from teachgrad.debugger.rows import Row, note, row
+from teachgrad.debugger.stories import enclosing
+from teachgrad.recording import events
 
 MAX_ROWS = 100
 
@@ -31,4 +33,8 @@ def scheduler(moment: Moment) -> list[Row]:
                     current=title == "running",
                 )
             )
+    for outer in enclosing(story.span, events.Visit):
+        if paused := moment.chapter.pass_around(outer):
+            where = f"pass {paused.opening.number}, in {moment.names.node(outer.opening.node)}"
+            rows.append(row(f"{'paused':<8}", (where, "warning"), target=outer.first))
     return rows

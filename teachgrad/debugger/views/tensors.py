@@ -7,7 +7,6 @@ from collections.abc import Iterator
 
 from teachgrad.debugger.numbers import (
     as_float,
-    brief,
     elements_of,
     number,
     same_numbers,
@@ -27,7 +26,8 @@ Line = list[Piece]
 
 def facts(tensor: TensorValue) -> str:
     """What is not the default."""
-    words = [shape_of(tensor)] if tensor.shape else []
+    is_evident = tensor.elements and len(tensor.shape) < 2
+    words = [f"shape {shape_of(tensor)}"] if tensor.shape and not is_evident else []
     words += [tensor.dtype] if tensor.dtype != "float32" else []
     words += [tensor.device] if tensor.device != "cpu" else []
     return " ".join(words + (["tracked"] if tensor.tracked else []))
@@ -85,9 +85,7 @@ def _heat(value: float, largest: float) -> Piece:
 def _statistics(tensor: TensorValue, changed: bool) -> list[Line]:
     stats, role = stats_of(tensor), _role(changed)
     if stats is None:
-        return [
-            [(brief(tensor), role), (f" {facts(tensor).removeprefix(shape_of(tensor))}", "faint")]
-        ]
+        return [[(facts(tensor) or "a scalar", role)]]
     first: Line = [
         (f"norm {number(stats.norm)}{'*' * changed}", role),
         (f"  {facts(tensor)}", "faint"),

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from teachgrad.debugger.describe import outcome_of
+from teachgrad.debugger.describe import outcome_of, taken
 from teachgrad.debugger.hook_kinds import kind_of
 from teachgrad.debugger.origins import producer_of
 from teachgrad.debugger.replay import Moment
@@ -96,7 +96,7 @@ def _entries(moment: Moment) -> Iterator[Entry]:
             yield _several("in", event.grads)
             yield from _sent(moment, event.node, event.sent)
         case events.Captured():
-            yield _several("taken", event.grads)
+            yield _several("taken", taken(moment.chapter, event))
         case events.Skipped() if moment.visit:
             yield _several("arrived", moment.visit.opening.grads)
             yield Entry("grad_output", None)
