@@ -12,7 +12,7 @@ from timing import print_heading, print_row, seconds, summary
 from teachgrad.pytorch.session import recording_to
 from teachgrad.recording.settings import Settings
 
-ROUNDS = 9
+ROUNDS = 15
 CHOICES = {
     "default": (Settings(), 2),
     "`--values shapes`": (Settings(values="shapes"), 1.2),

@@ -123,6 +123,8 @@ class GraphProbe(Part):
     def meet(self, values: Iterable[Any], *, up_to_date: bool = False) -> None:
         """Declare all that leads to the tensors among `values`."""
         tensors = [tensor for tensor in tensors_in(values) if tensor.requires_grad]
+        if not tensors:
+            return
         bases = [base for tensor in tensors if (base := internals.base_of(tensor)) is not None]
         nodes = [self.node_of(tensor, up_to_date=up_to_date) for tensor in tensors]
         if up_to_date:
@@ -151,7 +153,8 @@ class GraphProbe(Part):
         self.recorder.allow_cut()
         saved = {known: list(internals.saved_by(node)) for known, node in new.items()}
         kept = [tensor for each in saved.values() for _, tensor in each if tensor is not None]
-        results = {(self.known_for(each), each.output_nr): each for each in [*kept, *tensors]}
+        shown = [each for each in (*kept, *tensors) if each.requires_grad]
+        results = {(self.known_for(each), each.output_nr): each for each in shown}
         for known, node in sorted(new.items(), key=lambda pair: _turn(pair[1])):
             self._declare(known, node, results, saved[known])
 

@@ -11,12 +11,12 @@ from teachgrad._frames import Origin
 from teachgrad.pytorch import internals
 from teachgrad.pytorch.internals import Table
 from teachgrad.pytorch.part import Part, aside
-from teachgrad.pytorch.tables import Own, Watched, multi_grad_cell, unwatched
+from teachgrad.pytorch.tables import OWN, Own, Watched, multi_grad_cell, unwatched
 from teachgrad.recording import events
 from teachgrad.recording.functions import code_of, owner_of
 from teachgrad.recording.kinds import HookKind
 from teachgrad.recording.recorder import Span
-from teachgrad.recording.values import TensorValue
+from teachgrad.recording.values import NOT_SEEN, TensorValue, Value
 
 if TYPE_CHECKING:
     from teachgrad.pytorch.graph import Known
@@ -47,6 +47,10 @@ class Registration:
     def __init__(self, probe: Probe, event: events.Hook) -> None:
         self.probe = probe
         self.event = event
+        # A checkpoint fires hundreds of these. At the least detail, their arguments are left out.
+        settings = probe.recorder.settings
+        is_thrifty = settings.values == "shapes" and not settings.watch_writes
+        self.is_routine = is_thrifty and event.origin == "engine" and event.kind.endswith("pack")
         self.holder: int | None = None  # it lives as long as this does. None until it is declared
         self.known: Known | None = None  # the node that it is on
         self.removed_in: int | None = None  # the last segment that has heard of it
@@ -104,6 +108,8 @@ class HookProbe(Part):
         self, table: Table, kind: HookKind, target: Callable[[], Target], fresh: Fresh | None = None
     ) -> None:
         """Watch every hook in `table`, however it got there."""
+        if len(table) == 1 and OWN in table:
+            return
         for key, hook in list(table.items()):
             is_bound = kind == "load_state_dict_pre" and type(hook) is internals.BoundHook
             function = hook.hook if is_bound else hook
@@ -165,13 +171,17 @@ class HookProbe(Part):
         if registration.holder is None:  # on a node that only an unrecorded pass has reached
             return None
         probe, event = self.probe, registration.event
-        probe.passes.before_hook(registration, args)
-        if registration.before:
-            registration.before()
-        # The node whose tensor is being packed is only half built.
-        probe.spans.catch_up(*args * (event.kind != "pack"))
-        with probe.values.without_numbers(event.origin == "engine"):
-            given = probe.values.each(args)
+        given: list[Value] = [NOT_SEEN]
+        if registration.is_routine:
+            probe.graph.note_new_nodes()
+        else:
+            probe.passes.before_hook(registration, args)
+            if registration.before:
+                registration.before()
+            # The node whose tensor is being packed is only half built.
+            probe.spans.catch_up(*args * (event.kind != "pack"))
+            with probe.values.without_numbers(event.origin == "engine"):
+                given = probe.values.each(args)
         firing = events.Firing(self.recorder.new_id(), self.id_of(registration), given)
         firing.at = self.here()
         span = self.recorder.begin(firing)
@@ -185,6 +195,10 @@ class HookProbe(Part):
     ) -> None:
         probe, event, firing = self.probe, registration.event, span.opening
         assert isinstance(firing, events.Firing)
+        if registration.is_routine:
+            probe.graph.note_new_nodes()
+            self.recorder.end(span, events.End(firing.id, NOT_SEEN))
+            return
         probe.spans.catch_up(*(returned, args) * (event.kind != "pack"))
         with probe.values.without_numbers(event.origin == "engine"):
             end = events.End(firing.id, probe.values.of(returned))

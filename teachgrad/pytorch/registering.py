@@ -6,6 +6,7 @@ import sys
 import threading
 from collections import OrderedDict
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import torch
@@ -39,7 +40,8 @@ class RegistrationProbe(Part):
         patches.around(torch.Tensor, "register_hook", self._on_tensor)
         patches.around(torch.Tensor, "register_post_accumulate_grad_hook", self._on_tensor)
         patches.around(torch.Tensor, "retain_grad", self._retain_grad)
-        patches.around(*internals.ADD_NODE_HOOK, self._on_node)
+        on_node = partial(self._on_node, getattr(*internals.ADD_NODE_HOOK))  # as direct as can be
+        patches.replace(*internals.ADD_NODE_HOOK, on_node)
         patches.around(*internals.PUSH_SAVED_HOOKS, self._push_pair)
         patches.around(*internals.POP_SAVED_HOOKS, self._pop_pair)
         patches.around(*internals.HOOK_ONE_SAVED, self._on_saved_tensor)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import threading
 import weakref
@@ -31,8 +32,9 @@ class Memory:
     """Stands for a storage. A reference to the real one, even a weak one, would make the engine
     copy gradients that it could have kept."""
 
-    def __init__(self, memory_id: int) -> None:
+    def __init__(self, memory_id: int, address: int = 0) -> None:
         self.id = memory_id
+        self.address = address
 
 
 class Notes(weakref.ref[torch.Tensor]):
@@ -90,7 +92,7 @@ class Summaries(Describer[torch.Tensor]):
             swap(*args, **kwargs)
         finally:
             for pair in zip(noted, facts, strict=True):
-                self._attach(*pair)
+                self._attach(*pair).memory = None
 
     def note_up_to_date(self, tensor: torch.Tensor) -> None:
         if internals.base_of(tensor) is not None:
@@ -101,10 +103,13 @@ class Summaries(Describer[torch.Tensor]):
         return is_plain and internals.storage_address(tensor) in self._memories
 
     def _memory_of(self, tensor: torch.Tensor, notes: Notes) -> Memory:
+        known = notes.memory  # if that has an address, the tensor has plain memory
+        if known and known.address and known.address == internals.storage_address(tensor):
+            return known
         if internals.has_plain_memory(tensor):
             address = internals.storage_address(tensor)
             if (memory := self._memories.get(address)) is None:
-                memory = self._memories[address] = Memory(self._recorder.new_id())
+                memory = self._memories[address] = Memory(self._recorder.new_id(), address)
             notes.memory = memory
         notes.memory = notes.memory or Memory(self._recorder.new_id())
         return notes.memory
@@ -120,8 +125,8 @@ class Summaries(Describer[torch.Tensor]):
             notes.id,
             self._memory_of(tensor, notes).id,
             _shape_of(tensor),
-            str(tensor.dtype).removeprefix("torch."),
-            str(tensor.device),
+            _name_of(tensor.dtype),
+            "cpu" if tensor.is_cpu else str(tensor.device),
             version_of(tensor),
             tensor.requires_grad,
             known.id if known else 0,
@@ -144,7 +149,7 @@ class Summaries(Describer[torch.Tensor]):
         """A node's result that went straight into another operation: the node knows its shape."""
         new_id = self._recorder.new_id
         known.unseen[number] = new_id()
-        dtype = str(output.dtype).removeprefix("torch.")
+        dtype = _name_of(output.dtype)
         value = TensorValue(known.unseen[number], new_id(), _shape_of(output), dtype)
         value.device, value.tracked, value.node, value.output = (
             str(output.device), True, known.id, number,
@@ -187,6 +192,11 @@ class Summaries(Describer[torch.Tensor]):
 
 def version_of(tensor: torch.Tensor) -> int:
     return 0 if tensor.is_inference() else int(internals.version_of(tensor))
+
+
+@functools.cache
+def _name_of(dtype: torch.dtype) -> str:
+    return str(dtype).removeprefix("torch.")
 
 
 def _shape_of(shaped: Any) -> tuple[int, ...]:

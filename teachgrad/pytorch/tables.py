@@ -6,7 +6,6 @@ import copy
 import operator
 import weakref
 from collections.abc import Callable
-from contextlib import suppress
 from types import CellType
 from typing import TYPE_CHECKING, Any, SupportsIndex
 
@@ -106,15 +105,22 @@ def multi_grad_cell(hook: Any) -> CellType | None:
 
 class Tables:
     def __init__(self) -> None:
-        self._touched: weakref.WeakValueDictionary[int, Table] = weakref.WeakValueDictionary()
+        self._touched: dict[int, weakref.ref[Table]] = {}
+        self._sweep_at = 4096
 
     def put(self, table: Table, key: int, hook: Any) -> None:
         table[key] = hook
-        with suppress(TypeError):  # a plain dict keeps its stand-ins, which will only pass calls on
-            self._touched[id(table)] = table
+        if type(table) is dict:  # it takes no weak reference. Its stand-ins will only pass calls on
+            return
+        self._touched[id(table)] = weakref.ref(table)
+        if len(self._touched) > self._sweep_at:
+            for address, reference in list(self._touched.items()):
+                if reference() is None:
+                    self._touched.pop(address, None)
+            self._sweep_at = 2 * len(self._touched) + 4096
 
     def restore(self) -> None:
-        for table in list(self._touched.values()):
+        for table in filter(None, [each() for each in list(self._touched.values())]):
             for key, hook in list(table.items()):
                 if type(hook) is Own:
                     del table[key]

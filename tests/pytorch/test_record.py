@@ -8,6 +8,7 @@ import threading
 import pytest
 
 import teachgrad
+from teachgrad.debugger import listing
 from teachgrad.recording import events
 from teachgrad.recording.session import Unavailable
 from tests.oracle import pytorch
@@ -142,6 +143,16 @@ def test_a_long_run_is_cut_into_segments_and_leaves_nothing_behind(torch):
     assert len(fired(trace)) == 400 and len(trace.replay.file.extents) > 2
     assert counts[1] - counts[0] < 300
     assert "unknown" not in str(trace)
+
+
+def test_shapes_alone_still_show_a_checkpoints_rerun(torch):
+    from torch.utils.checkpoint import checkpoint
+
+    layer = torch.nn.Tanh()
+    with record(values="shapes") as trace:
+        checkpoint(layer, torch.ones(2, requires_grad=True), use_reentrant=False).sum().backward()
+    text = "\n".join(listing.timeline(trace.replay, explained=True))
+    assert "[non-reentrant-checkpoint]" in text and "[2 values]" in text
 
 
 def test_only_the_passes_asked_for(torch):
