@@ -59,7 +59,7 @@ class ConstantTerms(Detector):
         whole = self.run.code.statement(self.run.code.at(node.event.at))
         sums = [each for each in ast.walk(whole or ast.Pass()) if isinstance(each, ast.BinOp)]
         addends = {quote(each) for each in _addends(sums[0])} if sums else set()
-        return any(quote(each) in addends for each in _addends(cuts.operand_of(cut.node)))
+        return any(quote(each) in addends for each in _addends(cuts.operand_of(self.run, cut.node)))
 
     def _is_from_the_past(self, cut: cuts.Break, node: NodeStory) -> bool:
         """A baseline or a running total, left by a step that has already been differentiated."""

@@ -16,6 +16,7 @@ from teachgrad.debugger.stories import NodeStory, PassStory
 from teachgrad.recording import events
 from teachgrad.recording.values import TensorValue
 
+NEARBY = 4  # steps between a read and the error that it leads to
 NO_PASS = Reason(
     "early", "no backward pass has reached it yet",
     "call `backward()` first, or test for None.", "accumulate-in-place",
@@ -50,6 +51,8 @@ class MissingGrads(Detector):
             return  # a library looked, on the user's behalf
         if (reason := self._reason(event, read)) is None:
             return
+        if isinstance(self.run.code.statement(read), ast.Assert) and not self._fails(event):
+            return
         is_a_test = read is None or self._is_a_test(read)
         if read and is_a_test and reason.sort not in ("cut", "cast", "late"):
             return
@@ -63,7 +66,12 @@ class MissingGrads(Detector):
     def on_exit(self, event: events.Exit) -> Iterator[Finding]:
         """Python's complaint about a NoneType is only the symptom."""
         read = self._last_read
-        if read and not read.span and "NoneType" in event.message and read.step >= event.step - 4:
+        if (
+            read
+            and not read.span
+            and "NoneType" in event.message
+            and read.step >= event.step - NEARBY
+        ):
             self.run.explained_error = event.message
             reason = self._reason(read, self._read_at(read)) or NO_PASS
             yield replace(self._finding(read, reason, "fault"), is_fatal=True)
@@ -81,6 +89,11 @@ class MissingGrads(Detector):
         if story is None or self.chapter.passes.get(story.opening.id) is not story:
             return None
         return _why_none(self.run, story, tensor, self._changes.get(tensor.id), receiver(read))
+
+    def _fails(self, assertion: events.GradMissing) -> bool:
+        last = self.chapter.steps[-1]
+        is_failure = isinstance(last, events.Exit) and last.error == "AssertionError"
+        return is_failure and last.step - assertion.step <= NEARBY
 
     def _read_at(self, event: events.GradMissing) -> ast.AST | None:
         code = self.run.code.at(event.at)

@@ -47,7 +47,7 @@ def _no_graph(run: Run, error: events.Raised, value: ast.AST | None, role: str) 
             "leave `requires_grad` on for what should be trained.",
             (frozen[-1].at, "frozen here"), (error.at, role),
         )  # fmt: skip
-    made = [each for each in run.flow.behind(value) if last_name(receiver(each)) == "torch"]
+    made = filter(run.code.is_from_a_library, run.flow.behind(value))
     return run.finding(
         "no-graph", "fault", "root-checks",
         f"{name} has no graph, as nothing that it is computed from required grad at the time.",

@@ -136,6 +136,7 @@ class NonFinite(Detector):
         if finding := self._in_hook(story, visit, outcome):
             return finding
         node = self.chapter.nodes.get(visit.opening.node)
+        maker = self.chapter.nodes.get(node.event.made_by) if node else None  # a second derivative
         made = odd(sent_by(visit)) or odd(visit.opening.grads) or "NaN"
         cause = (
             f"the loss is finite, but the backward of {self.names.node_type(visit.opening.node)} "
@@ -147,6 +148,7 @@ class NonFinite(Detector):
             fix = "masking the result is too late. Make the input safe: `torch.where(ok, x, 1.0)`."
         return self.run.finding(
             CODE, "fault", RULE, cause + outcome, fix,
+            (maker, "its derivative has a derivative that is not finite"),
             (node, f"its derivative is the first {made}"),
             (mask, "masked here"), (story.opening.at, "in this pass"),
             step=visit.first,

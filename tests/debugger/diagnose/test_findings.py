@@ -1,5 +1,6 @@
 """`why` names the cause and the lines, and tells wrong scripts from those that only look so."""
 
+import ast
 import re
 import subprocess
 import sys
@@ -63,6 +64,34 @@ def test_no_fix_gets_a_fault(name, tmp_path):
     path = tmp_path / "fix.py"
     path.write_text(text[: text.index('print("-- symptom')] + text[text.index('print("-- fix') :])
     assert [each for each in findings(recorded(path)) if each.is_fault] == []
+
+
+def disguised(text):
+    """With other names for its variables and for `torch`, on the same lines."""
+    tree = ast.parse(text)
+    names = {
+        n.id
+        for n in ast.walk(tree)
+        if isinstance(getattr(n, "ctx", 0), ast.Store) and hasattr(n, "id")
+    }
+    names |= {n.arg for n in ast.walk(tree) if isinstance(n, ast.arg)} - {"self"}
+    for number, name in enumerate(sorted(names)):
+        text = re.sub(rf"(?<![\w.\"]){name}\b(?!=)", f"v{number}", text)
+    return re.sub(r"(?<!from )\btorch\.", "th.", text).replace(
+        "import torch\n", "import torch as th\n"
+    )
+
+
+@pytest.mark.parametrize("name", QUESTIONS)
+def test_answers_survive_renaming_and_reordering(name, tmp_path):
+    text, path = disguised(case(f"reports/{name}").read_text()), tmp_path / "other.py"
+    start, fix = text.index('print("-- symptom'), text.index('print("-- fix')
+    fix_first = text[:start] + text[fix:]  # on objects of its own
+    path.write_text(fix_first + text[:fix])
+    found, shift = findings(recorded(path)), fix_first.count("\n")
+    for code, lines, _ in QUESTIONS[name]:
+        named = [{p.line - shift for p in each.places} for each in found if each.code == code]
+        assert any(set(lines) <= each for each in named), found
 
 
 @pytest.mark.parametrize("script", SCRIPTS, ids=lambda script: script.name)

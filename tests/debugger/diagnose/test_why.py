@@ -121,6 +121,16 @@ def test_the_users_text_stays_text(tmp_path):
     assert "\x1b" not in str(trace.why()) and "\\x1b[2J" in str(trace.why())
 
 
+def test_a_cause_is_followed_into_another_file(tmp_path, monkeypatch):
+    (tmp_path / "own_penalties.py").write_text("def size(t):\n    return t.norm().item()\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    text = (
+        "import own_penalties\nout = mlp()(data)\n(out.sum() + own_penalties.size(out)).backward()"
+    )
+    (finding,) = trace_of(text, tmp_path).why()
+    assert finding.places[0].file.endswith("own_penalties.py") and finding.places[0].line == 2
+
+
 def test_from_python():
     with teachgrad.record() as trace:
         w = teachgrad.ones(2, requires_grad=True)

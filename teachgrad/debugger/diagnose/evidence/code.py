@@ -6,6 +6,7 @@ import ast
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from pathlib import PureWindowsPath
 from typing import TypeAlias
 
 from teachgrad.debugger.text import shorten
@@ -62,6 +63,9 @@ class Code:
         self.calls: dict[str, list[ast.Call]] = defaultdict(list)  # by the last name of the callee
         self.functions: dict[str, list[ast.FunctionDef]] = defaultdict(list)
         self.classes: dict[str, ast.ClassDef] = {}
+        paths = [PureWindowsPath(each.path) for each in sources.values()]  # it knows both slashes
+        self._own = {name for path in paths for name in (path.stem, path.parent.name)} - {"torch"}
+        self._imported: set[str] = set()  # the names that came from libraries
         self._sources: dict[ast.AST, int] = {}
         self._on_line: dict[Line, list[ast.expr | ast.stmt]] = defaultdict(list)  # outermost first
         for source in list(sources.values()):
@@ -82,6 +86,10 @@ class Code:
                 self.calls[last_name(node)].append(node)
             elif isinstance(node, ast.FunctionDef):
                 self.functions[node.name].append(node)
+            elif isinstance(node, ast.alias):
+                origin = getattr(self.parents[node], "module", None) or node.name
+                if origin.partition(".")[0] not in self._own:
+                    self._imported.add(node.asname or node.name.partition(".")[0])
             elif isinstance(node, ast.ClassDef):
                 self.classes[node.name] = node
 
@@ -133,6 +141,13 @@ class Code:
                         return each
                 waiting += [last_name(base) for base in found.bases]
         return None
+
+    def is_from_a_library(self, node: ast.AST | None) -> bool:
+        """`torch.add` and `F.relu(x)` are; `x.add` is not."""
+        owner = receiver(node)
+        while isinstance(owner, ast.Attribute):
+            owner = owner.value
+        return isinstance(owner, ast.Name) and owner.id in self._imported
 
     def everything(self) -> Iterator[ast.AST]:
         return iter(self._sources)

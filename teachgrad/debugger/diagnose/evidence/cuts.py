@@ -32,6 +32,8 @@ WAYS = {
         "compute with the tensor itself, and convert only what is logged", "grad-modes"),
     "tensor": Way("copies the numbers into a new tensor with no history",
         "use the tensor itself, or join several with `torch.stack`", "grad-modes"),
+    "stored": Way("puts only the numbers into a leaf, without their history",
+        "compute with the tensor itself, as in `F.linear(x, weight)`", "grad-modes", True),
     "discrete": Way("gives integers or booleans, which have no gradient",
         "compute the loss from the continuous scores", "grad-modes"),
     "grad": Way("ran without `create_graph=True`, so the gradient that it gives has no graph",
@@ -58,6 +60,7 @@ class Break(NamedTuple):
     cut: events.Cut | None = None
     opening: events.Pass | None = None  # the pass, if `how` is "grad"
     switch: ast.AST | None = None  # what turned grad mode off
+    earlier: ast.AST | None = None  # where the numbers had already left their tensor
 
     @property
     def way(self) -> Way:
@@ -78,7 +81,11 @@ class Break(NamedTuple):
     @property
     def clues(self) -> list[Clue]:
         role = "not recorded here" if self.how in ("no_grad", "grad") else "the graph is cut here"
-        return [(self.at, role), (self.switch, "grad mode is turned off here")]
+        return [
+            (self.at, role),
+            (self.switch, "grad mode is turned off here"),
+            (self.earlier, "the numbers are taken out here"),
+        ]
 
 
 def may_cut(node: ast.AST) -> str:
@@ -88,9 +95,15 @@ def may_cut(node: ast.AST) -> str:
     if isinstance(node, ast.Attribute):
         is_a_value = last_name(node.value) not in ("autograd", "utils", "self")
         return node.attr if node.attr in ("data", "grad") and is_a_value else ""
-    if isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and node.func.id == "float":
+    if isinstance(node, ast.Call) and (
+        getattr(node.func, "id", "") == "float" or _owner(node) == "math"
+    ):
         return "number"
     return _BY_NAME.get(last_name(node), "") if isinstance(node, ast.Call) else ""
+
+
+def _owner(node: ast.AST | None) -> str:
+    return last_name(receiver(node))
 
 
 def _newest(run: Run, node: ast.AST, how: str) -> events.Cut | None:
@@ -110,29 +123,29 @@ def has_graph(run: Run, value: ast.AST | None, stop: Stop = may_cut) -> bool:
     )
 
 
-def operand_of(node: ast.AST | None) -> ast.AST | None:
+def operand_of(run: Run, node: ast.AST | None) -> ast.AST | None:
     """What a conversion converts."""
     if isinstance(node, ast.Compare):
         return node.left
     owner = receiver(node)
-    return argument(node, 0, "data") if last_name(owner) in ("torch", "nn") or not owner else owner
+    return argument(node, 0, "data") if run.code.is_from_a_library(node) or not owner else owner
 
 
-def _sides(code: ast.AST | None) -> list[ast.expr]:
+def _sides(run: Run, code: ast.AST | None) -> list[ast.expr]:
     match code:
         case ast.AugAssign():
             return [code.target, code.value]
         case ast.BinOp():
             return [code.left, code.right]
         case ast.Call(func=ast.Attribute(value=owner, attr="add" | "add_" | "sub" | "sub_")):
-            return code.args if last_name(owner) == "torch" else [owner, *code.args]
+            return code.args if run.code.is_from_a_library(code) else [owner, *code.args]
     return []
 
 
 def operands(run: Run, node: NodeStory) -> tuple[ast.AST, ast.AST] | None:
     """The untracked and the tracked operand of an operator that has one of each."""
     code, known = run.code.at(node.event.at), run.chapter.nodes.get(next(iter(node.inputs), 0))
-    sides = _sides(code)
+    sides = _sides(run, code)
     if len(sides) != 2 or known is None:
         return None
     left, right = sides
@@ -156,8 +169,13 @@ def _confirmed(run: Run, node: ast.AST) -> Break | None:
     if how in ("detach", "data"):
         cut = _newest(run, node, how)
         return Break(how, place, text, node, cut) if cut else None
-    if how and has_graph(run, operand_of(node), lambda _: False):
-        return Break(how, place, text, node)
+    if how and has_graph(run, operand_of(run, node), lambda _: False):
+        before = (
+            each for each in run.flow.behind(operand_of(run, node)) if may_cut(each) == "number"
+        )
+        return Break(
+            how, place, text, node, earlier=next(before, None) if how == "tensor" else None
+        )
     cut = _newest(run, node, "no_grad")
     return unrecorded(run, cut, node) if cut and cut.step > _tracked_at(run, node) else None
 
@@ -242,6 +260,6 @@ def loss_of(run: Run, place: events.Place | None) -> ast.expr | None:
     """What the `backward()` or `grad()` at a place differentiates."""
     call = run.code.call_at(place, "backward", "grad")
     owner = receiver(call)
-    if last_name(call) == "backward" and last_name(owner) not in ("autograd", ""):
+    if last_name(call) == "backward" and owner and not run.code.is_from_a_library(call):
         return owner
     return argument(call, 0, "outputs" if last_name(call) == "grad" else "tensors") or owner

@@ -135,11 +135,10 @@ class Flow:
     def callees(self, call: ast.Call) -> list[ast.FunctionDef]:
         code, name = self.code, last_name(call)
         is_method = isinstance(call.func, ast.Attribute)
-        owner = last_name(getattr(call.func, "value", None))
         if name in code.functions and name not in ("forward", "backward", "grad"):
             own = code.functions[name]
             fits = [f for f in own if isinstance(code.parents[f], ast.ClassDef) == is_method]
-            return [] if owner in ("torch", "F", "np") else fits
+            return [] if is_method and code.is_from_a_library(call) else fits
         could_be_module = name == "forward" or self.bindings.of_attribute(name)
         if (is_method and not could_be_module) or hasattr(builtins, name):
             return []

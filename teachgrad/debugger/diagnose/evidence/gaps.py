@@ -89,7 +89,7 @@ def _in_function(run: Run, node: NodeStory, visit: Span[events.Visit]) -> Gap | 
     backward, forward = run.code.method(kind, "backward"), run.code.method(kind, "forward")
     applied: Clue = node.event.at, "applied here"
     used = _returned(run, backward)
-    reads_saved = any(last_name(receiver(each)) == "ctx" for each in used if _is_saved(each))
+    reads_saved = any(_is_on_ctx(each, backward) for each in used)
     once = (each for each in (backward.decorator_list if backward else ()))
     decorator = next((each for each in once if last_name(each) == "once_differentiable"), None)
     if decorator and (reads_saved or _is_tracked(visit.opening.grads)):
@@ -100,13 +100,15 @@ def _in_function(run: Run, node: NodeStory, visit: Span[events.Visit]) -> Gap | 
         )  # fmt: skip
     leaving = next((n for n in used if last_name(n) in LEAVING or _under_no_grad(run, n)), None)
     is_lost = _is_tracked(visit.opening.grads) and _is_a_constant(sent_by(visit))
-    if is_lost or (leaving and reads_saved):
+    has_tracked = any(each.value is None or each.value.tracked for each in node.event.saved)
+    if is_lost or (leaving and reads_saved and (has_tracked or not node.event.saved)):
         how = f"at `{quote(leaving)}`" if leaving else "on the way to its result"
         return Gap(
             f"`{kind}.backward` leaves the graph {how}",
             "write `backward` with differentiable operations: no NumPy, `detach()` or `no_grad()`.",
             "gradients-have-graphs", [(leaving or backward, "not recorded here"), applied],
         )  # fmt: skip
+    forward = run.code.method(kind, "setup_context") or forward
     if forward and (stash := _intermediate(run, forward, used, len(node.event.edges))):
         return Gap(
             f"`{kind}.backward` uses `{quote(stash)}`, which `forward` computed with grad mode "
@@ -117,8 +119,9 @@ def _in_function(run: Run, node: NodeStory, visit: Span[events.Visit]) -> Gap | 
     return None
 
 
-def _is_saved(node: ast.AST) -> bool:
-    return isinstance(node, ast.Attribute) and node.attr != "needs_input_grad"
+def _is_on_ctx(node: ast.AST, method: ast.FunctionDef | None) -> bool:
+    is_kept = isinstance(node, ast.Attribute) and node.attr != "needs_input_grad"
+    return is_kept and method is not None and last_name(receiver(node)) in parameters(method)[:1]
 
 
 def _under_no_grad(run: Run, node: ast.AST) -> bool:
@@ -141,11 +144,12 @@ def _intermediate(
             outputs |= {quote(each) for each in getattr(node.value, "elts", [node.value])}
         elif isinstance(node, ast.Call) and last_name(node) == "save_for_backward":
             kept += node.args if "saved_tensors" in attributes else []
-        elif isinstance(node, ast.Assign) and last_name(receiver(node.targets[0])) == "ctx":
+        elif isinstance(node, ast.Assign) and _is_on_ctx(node.targets[0], forward):
             kept += [node.value] if last_name(node.targets[0]) in attributes else []
     for value in kept:
-        if not (isinstance(value, ast.Name) and (value.id in inputs or value.id in outputs)):
-            names = {last_name(each) for each in run.flow.behind(value, _is_flat)}
-            if names.intersection(inputs[:tensor_inputs]):
-                return value
+        way = [each for each in run.flow.behind(value, _is_flat) if run.code.scope(each) is forward]
+        is_computed = any(isinstance(each, ast.Call | ast.BinOp | ast.UnaryOp) for each in way)
+        varies = not {last_name(each) for each in way}.isdisjoint(inputs[:tensor_inputs])
+        if is_computed and varies and quote(value) not in outputs:
+            return value
     return None

@@ -20,7 +20,7 @@ from teachgrad.recording import events
 # On the CPU, each of these gives a tensor or an array that shares the memory it was given.
 ALIASING = frozenset(
     ("detach", "data", "cpu", "numpy", "view", "view_as", "reshape", "flatten", "squeeze", "T", "t",
-     "unsqueeze", "transpose", "permute", "contiguous", "float", "expand", "grad")
+     "unsqueeze", "transpose", "permute", "contiguous", "float", "expand", "grad", "to")
 )  # fmt: skip
 NOT_ADDITIVE = frozenset(
     ("clamp", "clamp_", "clip", "clip_", "clamp_min", "clamp_max", "norm", "normalize", "sign",
@@ -81,33 +81,38 @@ class HookCode:
 
     def is_closure(self) -> bool:
         """Whether two functions with this code could do different things."""
-        if self.function is None:
+        function = self.function
+        if function is None or function.args.defaults:
             return True
-        arguments, used = self.function.args, names_in(self.function) - set(self._arguments)
-        if (
-            arguments.defaults
-            or "self" in used
-            or len(parameters(self.function)) > len(self._arguments)
-        ):
+        if len(parameters(function)) > len(self._arguments):  # `partial` gives it the rest
             return True
-        scopes = (each for each in self._code.around(self.function) if hasattr(each, "args"))
-        outer = (scope for scope in scopes if isinstance(scope, ast.FunctionDef | ast.Lambda))
-        return any(used & set(parameters(scope)) for scope in outer)
+        outer = list(self._code.around(function))
+        if isinstance(outer[0], ast.ClassDef):
+            return not self._has_one_instance(outer[0])
+        used = names_in(function) - set(self._arguments)
+        scopes = (each for each in outer if isinstance(each, ast.FunctionDef | ast.Lambda))
+        return "self" in used or any(used & set(parameters(scope)) for scope in scopes)
+
+    def _has_one_instance(self, kind: ast.ClassDef) -> bool:
+        made = self._code.calls.get(kind.name, [])
+        once = ast.Assign | ast.Module
+        return len(made) == 1 and all(isinstance(n, once) for n in self._code.around(made[0]))
 
     def kept(self) -> list[Kept]:
-        found = []
-        aliases = {name: (argument, True) for name, argument in self._arguments.items()}
+        aliases = {name: (given, True) for name, given in self._arguments.items()}
         aliases = {name: what for name, what in aliases.items() if what[0] != "module"}
-        outer = {name for node in self._nodes if isinstance(node, ast.Global | ast.Nonlocal)
-                 for name in node.names}  # fmt: skip
-        for node in self._nodes:
-            for store, value, overwrites in _stores(node):
-                if (what := _made_from(value, aliases)) is None:
-                    continue
-                if isinstance(store, ast.Name) and overwrites is None and store.id not in outer:
-                    aliases[store.id] = what
-                else:
-                    found.append(Kept(value, store, *what, overwrites is not False))
+        declared = (node for node in self._nodes if isinstance(node, ast.Global | ast.Nonlocal))
+        outer = {name for node in declared for name in node.names}
+        found, containers = [], set()  # those that the hook makes, and that die with the firing
+        stores = [each for node in self._nodes for each in _stores(node)]
+        for store, value, overwrites in sorted(stores, key=lambda each: each[1].lineno):
+            what = _made_from(value, aliases)
+            if isinstance(store, ast.Name) and overwrites is None and store.id not in outer:
+                aliases.pop(store.id, None)
+                aliases |= {store.id: what} if what else {}
+                containers |= {store.id} if isinstance(value, ast.Dict | ast.List) else set()
+            elif what and containers.isdisjoint(names_in(store)):
+                found.append(Kept(value, store, *what, overwrites is not False))
         return found
 
 
@@ -137,6 +142,8 @@ def _made_from(value: ast.expr, aliases: dict[str, tuple[str, bool]]) -> tuple[s
         return aliases.get(value.id)
     if isinstance(value, ast.Tuple | ast.List):
         return next(filter(None, (_made_from(each, aliases) for each in value.elts)), None)
+    if isinstance(value, ast.IfExp):
+        return _made_from(value.body, aliases) or _made_from(value.orelse, aliases)
     inner = value.value if isinstance(value, ast.Subscript) else receiver(value)
     found = _made_from(inner, aliases) if inner else None
     if found and (isinstance(value, ast.Subscript) or last_name(value) in ALIASING):

@@ -19,6 +19,7 @@ MAKE_IT_A_LEAF = (
     "look at the gradient, but not to optimize the tensor."
 )
 BEFORE_BACKWARD = "move that line before `backward()`."
+UNREACHED = "this pass does not reach it"
 FACTORIES = ("tensor", "randn", "rand", "zeros", "ones", "full", "linspace", "arange", "from_numpy")
 
 
@@ -89,7 +90,7 @@ def _unused(run: Run, story: PassStory, *clues: Clue) -> Reason:
     return Reason(
         "unused", f"the loss of {run.named_pass(story.opening)} was not computed from it",
         "check that the loss uses this very tensor, and not a copy or a later one of that name.",
-        "wait-for-all-consumers", [*clues, (story.opening.at, "this pass does not reach it")],
+        "wait-for-all-consumers", [*clues, (story.opening, UNREACHED)],
         deliberate=True,
     )  # fmt: skip
 
@@ -130,7 +131,7 @@ def why_leaf_unreached(run: Run, story: PassStory, leaf: TensorValue) -> Reason:
         return reason
     if cut := parting(run, story, nodes, leaf.id, [*made, *(each.at for each in calls)]):
         return _of_cut(cut)
-    return _unused(run, story, (switched, "made here"))
+    return _unused(run, story, (story.opening, UNREACHED), (switched, "made here"))
 
 
 def _behind_a_checkpoint(run: Run, story: PassStory, calls: list[events.Call]) -> Reason | None:

@@ -6,6 +6,7 @@ import ast
 from collections.abc import Iterable
 
 from teachgrad.debugger.diagnose.evidence import graph
+from teachgrad.debugger.diagnose.evidence.code import argument, last_name, quote
 from teachgrad.debugger.diagnose.evidence.cuts import Break, breaks_behind, loss_of, unrecorded
 from teachgrad.debugger.diagnose.evidence.run import Run
 from teachgrad.debugger.stories import PassStory
@@ -39,10 +40,24 @@ def parting(
     # Without the source, or through code that is too indirect, the events alone must do.
     cut = next((each for each in reversed(cuts) if not _only_looks(run, each)), None)
     if cut is None:
-        return None
+        return _stored_in_a_leaf(run, touched - {None})
     if cut.how == "no_grad":
         return unrecorded(run, cut, None)
     return Break(cut.how, cut.at, run.text(cut.at), None, cut)
+
+
+def _stored_in_a_leaf(run: Run, touched: set[events.Place | None]) -> Break | None:
+    """A computed weight is put into a layer, from where the source no longer shows its way."""
+    for node in run.code.everything():
+        value: ast.AST | None = None
+        if isinstance(node, ast.Assign) and last_name(node.targets[0]) == "data":
+            value = node.value
+        elif isinstance(node, ast.Call) and last_name(node) in ("Parameter", "copy_"):
+            value = argument(node, 0)
+        made = run.flow.definition(value)
+        if made and any(touched.intersection(run.code.places(n)) for n in ast.walk(made)):
+            return Break("stored", run.code.place(node), quote(node), node)
+    return None
 
 
 def _only_looks(run: Run, cut: events.Cut) -> bool:
