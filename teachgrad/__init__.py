@@ -69,7 +69,9 @@ float64 = double = _dtypes.float64
 newaxis = None
 
 # These are loaded on first use.
-_PACKAGES = "accelerator backends linalg mps nn optim serialization testing version xpu"
+_PACKAGES = """
+    accelerator backends distributions linalg mps nn optim serialization testing version xpu
+"""
 _ALSO_IN_FUNCTIONAL = """
     adaptive_avg_pool1d avg_pool1d bilinear conv1d conv2d conv3d conv_transpose1d
     conv_transpose2d conv_transpose3d cosine_similarity group_norm layer_norm max_pool1d
@@ -79,6 +81,7 @@ _ALSO_IN_FUNCTIONAL = """
 if TYPE_CHECKING:
     from teachgrad import accelerator as accelerator
     from teachgrad import backends as backends
+    from teachgrad import distributions as distributions
     from teachgrad import linalg as linalg
     from teachgrad import mps as mps
     from teachgrad import nn as nn

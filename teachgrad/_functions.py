@@ -24,6 +24,7 @@ from teachgrad.operators.interchange import *
 from teachgrad.operators.logic import *
 from teachgrad.operators.masks import *
 from teachgrad.operators.matmul import *
+from teachgrad.operators.matrices import *
 from teachgrad.operators.norms import *
 from teachgrad.operators.powers import *
 from teachgrad.operators.printing import *
@@ -36,6 +37,7 @@ from teachgrad.operators.rounding import *
 from teachgrad.operators.sampling import *
 from teachgrad.operators.scatter import *
 from teachgrad.operators.scatter_reducing import *
+from teachgrad.operators.searching import *
 from teachgrad.operators.selection import *
 from teachgrad.operators.signs import *
 from teachgrad.operators.slices_by_index import *

@@ -1,4 +1,4 @@
-"""`torch.linalg`: its norms."""
+"""`torch.linalg`: norms, inverses and linear systems."""
 
 from teachgrad import _lazy
 from teachgrad._errors import user_error
@@ -7,11 +7,14 @@ from teachgrad.arrays import Number, dtypes
 from teachgrad.arrays.shapes import Dims, as_ints
 from teachgrad.operators.arguments import along_dims
 from teachgrad.operators.matmul import matmul
+from teachgrad.operators.matrices import LinAlgError as LinAlgError
+from teachgrad.operators.matrices import det, solve
+from teachgrad.operators.matrices import inverse as inv
 from teachgrad.operators.norms import matrix_norm, vector_norm
 from teachgrad.operators.out import with_out
 from teachgrad.operators.singular_values import svdvals
 
-__all__ = ["matmul", "matrix_norm", "norm", "svdvals", "vector_norm"]
+__all__ = ["det", "inv", "matmul", "matrix_norm", "norm", "solve", "svdvals", "vector_norm"]
 
 
 @along_dims

@@ -6,6 +6,7 @@ from teachgrad.operators import (
     indexing,
     masks,
     matmul,
+    matrices,
     products,
     rearranging,
     reshaping,
@@ -125,6 +126,8 @@ class ArrangingMethods:
     __matmul__ = matmul.matmul_operator
     __rmatmul__ = matmul.reflected_matmul
     matmul = matmul.matmul
+    inverse = matrices.inverse
+    det = matrices.det
     mm = products.mm
     bmm = products.bmm
     mv = products.mv

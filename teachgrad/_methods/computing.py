@@ -1,5 +1,6 @@
 """Pointwise operations."""
 
+from teachgrad._methods.old_forms import factor_may_come_first
 from teachgrad._methods.python_operators import infix, reflected
 from teachgrad.operators import (
     activations,
@@ -65,10 +66,10 @@ class ComputingMethods:
     __gt__ = infix(comparison.gt)
     __ge__ = infix(comparison.ge)
 
-    add = arithmetic.add
-    add_ = arithmetic.add_
+    add = factor_may_come_first(arithmetic.add, "alpha")
+    add_ = factor_may_come_first(arithmetic.add_, "alpha")
     sub = subtract = arithmetic.sub
-    sub_ = subtract_ = arithmetic.sub_
+    sub_ = subtract_ = factor_may_come_first(arithmetic.sub_, "alpha")
     mul = multiply = arithmetic.mul
     mul_ = multiply_ = arithmetic.mul_
     div = divide = true_divide = arithmetic.div
@@ -87,9 +88,9 @@ class ComputingMethods:
     lerp = blending.lerp
     lerp_ = blending.lerp_
     addcmul = blending.addcmul
-    addcmul_ = blending.addcmul_
+    addcmul_ = factor_may_come_first(blending.addcmul_, "value")
     addcdiv = blending.addcdiv
-    addcdiv_ = blending.addcdiv_
+    addcdiv_ = factor_may_come_first(blending.addcdiv_, "value")
 
     abs = absolute = signs.abs
     abs_ = absolute_ = signs.abs_

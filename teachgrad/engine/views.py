@@ -140,13 +140,14 @@ def _move(tensor: Tensor, node: Node, output_nr: int) -> None:
 def _check_unrestricted(view: Tensor, info: ViewInfo, happening: str) -> None:
     if info.restriction is None:
         return
-    maker, reason = type(view._grad_fn).__name__, info.restriction.value
+    node_name, reason = type(view._grad_fn).__name__, info.restriction.value
+    maker = node_name.rpartition("Backward")[0] or node_name
     if view._grad_fn is None:
         what = f"A view {reason} and {happening} modified inplace. That is forbidden."
     else:
         what = f"Output {view._output_nr} of {maker} is a view and {happening} modified inplace. "
         what += f"This view {reason}, so that is forbidden."
     fix = "`clone()` the view before the write, or use the out-of-place operation."
-    if maker == "BackwardHookFunctionBackward":
+    if maker == "BackwardHookFunction":
         fix += " A module's backward hook made this view: a tensor hook needs none."
     raise user_error(RuntimeError, what, fix)

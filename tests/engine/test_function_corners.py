@@ -179,6 +179,29 @@ def out_counts_as_one_write(torch):
     return outs, outs[0]._version
 
 
+def old_optimizers_give_the_factor_first(torch):
+    p, grad = torch.ones(3), torch.rand(3)
+    p.add_(-0.1, grad).sub_(2, grad).addcmul_(0.5, grad, grad).addcdiv_(3, grad, p.add(0, grad))
+    return p, outcome(lambda: p.add_(2, grad, alpha=2))[0]
+
+
+def a_singular_matrix_has_no_inverse(torch):
+    with pytest.raises(torch.linalg.LinAlgError, match="singular"):
+        torch.ones(2, 2).inverse()
+    return torch.ones(2, 2).det()
+
+
+def a_forbidden_write_to_a_view_is_explained_in_pytorchs_words(torch):
+    x, starts = leaf(torch) * 1, []
+    with torch.no_grad():
+        untracked = x[:1]
+    for view in untracked, x.split(1)[1]:
+        with pytest.raises(RuntimeError) as raised:
+            view.add_(1)
+        starts.append(str(raised.value).partition(" inplace")[0])
+    return starts
+
+
 def a_multi_grad_handle_is_a_removable_handle(torch):
     seen, x = [], leaf(torch)
     with torch.autograd.graph.register_multi_grad_hook([x], seen.append) as handle:

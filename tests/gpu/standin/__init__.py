@@ -56,7 +56,13 @@ def modules():
         asnumpy=asnumpy,
         get_default_memory_pool=lambda: machine.Pool(),
         lib=SimpleNamespace(stride_tricks=SimpleNamespace(as_strided=as_strided)),
-        linalg=SimpleNamespace(svd=routine("svd", np.linalg.svd, "full_matrices compute_uv")),
+        linalg=SimpleNamespace(
+            svd=routine("svd", np.linalg.svd, "full_matrices compute_uv"),
+            **{
+                name: routine(name, getattr(np.linalg, name), "")
+                for name in ("det", "inv", "solve")
+            },
+        ),
         cuda=SimpleNamespace(
             Device=machine.Device,
             Event=machine.Event,
