@@ -65,6 +65,7 @@ class Code:
         self.classes: dict[str, ast.ClassDef] = {}
         paths = [PureWindowsPath(each.path) for each in sources.values()]  # it knows both slashes
         self._own = {name for path in paths for name in (path.stem, path.parent.name)} - {"torch"}
+        self.own_imports: set[str] = set()  # the names that came from the user's other files
         self._imported: set[str] = set()  # the names that came from libraries
         self._sources: dict[ast.AST, int] = {}
         self._on_line: dict[Line, list[ast.expr | ast.stmt]] = defaultdict(list)  # outermost first
@@ -88,8 +89,9 @@ class Code:
                 self.functions[node.name].append(node)
             elif isinstance(node, ast.alias):
                 origin = getattr(self.parents[node], "module", None) or node.name
-                if origin.partition(".")[0] not in self._own:
-                    self._imported.add(node.asname or node.name.partition(".")[0])
+                is_own = origin.partition(".")[0] in self._own
+                names = self.own_imports if is_own else self._imported
+                names.add(node.asname or node.name.partition(".")[0])
             elif isinstance(node, ast.ClassDef):
                 self.classes[node.name] = node
 

@@ -13,7 +13,14 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple, TypeAlias
 
 from teachgrad.debugger.diagnose.evidence.bindings import Binding, Bindings
-from teachgrad.debugger.diagnose.evidence.code import Code, Line, argument, last_name, parameters
+from teachgrad.debugger.diagnose.evidence.code import (
+    Code,
+    Line,
+    argument,
+    last_name,
+    parameters,
+    receiver,
+)
 
 Stop: TypeAlias = Callable[[ast.AST], object]
 
@@ -134,7 +141,8 @@ class Flow:
 
     def callees(self, call: ast.Call) -> list[ast.FunctionDef]:
         code, name = self.code, last_name(call)
-        is_method = isinstance(call.func, ast.Attribute)
+        owner = receiver(call)
+        is_method = owner is not None and last_name(owner) not in code.own_imports
         if name in code.functions and name not in ("forward", "backward", "grad"):
             own = code.functions[name]
             fits = [f for f in own if isinstance(code.parents[f], ast.ClassDef) == is_method]
