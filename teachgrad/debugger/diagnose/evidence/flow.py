@@ -57,7 +57,7 @@ class Flow:
         seen = set(waiting)
         while waiting and len(seen) < MAX_EXPRESSIONS:
             use = waiting.popleft()
-            if last_name(use.node) in ABOUT_SHAPE and not isinstance(use.node, ast.Name):
+            if self._is_about_shape(use.node):
                 continue
             yield use
             for each in () if stop(use.node) else self._inputs(use):
@@ -68,6 +68,11 @@ class Flow:
     def definition(self, start: ast.AST | None) -> ast.AST | None:
         """The nearest expression behind `start` that is more than a name."""
         return next((each for each in self.behind(start) if not isinstance(each, ast.Name)), None)
+
+    def _is_about_shape(self, node: ast.AST) -> bool:
+        if last_name(node) not in ABOUT_SHAPE or isinstance(node, ast.Name):
+            return False
+        return not (isinstance(node, ast.Call) and self.callees(node))  # the user's own `size`
 
     def _inputs(self, use: Use) -> list[Use]:
         node, calls = use.node, use.calls
