@@ -10,7 +10,7 @@ import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from functools import cached_property
-from typing import Generic, Literal, NamedTuple, TypeAlias, TypeVar
+from typing import Generic, Literal, NamedTuple, TypeAlias, TypeVar, cast
 
 from teachgrad.recording import events
 from teachgrad.recording.values import Group, TensorValue, Value
@@ -27,7 +27,7 @@ NodeState: TypeAlias = Literal[
 
 
 class Span(Generic[OpeningT]):
-    __slots__ = ("children", "depth", "end", "first", "last", "opening", "parent")
+    __slots__ = ("_first_by_kind", "children", "depth", "end", "first", "last", "opening", "parent")
 
     def __init__(self, opening: OpeningT, parent: AnySpan | None, step: int) -> None:
         self.opening = opening
@@ -37,6 +37,7 @@ class Span(Generic[OpeningT]):
         self.end: events.End | None = None  # None if the trace stops inside it
         self.first = step
         self.last = NEVER
+        self._first_by_kind: dict[type, events.Event] | None = None
 
     @property
     def error(self) -> str:
@@ -47,7 +48,10 @@ class Span(Generic[OpeningT]):
         return self.end.result if self.end else None
 
     def child(self, kind: type[EventT]) -> EventT | None:
-        return next((event for event in self.children if isinstance(event, kind)), None)
+        """The first of that kind."""
+        if self._first_by_kind is None:
+            self._first_by_kind = {type(event): event for event in reversed(self.children)}
+        return cast("EventT | None", self._first_by_kind.get(kind))
 
     def outwards(self) -> Iterator[AnySpan]:
         span: AnySpan | None = self

@@ -14,7 +14,7 @@ from textual.widgets import Static
 
 from teachgrad.debugger.navigation import Breakpoint
 from teachgrad.debugger.replay import Replay
-from teachgrad.debugger.text import printable, shorten
+from teachgrad.debugger.text import printable, sentence, shorten
 from teachgrad.debugger.views.gradients import latest_pass
 from teachgrad.recording import events
 from teachgrad.recording.reader import TraceError
@@ -129,7 +129,10 @@ class Stepper(AskingCursor):
 
     def action_findings(self) -> None:
         def offer(findings: list[Finding]) -> None:
-            self.say("" if findings else "There are no findings: nothing in this run looks wrong.")
+            from teachgrad.debugger.diagnose import blind_spot
+
+            verdict = "" if findings else "There are no findings."
+            self.say(f"{verdict} {sentence(blind_spot(self.replay))}".strip())
             if findings:
                 self.app.push_screen(Findings(findings), self._open_finding)
 

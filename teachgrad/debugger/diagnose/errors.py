@@ -19,6 +19,7 @@ EXPLANATIONS: dict[str, Callable[[Run, events.Raised], Finding | None]] = {
     "modified by an inplace operation": in_place_errors.saved_tensor_overwritten,
     "modified inplace": in_place_errors.restricted_view,
     "that requires grad is being used in an in-place": in_place_errors.leaf_overwritten,
+    "that requires grad has been used in an in-place": in_place_errors.leaf_overwritten,
     "through the graph a second time": freed_graph.second_backward,
     "does not require grad and does not have a grad_fn": no_graph_errors.untracked_root,
     "to not have been used in the graph": no_graph_errors.unused_input,

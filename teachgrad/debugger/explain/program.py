@@ -30,6 +30,8 @@ RULES_BY_WORDS = {
     "module output should be": "grad-output-slots",
     "always_call": "always-call",
     "has changed the": "results-are-checked",
+    "replace a None gradient": "results-are-checked",
+    "must return None or a tuple": "results-are-checked",
 }
 
 
