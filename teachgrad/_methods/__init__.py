@@ -9,10 +9,12 @@ from teachgrad._methods.computing import ComputingMethods
 from teachgrad._methods.holding import HoldingMethods
 from teachgrad._methods.lacking import LackingMethods
 from teachgrad._methods.reducing import ReducingMethods
-from teachgrad.operators import copying, creation, stacking, strided
+from teachgrad.operators import copying, creation, splitting, strided
 
 
-class TensorMethods(ComputingMethods, ReducingMethods, ArrangingMethods, HoldingMethods, LackingMethods):
+class TensorMethods(
+    ComputingMethods, ReducingMethods, ArrangingMethods, HoldingMethods, LackingMethods
+):
     __slots__ = ()
 
     __hash__ = object.__hash__  # by identity, although `==` compares elements
@@ -20,5 +22,5 @@ class TensorMethods(ComputingMethods, ReducingMethods, ArrangingMethods, Holding
     # For the engine, which is imported by the operators and so cannot import them.
     _empty_like = creation.empty_like
     _contiguous_copy = copying.contiguous_copy
-    _stack = staticmethod(stacking.stack)
+    _stack = staticmethod(splitting.stack)
     _rebuilt_node = strided.rebuilt_node

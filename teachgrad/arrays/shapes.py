@@ -68,7 +68,8 @@ def wrap_dim(dim: int, ndim: int) -> int:
     if not -count <= dim < count:
         raise user_error(
             IndexError,
-            f"Dimension out of range: got {dim}, where {-count} to {count - 1} are possible.",
+            f"Dimension out of range (expected to be in range of [{-count}, {count - 1}], but got "
+            f"{dim}).",
         )
     return dim % count
 

@@ -120,18 +120,20 @@ class Op(Node):
     def _overwrite(cls, target: Tensor, array: Array) -> None:
         memory = target._array
         if array.shape != memory.shape:
-            problem = f"has shape {list(array.shape)}, which doesn't match {list(memory.shape)}"
+            problem = f"output with shape {list(memory.shape)} doesn't match the broadcast shape "
+            problem += str(list(array.shape))
         elif not can_cast(array.dtype, memory.dtype):
-            problem = f"is {dtype_of(array.dtype)}, which can't be cast to {target.dtype}"
+            problem = f"result type {dtype_of(array.dtype).legacy_name} can't be cast to the "
+            problem += f"desired output type {target.dtype.legacy_name}"
         elif repeats_elements(memory):
-            problem = "would write to an expanded tensor, where more than one element of the "
-            problem += "written-to tensor refers to a single memory location"
+            problem = "more than one element of the written-to tensor refers to a single memory "
+            problem += "location, as it is expanded"
         else:
             overwrite(memory, array)
             return
         raise user_error(
             RuntimeError,
-            f"The result of in-place {cls.operation()} {problem}.",
+            f"In-place {cls.operation()} failed: {problem}.",
             fix="use the out-of-place operation, as in `a = a + b` for `a += b`.",
         )
 

@@ -82,7 +82,8 @@ def _write(name: str, result: Tensor, out: Tensor) -> Tensor:
     if not can_cast(result.dtype, out.dtype):
         raise user_error(
             RuntimeError,
-            f"result type {result.dtype} can't be cast to the desired output type {out.dtype}.",
+            f"result type {result.dtype.legacy_name} can't be cast to the desired output type "
+            f"{out.dtype.legacy_name}.",
         )
     if out.shape != result.shape:
         if out.numel():

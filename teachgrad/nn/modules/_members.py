@@ -74,7 +74,12 @@ class Members:
 
     def add_module(self, name: str, module: Module | None) -> None:
         self._check_name("module", name)
-        _check_value("module", name, module, Members)
+        if module is not None and not isinstance(module, Members):
+            raise user_error(
+                TypeError,
+                f"{type(module).__name__} is not a Module subclass, so it cannot be '{name}'.",
+                fix="give instances, as in `nn.ReLU()`, and unpack a list of them with `*`.",
+            )
         self._store("module", name, module)
 
     def register_module(self, name: str, module: Module | None) -> None:
@@ -234,8 +239,9 @@ class Members:
         owner = self.get_submodule(path)
         found = getattr(owner, name, None)
         if not isinstance(found, kind):
-            problem = f"is not {description}" if hasattr(owner, name) else "has no attribute"
-            raise user_error(AttributeError, f"{type(owner).__name__} {problem}: `{name}`.")
+            absent = f"{type(owner).__name__} has no attribute `{name}`."
+            problem = f"`{name}` is not {description}." if hasattr(owner, name) else absent
+            raise user_error(AttributeError, problem)
         return found
 
 
