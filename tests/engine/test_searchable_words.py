@@ -9,7 +9,7 @@ from tests.oracle import namespace, pytorch
 
 WORDS = {
     "x.long().add_(0.5)": "result type Float can't be cast to the desired output type Long",
-    "torch.add(x, 1, out=x.long())": "result type Float can't be cast to the desired output type Long",
+    "torch.add(x, 1, out=x.long())": "Float can't be cast to the desired output type Long",
     "x[0].clone().add_(x)": "output with shape [3] doesn't match the broadcast shape [2, 3]",
     "x[0].expand(2, 3).add_(1)": "more than one element of the written-to tensor refers to a",
     "x.sum(2)": "Dimension out of range (expected to be in range of [-2, 1], but got 2)",
