@@ -52,7 +52,9 @@ def picture(svg: str) -> Image.Image:
     svg = svg.replace("<svg ", '<svg xml:space="preserve" ', 1)
     png = subprocess.run(["rsvg-convert", "-z", "0.75"], input=svg.encode(), capture_output=True)
     png.check_returncode()
-    return Image.open(io.BytesIO(png.stdout)).convert("RGB").quantize(method=Image.Quantize.FASTOCTREE)
+    return (
+        Image.open(io.BytesIO(png.stdout)).convert("RGB").quantize(method=Image.Quantize.FASTOCTREE)
+    )
 
 
 if __name__ == "__main__":

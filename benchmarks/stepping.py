@@ -1,4 +1,4 @@
-"""How long the debugger keeps a person waiting, measured through a real pseudo-terminal on Linux."""
+"""How long the debugger keeps a person waiting, measured through a pseudo-terminal on Linux."""
 
 import contextlib
 import fcntl

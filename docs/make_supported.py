@@ -1,4 +1,4 @@
-"""Rewrite the list of names in docs/supported.md: `python docs/make_supported.py`. Needs PyTorch."""
+"""Rewrite the names in docs/supported.md: `python docs/make_supported.py`. Needs PyTorch."""
 
 import functools
 import importlib

@@ -85,7 +85,7 @@ class Names:
     @cached_property
     def _versions(self) -> dict[int, int]:
         """For the nodes that one tensor has had in turn, since it was written to in place."""
-        nodes_by_tensor = defaultdict(dict[int, int])
+        nodes_by_tensor: dict[int, dict[int, int]] = defaultdict(dict)
         for node_id, node in self._chapter.nodes.items():
             if len(node.event.outputs) == 1 and isinstance(
                 made := node.event.outputs[0], TensorValue

@@ -48,7 +48,8 @@ class Pointwise(Op):
     @classmethod
     def apply(cls, *args: Any) -> Tensor:
         """`Op.apply`, with a short cut for NumPy arrays of one floating type and Python numbers."""
-        arrays, array_type, Tensor = [], None, _tensor.Tensor
+        arrays: list[Any] = []
+        array_type, Tensor = None, _tensor.Tensor
         for arg in args:
             if isinstance(arg, Tensor):
                 arg = arg._array

@@ -82,7 +82,9 @@ class TraceFile:
 
         is_packed = file.read(2) == b"\x1f\x8b"
         file.seek(0)
-        self._packed = cast(IO[bytes], gzip.GzipFile(mode="rb", fileobj=file)) if is_packed else None
+        self._packed = (
+            cast(IO[bytes], gzip.GzipFile(mode="rb", fileobj=file)) if is_packed else None
+        )
         self._file = tempfile.TemporaryFile() if is_packed else file  # noqa: SIM115 (gzip cannot seek)
         self.close = weakref.finalize(self, _close_all, file, self._file)
         self._runs = self._read_runs()

@@ -102,6 +102,7 @@ class Cursor(Screen[None]):
 
         def in_thread() -> None:
             worker = get_current_worker()
+            finish: Callable[[], object]
             try:
                 finish = partial(then, job(lambda: worker.is_cancelled))
             except TraceError as error:
