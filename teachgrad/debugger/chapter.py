@@ -95,7 +95,7 @@ class Chapter:
             self._open(event, around, now)
         elif isinstance(event, events.End):
             self._close(event, now)
-        else:
+        elif not isinstance(event, events.Ran):
             self._note(event, around, now)
         if event.step and not event.carried:
             if node := self._node_concerned(event, around):

@@ -30,7 +30,12 @@ class Names:
         for _, run in groupby((n.event for n in chapter.nodes.values() if n.event.at), _place_of):
             self._name_results_of(list(run))
         for event in chapter.events:
-            if event.at is not None or isinstance(event, events.Assigned | events.End):
+            is_result = type(event) is events.End and event.result is not None
+            if (
+                is_result
+                or type(event) is events.Assigned
+                or (event.at and type(event) is not events.Node)
+            ):
                 self._learn_from(event)
 
     # Asking

@@ -23,6 +23,7 @@ from teachgrad.recording.events import Event, Header, Segment, Source
 
 MAX_LINE_BYTES = 64 * 2**20
 MAX_UNPACKED_BYTES = 8 * 2**30
+HEAD_START_SECONDS = 2
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 _NOT_JSON = (msgspec.DecodeError, ValueError)
 _ANYTHING = re.compile(rb"\S")
@@ -78,6 +79,7 @@ class TraceFile:
         self.indexed = False
         self._error: TraceError | None = None
         self._progress = threading.Condition()  # also guards the position of `_file`
+        self._is_wanted = threading.Event()
         self._end = 0  # of the last whole line that the index has seen
 
         is_packed = file.read(2) == b"\x1f\x8b"
@@ -182,9 +184,17 @@ class TraceFile:
             with self._progress:
                 self.extents.append(Extent(offset, number, event.steps, event.passes))
                 self._progress.notify_all()
+            if event.steps:  # a first frame comes sooner alone
+                self._is_wanted.wait(HEAD_START_SECONDS)
+                self.index_the_rest()
+
+    def index_the_rest(self) -> None:
+        self._is_wanted.set()
 
     def wait_for(self, step: float) -> None:
         """Until the index has passed the end of the segment that holds `step`."""
+        if step > max(1, self.extents[-1].steps):
+            self.index_the_rest()
         with self._progress:
             self._progress.wait_for(lambda: self.indexed or self.extents[-1].steps >= step)
         if self._error and self.extents[-1].steps < step:
@@ -193,6 +203,8 @@ class TraceFile:
     def wait_for_segment(self, index: int) -> None:
         """Until the index has passed the end of that segment."""
         with self._progress:
+            if len(self.extents) <= index + 1 and self.extents[-1].steps:
+                self.index_the_rest()
             self._progress.wait_for(lambda: self.indexed or len(self.extents) > index + 1)
         if self._error and len(self.extents) <= index + 1:
             raise self._error

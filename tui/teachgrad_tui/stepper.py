@@ -74,6 +74,7 @@ class Stepper(AskingCursor):
         self.header_line, self.status_line = Static(id="header"), Static(id="status")
         self.zoomed: Pane | None = None
         self._drawn = False
+        self._said: str | None = None
 
     def compose(self) -> ComposeResult:
         yield self.header_line
@@ -85,6 +86,7 @@ class Stepper(AskingCursor):
         if len(self.replay.file.extents) == 1 and self._has_crashed():
             self._open_crash(self._findings(lambda: False))
         self._draw()
+        self.call_after_refresh(self.replay.file.index_the_rest)
         self._counting = self.set_interval(0.1, self._count_steps)
 
     def on_resize(self) -> None:
@@ -173,6 +175,9 @@ class Stepper(AskingCursor):
         self.header_line.update(text, layout=False)
 
     def say(self, message: str) -> None:
+        if message == self._said:
+            return
+        self._said = message
         self.status_line.set_class(bool(message), "-message")
         self.status_line.update(Content(printable(message) or keys.HINTS), layout=False)
 
@@ -208,7 +213,7 @@ class Stepper(AskingCursor):
         """Undo the nearest thing; from the plain screen, go back to the gallery if there is one."""
         if any(worker.group == "search" and worker.is_running for worker in self.workers):
             self.go(self.moment.step)
-        elif self.status_line.has_class("-message"):
+        elif self._said:
             self.say("")
         elif self.zoomed or self.focused is not self.timeline:
             self._zoom(None)

@@ -173,6 +173,8 @@ def _neighbourhood(focus: Unit, neighbours: Mapping[Unit, list[Unit]]) -> set[Un
         return set(neighbours)
     nearest, kept = [focus], {focus}
     for unit in nearest:
+        if unit != focus and len(neighbours[unit]) > MAX_BOXES // 2:
+            continue  # all that use one weight are not therefore near each other
         for each in neighbours[unit]:
             if each not in kept and len(kept) < MAX_BOXES:
                 kept.add(each)

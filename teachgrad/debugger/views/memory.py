@@ -127,15 +127,22 @@ def memory(moment: Moment, width: int) -> list[Row]:
     return rows
 
 
-def _chart(moment: Moment, width: int, peak: int) -> list[Row]:
-    chapter, steps = moment.chapter, len(moment.chapter.steps)
-    columns = max(1, min(width, steps))
+@functools.lru_cache(2)
+def _heights(chapter: Chapter, columns: int) -> list[int]:
+    """Each column shows the most that is held within it."""
+    steps = len(chapter.steps)
     heights = [bytes_at(chapter, chapter.first + at * steps // columns) for at in range(columns)]
-    for step, total in curve(chapter):  # a column shows the most that is held within it
+    for step, total in curve(chapter):
         if chapter.first <= step <= chapter.last:
             column = (step - chapter.first) * columns // steps
             heights[column] = max(heights[column], total)
-    eighths = [-(-height * 8 * CHART_HEIGHT // peak) for height in heights]
+    return heights
+
+
+def _chart(moment: Moment, width: int, peak: int) -> list[Row]:
+    chapter, steps = moment.chapter, len(moment.chapter.steps)
+    columns = max(1, min(width, steps))
+    eighths = [-(-height * 8 * CHART_HEIGHT // peak) for height in _heights(chapter, columns)]
     here = (moment.step - chapter.first) * columns // steps
     rows = []
     for level in reversed(range(CHART_HEIGHT)):

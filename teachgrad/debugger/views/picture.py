@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Mapping
-from itertools import groupby
 from typing import NamedTuple
 from unicodedata import combining, east_asian_width
 
@@ -148,11 +147,13 @@ def _width_of(label: tuple[Piece, ...]) -> int:
 
 @functools.lru_cache(1024)  # from one step to the next, few rows change
 def _patched(line: str, patches: tuple[Patch, ...]) -> Row:
-    cells: list[Piece] = [(character, "plain") for character in line]
-    for x, width, border, label, is_faint in patches:
+    pieces: list[Piece] = []
+    done = 0
+    for x, width, border, label, is_faint in sorted(patches):
         characters, role = BORDERS.get(border, ({}, "plain"))
-        cells[x : x + width] = [(each, role) for each in line[x : x + width].translate(characters)]
-        for at, (character, own_role) in enumerate(cells_of(list(label)), x + 1):
-            cells[at] = character, "faint" if is_faint else own_role
-    runs = groupby(cells, key=lambda cell: cell[1])
-    return row(*[("".join(text for text, _ in run), role) for role, run in runs])
+        box = line[x : x + width].translate(characters)
+        pieces += [(line[done:x], "plain"), (box[:1], role)]
+        pieces += [(text, "faint" if is_faint else own_role) for text, own_role in label]
+        pieces.append((box[1 + _width_of(label) :], role))
+        done = x + width
+    return row(*pieces, line[done:])
