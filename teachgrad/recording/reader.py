@@ -224,10 +224,14 @@ class TraceFile:
 
     def events_of(self, index: int) -> list[Event]:
         _, first_line, step, _ = self.extents[index]
-        found = []
+        found, opened = [], set()
         for number, line in enumerate(self.text_of(index).split(b"\n"), first_line):
             if line and not line.isspace():
                 found.append(event := self._parse(line, number))
+                if isinstance(event, events.Opening):
+                    if event.id in opened:
+                        raise self._damage(number, f"the id {event.id} is already in use")
+                    opened.add(event.id)
                 if event.step and not event.carried:
                     step += 1
                     if event.step != step:

@@ -11,8 +11,11 @@ from pathlib import Path
 import pytest
 
 import teachgrad as torch
-from teachgrad.debugger import navigation
+from teachgrad.debugger import diagnose, navigation
+from teachgrad.debugger.compare import compare
+from teachgrad.debugger.export import export
 from teachgrad.debugger.listing import timeline
+from teachgrad.debugger.quiz import questions
 from teachgrad.probe.summaries import Summaries
 from teachgrad.recording import events, recorder
 from teachgrad.recording.reader import TraceError
@@ -244,5 +247,10 @@ def test_a_mutated_trace_is_refused_or_shown_safely(tmp_path, seeds):
             assert list(timeline(replay, only_hooks=True))
             for step in range(1, replay.totals()[0] + 1):
                 everything_shown(replay, step)
+            assert "\x1b" not in str(diagnose.why(replay))
+            compare(replay, torch.Trace.load(SAMPLE).replay)
+            questions(replay, 5)
+            for suffix in "html", "dot", "json":
+                export(replay, tmp_path / f"out.{suffix}", None)
         except TraceError as error:
             assert "damaged in line" in str(error)
