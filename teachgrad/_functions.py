@@ -26,6 +26,7 @@ from teachgrad.operators.masks import *
 from teachgrad.operators.matmul import *
 from teachgrad.operators.matrices import *
 from teachgrad.operators.norms import *
+from teachgrad.operators.patterns import *
 from teachgrad.operators.powers import *
 from teachgrad.operators.printing import *
 from teachgrad.operators.products import *

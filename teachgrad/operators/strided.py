@@ -11,8 +11,8 @@ from teachgrad.arrays.layout import Geometry, geometry_of, memory_of, restride
 from teachgrad.arrays.shapes import as_ints
 from teachgrad.engine.node import Node, spec_of
 from teachgrad.engine.views import edge_of
-from teachgrad.operators.creation import arange
 from teachgrad.operators.kinds import View
+from teachgrad.operators.patterns import arange
 
 if TYPE_CHECKING:
     from teachgrad._tensor import Tensor

@@ -3,37 +3,32 @@
 from __future__ import annotations
 
 import functools
-import gzip
+import io
 import itertools
 import operator
 import re
-import tempfile
 import threading
-import weakref
-import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, NamedTuple, cast
+from typing import IO, NamedTuple
 
 import msgspec
 
 from teachgrad.recording import events
 from teachgrad.recording.events import Event, Header, Segment, Source
+from teachgrad.recording.lines import NOT_JSON, Lines, Run, TraceError
 
-MAX_LINE_BYTES = 64 * 2**20
-MAX_UNPACKED_BYTES = 8 * 2**30
+__all__ = ["TraceError", "TraceFile"]
+
+MAX_DEPTH = 32  # of the JSON in one line
+MAX_SPAN_DEPTH = 4000
 HEAD_START_SECONDS = 2
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
-_NOT_JSON = (msgspec.DecodeError, ValueError)
 _ANYTHING = re.compile(rb"\S")
 _STRUCTURE = re.compile(rb'"s(?:egment|ource)"')
 
 _decode = msgspec.json.Decoder(functools.reduce(operator.or_, events.KINDS.values())).decode
-
-
-class TraceError(ValueError):
-    """The file is not a trace that can be read. The message says why."""
 
 
 class Unknown(msgspec.Struct):
@@ -51,22 +46,6 @@ class Extent(NamedTuple):
     passes: int
 
 
-class Run(NamedTuple):
-    """Some whole lines of the file."""
-
-    number: int  # of the first
-    offset: int
-    text: bytes
-
-    def lines_with(self, pattern: re.Pattern[bytes]) -> Iterator[Run]:
-        number, counted, end = self.number, 0, 0
-        while found := pattern.search(self.text, end):
-            start = self.text.rfind(b"\n", 0, found.start()) + 1
-            end = self.text.find(b"\n", found.start()) % (len(self.text) + 1)  # -1 is the very end
-            number, counted = number + self.text.count(b"\n", counted, start), start
-            yield Run(number, self.offset + start, self.text[start:end])
-
-
 class TraceFile:
     """Nothing is parsed but the header, the sources and the segments that are asked for."""
 
@@ -75,21 +54,13 @@ class TraceFile:
         self.name = name
         self.sources: dict[int, Source] = {}
         self.extents: list[Extent] = []
-        self.warning = ""
         self.indexed = False
         self._error: TraceError | None = None
-        self._progress = threading.Condition()  # also guards the position of `_file`
+        self._progress = threading.Condition()
         self._is_wanted = threading.Event()
-        self._end = 0  # of the last whole line that the index has seen
-
-        is_packed = file.read(2) == b"\x1f\x8b"
-        file.seek(0)
-        self._packed = (
-            cast(IO[bytes], gzip.GzipFile(mode="rb", fileobj=file)) if is_packed else None
-        )
-        self._file = tempfile.TemporaryFile() if is_packed else file  # noqa: SIM115 (gzip cannot seek)
-        self.close = weakref.finalize(self, _close_all, file, self._file)
-        self._runs = self._read_runs()
+        self._lines = Lines(file, name)
+        self._runs = self._lines.runs()
+        self._damage = self._lines.damage
         self.header = self._read_header()
         threading.Thread(target=self._index, name="trace index", daemon=True).start()
 
@@ -100,45 +71,11 @@ class TraceFile:
         except OSError as error:
             raise TraceError(f"cannot read {path}: {error.strerror}") from None
 
+    @property
+    def warning(self) -> str:
+        return self._lines.warning
+
     # The index
-
-    def _read_runs(self) -> Iterator[Run]:
-        """The file in runs of whole lines. Looking at single lines would take ten times as long."""
-        number, offset, rest = 1, 0, b""
-        while block := self._read_block(offset + len(rest)):
-            text, end, rest = (rest + block).rpartition(b"\n")
-            self._end = offset + len(text) + len(end)
-            yield Run(number, offset, text + end)
-            number, offset = number + text.count(b"\n") + len(end), self._end
-            if len(rest) > MAX_LINE_BYTES:
-                raise self._damage(number, f"it is over {MAX_LINE_BYTES >> 20} MB long")
-            if self._packed and offset > MAX_UNPACKED_BYTES:
-                raise TraceError(f"{self.name} unpacks to over {MAX_UNPACKED_BYTES >> 30} GB.")
-        if _is_json(rest) or (rest.strip() and not self.extents):
-            self._end = offset + len(rest)
-            yield Run(number, offset, rest)
-        elif rest.strip():
-            self.warning = f"{self.name} is cut off in line {number}. All before it is shown."
-
-    def _read_block(self, offset: int) -> bytes:
-        if self._packed is None:
-            return self._read(offset, 2**20)
-        try:
-            block = cast(gzip.GzipFile, self._packed).read1(2**20)
-        except EOFError:
-            self.warning = f"{self.name} is cut off. All before the cut is shown."
-            return b""
-        except (OSError, zlib.error) as error:
-            raise TraceError(f"{self.name} is a damaged gzip file: {error}") from None
-        with self._progress:
-            self._file.seek(offset)
-            self._file.write(block)
-        return block
-
-    def _read(self, offset: int, size: int) -> bytes:
-        with self._progress:
-            self._file.seek(offset)
-            return self._file.read(size)
 
     def _read_header(self) -> Header:
         run = next((run for run in self._runs if run.text.strip()), None)
@@ -148,7 +85,7 @@ class TraceFile:
         number, offset, line = next(run.lines_with(_ANYTHING))
         try:
             header = msgspec.json.decode(line.removeprefix(_BYTE_ORDER_MARK), type=Header)
-        except (*_NOT_JSON, RecursionError):
+        except (*NOT_JSON, RecursionError):
             header = None
         if header is None or header.format != events.FORMAT:
             raise TraceError(f"{self.name} is not a teachgrad trace: line {number} is no header.")
@@ -213,25 +150,27 @@ class TraceFile:
 
     def text_of(self, index: int) -> bytes:
         start = self.extents[index].offset
-        end = self.extents[index + 1].offset if index + 1 < len(self.extents) else self._end
-        return self._read(start, max(0, end - start))
+        end = self.extents[index + 1].offset if index + 1 < len(self.extents) else self._lines.end
+        return self._lines.read(start, max(0, end - start))
 
     def blocks(self) -> Iterator[bytes]:
         """The whole text, unpacked."""
         self.wait_for(float("inf"))
-        for offset in range(0, self._end, 2**20):
-            yield self._read(offset, min(2**20, self._end - offset))
+        for offset in range(0, self._lines.end, 2**20):
+            yield self._lines.read(offset, min(2**20, self._lines.end - offset))
 
     def events_of(self, index: int) -> list[Event]:
         _, first_line, step, _ = self.extents[index]
-        found, opened = [], set()
-        for number, line in enumerate(self.text_of(index).split(b"\n"), first_line):
-            if line and not line.isspace():
+        found, depths = [], {0: 0}
+        for number, line in enumerate(io.BytesIO(self.text_of(index)), first_line):
+            if not line.isspace():
                 found.append(event := self._parse(line, number))
                 if isinstance(event, events.Opening):
-                    if event.id in opened:
+                    if event.id in depths:
                         raise self._damage(number, f"the id {event.id} is already in use")
-                    opened.add(event.id)
+                    depths[event.id] = depths.get(event.span, 0) + 1
+                    if depths[event.id] > MAX_SPAN_DEPTH:
+                        raise self._damage(number, f"spans are nested over {MAX_SPAN_DEPTH} deep")
                 if event.step and not event.carried:
                     step += 1
                     if event.step != step:
@@ -249,6 +188,8 @@ class TraceFile:
     def _parse(self, line: bytes, number: int) -> Event:
         try:
             try:
+                if line.count(b'"items"') > MAX_DEPTH // 2 and _depth(line) > MAX_DEPTH:
+                    raise RecursionError
                 return _decode(line)
             except msgspec.ValidationError:
                 unknown = msgspec.json.decode(line, type=Unknown)
@@ -257,21 +198,16 @@ class TraceFile:
                 return Event(step=unknown.step, span=unknown.span)  # from a later teachgrad
         except RecursionError:
             raise self._damage(number, "it is nested too deeply") from None
-        except _NOT_JSON as error:
+        except NOT_JSON as error:
             raise self._damage(number, str(error)) from None
 
-    def _damage(self, number: int, problem: str) -> TraceError:
-        return TraceError(f"{self.name} is damaged in line {number}: {problem}")
 
-
-def _is_json(line: bytes) -> bool:
-    try:
-        msgspec.json.decode(line)
-    except (*_NOT_JSON, RecursionError):
-        return False
-    return True
-
-
-def _close_all(*files: IO[bytes]) -> None:
-    for file in files:
-        file.close()
+def _depth(line: bytes) -> int:
+    """How deep its lists and objects go."""
+    depth, level = 0, [msgspec.json.decode(line)]
+    while level := [each for each in level if isinstance(each, dict | list)]:
+        depth += 1
+        level = [
+            item for each in level for item in (each.values() if isinstance(each, dict) else each)
+        ]
+    return depth

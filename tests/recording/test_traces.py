@@ -192,6 +192,14 @@ def test_a_file_that_is_cut_off_opens_with_a_warning(tmp_path, pack):
     assert trace.firings and "cut off" in trace.replay.warning()
 
 
+def nested(depth):
+    return b'{"is":"group","type":"list","items":[' * depth + b"]}" * depth
+
+
+def inner_span(number):
+    return b'{"event":"firing","id":%d,"span":%d,"hook":1,"args":[]}\n' % (number, number - 1)
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [
@@ -201,6 +209,14 @@ def test_a_file_that_is_cut_off_opens_with_a_warning(tmp_path, pack):
         (lambda text: text.replace(b'"step":5', b'"step":"5"', 1), r"damaged in line \d+"),
         (lambda text: text.replace(b'"step":5', b'"step":6', 1), "5 was due"),
         (lambda text: text + b"[" * 100_000 + b"\n", "damaged in line"),
+        (lambda text: text + b'{"event":"end","id":1,"result":%s}\n' % nested(100), "too deeply"),
+        (lambda text: text + b"".join(map(inner_span, range(1000, 6000))), "over 4000 deep"),
+        (lambda text: gzip.compress(text) + gzip.compress(b"\n" * 2**22), "is blank"),
+        (lambda text: gzip.compress(text) + gzip.compress(b"x" * 2**22) * 1000, "MB long"),
+        (
+            lambda text: gzip.compress(text) + gzip.compress(b"{}\n" * 2**20) * 1000,
+            "times its size",
+        ),
         (lambda text: b"\x1f\x8b" + text, "damaged gzip"),
     ],
 )

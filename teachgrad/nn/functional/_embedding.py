@@ -8,8 +8,8 @@ from teachgrad.arrays import dtypes
 from teachgrad.arrays.indices import extremes
 from teachgrad.engine.modes import no_grad
 from teachgrad.operators.arguments import check_tensors
-from teachgrad.operators.creation import arange
 from teachgrad.operators.embedding import NO_PADDING, EmbeddingBackward0, check_rows
+from teachgrad.operators.patterns import arange
 
 __all__ = ["embedding", "one_hot"]
 
