@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from teachgrad.debugger.describe import outcome_of, taken
 from teachgrad.debugger.hook_kinds import kind_of
+from teachgrad.debugger.numbers import brief, same_numbers
 from teachgrad.debugger.origins import producer_of
 from teachgrad.debugger.replay import Moment
 from teachgrad.debugger.rows import Row, note, row
@@ -26,7 +27,8 @@ class Entry(NamedTuple):
     source: int = 0  # the step that it came from, where that is not the value's own
 
 
-def values(moment: Moment, width: int) -> list[Row]:
+def values(moment: Moment, width: int, *, briefly: bool = False) -> list[Row]:
+    """With `briefly`, a value that would take several rows gets one."""
     found = entries(moment)
     if not found:
         return note("This step has no values.")
@@ -37,6 +39,11 @@ def values(moment: Moment, width: int) -> list[Row]:
         if isinstance(value, TensorValue):
             old = before if isinstance(before, TensorValue) else None
             lines = lines_of(value, width - label_width - 1, old)
+            if briefly and len(lines) > 1:
+                is_changed = old is not None and not same_numbers(old, value)
+                lines = [
+                    [(f"{brief(value)}*", "changed") if is_changed else (brief(value), "value")]
+                ]
             source = source or producer_of(moment, value)
         label = shorten_path(label, label_width)
         for line in lines:

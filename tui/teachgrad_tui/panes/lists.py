@@ -33,6 +33,8 @@ class ValuesPane(Pane):
 
     def view(self, moment: Moment, width: int) -> Sequence[Row]:
         rows = values(moment, width)
+        if self.size.height < min(len(rows), 6):  # better all of them, than the start of the first
+            rows = values(moment, width, briefly=True)
         if moment.running_pass and not self.screen.query_one(SchedulerPane).display:
             rows += [row(), *(each for each in scheduler(moment) if not each.current)]
         return rows
