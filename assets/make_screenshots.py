@@ -22,7 +22,7 @@ TRANSFORMER = str(HERE / "scripts/transformer.py")
 # name: script, size of the terminal, keys
 STILLS = {
     "small": ("retains_grad_last", (80, 24), "n right"),
-    "double_backward": ("double_backward", (132, 38), "a"),
+    "double_backward": ("double_backward", (168, 36), "a"),
     "transformer": (TRANSFORMER, (200, 60), "n"),
 }
 ANIMATION = ("retains_grad_last", (120, 32), "p right right right right right right right right")
