@@ -21,6 +21,7 @@ from teachgrad.operators.hyperbolic import *
 from teachgrad.operators.indexing import *
 from teachgrad.operators.inspection import *
 from teachgrad.operators.interchange import *
+from teachgrad.operators.joining import *
 from teachgrad.operators.logic import *
 from teachgrad.operators.masks import *
 from teachgrad.operators.matmul import *

@@ -24,4 +24,5 @@ __all__ = [
 
 
 def current_accelerator(check_available: bool = False) -> devices.device | None:
+    """Nothing is compiled in, so availability is always checked."""
     return devices.device("cuda") if is_available() else None

@@ -88,8 +88,12 @@ def current_device() -> int:
     return _index(None)
 
 
+def _means_no_gpu(device: Device) -> bool:
+    return isinstance(device, int) and device < 0  # scripts write -1 for that
+
+
 def set_device(device: Device) -> None:
-    if not (isinstance(device, int) and device < 0):  # scripts write -1 for "no GPU"
+    if not _means_no_gpu(device):
         gpu.library().cuda.runtime.setDevice(_index(device))
 
 
@@ -97,8 +101,7 @@ class device:
     """Makes a GPU the current one for a `with` block. None and -1 change nothing."""
 
     def __init__(self, device: Device) -> None:
-        is_none = device is None or (isinstance(device, int) and device < 0)
-        self.idx = -1 if is_none else _index(device)
+        self.idx = -1 if device is None or _means_no_gpu(device) else _index(device)
         self.prev_idx = -1
 
     def __enter__(self) -> None:

@@ -9,7 +9,7 @@ from teachgrad._methods.computing import ComputingMethods
 from teachgrad._methods.holding import HoldingMethods
 from teachgrad._methods.lacking import LackingMethods
 from teachgrad._methods.reducing import ReducingMethods
-from teachgrad.operators import copying, creation, splitting, strided
+from teachgrad.operators import copying, creation, joining, strided
 
 
 class TensorMethods(
@@ -22,5 +22,5 @@ class TensorMethods(
     # For the engine, which is imported by the operators and so cannot import them.
     _empty_like = creation.empty_like
     _contiguous_copy = copying.contiguous_copy
-    _stack = staticmethod(splitting.stack)
+    _stack = staticmethod(joining.stack)
     _rebuilt_node = strided.rebuilt_node

@@ -12,6 +12,7 @@ import numpy as np
 from teachgrad._errors import user_error
 from teachgrad.arrays import gpu
 from teachgrad.arrays.backend import Array, Number, Shape, quietly, xp
+from teachgrad.arrays.shapes import inverse_order
 
 T = TypeVar("T")
 
@@ -162,7 +163,7 @@ def moved(array: Array, where: device) -> Array:
     if not array.flags.c_contiguous:
         order = sorted(range(array.ndim), key=lambda dim: -abs(array.strides[dim]))
         packed = beside(array.transpose(order), xp(array).ascontiguousarray)
-        return moved(packed, where).transpose([order.index(dim) for dim in range(array.ndim)])
+        return moved(packed, where).transpose(inverse_order(order))
     if where is CPU:
         return to_host(array)
     if type(array) is not np.ndarray:

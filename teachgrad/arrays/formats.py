@@ -6,6 +6,7 @@ from teachgrad._errors import unsupported, user_error
 from teachgrad.arrays.backend import Array, Shape, xp
 from teachgrad.arrays.dtypes import ArrayType
 from teachgrad.arrays.layout import dense_copy
+from teachgrad.arrays.shapes import inverse_order
 
 
 class _Constant:
@@ -80,7 +81,7 @@ def zeros_in_format(module: Any, shape: Shape, kind: ArrayType, format: memory_f
         return module.zeros(shape, kind)
     order = _order(format, len(shape))
     in_memory = module.zeros([shape[dim] for dim in order], kind)
-    return in_memory.transpose([order.index(dim) for dim in range(len(shape))])
+    return in_memory.transpose(inverse_order(order))
 
 
 def copy_in_format(array: Array, format: memory_format | None) -> Array:

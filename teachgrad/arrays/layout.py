@@ -11,6 +11,7 @@ import numpy as np
 
 from teachgrad.arrays.backend import Array, Shape, xp
 from teachgrad.arrays.devices import device_of, run_on
+from teachgrad.arrays.shapes import inverse_order
 
 # CuPy's `as_strided` gives its result no `base`, so that link is kept here, by the result's id.
 _bases: dict[int, Array] = {}
@@ -57,9 +58,14 @@ def address_of(array: Array) -> int:
     return int(array.__array_interface__["data"][0] if on_host else array.data.ptr)
 
 
+def dense_strides(shape: Shape) -> Shape:
+    """Those of a contiguous array."""
+    return tuple(prod(max(n, 1) for n in shape[dim + 1 :]) for dim in range(len(shape)))
+
+
 def strides_of(array: Array) -> Shape:
     if array.size == 0:  # NumPy gives an empty array strides of zero
-        return tuple(accumulate([1, *(max(n, 1) for n in array.shape[:0:-1])], mul))[::-1]
+        return dense_strides(array.shape)
     return tuple([stride // array.itemsize for stride in array.strides])
 
 
@@ -160,4 +166,4 @@ def lay_out_like(result: Array, operands: Sequence[Array]) -> Array:
             elif inside is not None:
                 break
     in_order = xp(result).ascontiguousarray(result.transpose(order))
-    return in_order.transpose([order.index(dim) for dim in range(result.ndim)])
+    return in_order.transpose(inverse_order(order))

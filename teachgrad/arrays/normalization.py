@@ -14,6 +14,7 @@ from functools import reduce
 import numpy as np
 
 from teachgrad.arrays.backend import Array, Shape, xp
+from teachgrad.arrays.reducing import widened
 
 
 @dataclass(frozen=True)
@@ -37,11 +38,6 @@ class Grouping:
 
 def _reduced(shape: Shape, axes: Shape) -> Shape:
     return tuple([1 if axis in axes else size for axis, size in enumerate(shape)])
-
-
-def widened(array: Array) -> Array:
-    """Half precision overflows in a sum of squares."""
-    return array.astype(np.float32) if array.dtype == np.float16 else array
 
 
 def _sum_of_product(axes: Shape, *factors: Array) -> Array:

@@ -19,7 +19,7 @@ def drop_dims(reduced: Array, dims: Shape, keepdim: bool) -> Array:
 
 
 def widened(array: Array) -> Array:
-    """float16 is added up in float32: on its own it cannot count past 2048."""
+    """float16 is added up in float32: it cannot count past 2048, and its squares soon overflow."""
     return array.astype("float32") if array.dtype.char == "e" else array
 
 

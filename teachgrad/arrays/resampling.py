@@ -16,6 +16,7 @@ import numpy as np
 
 from teachgrad.arrays.backend import Array, Shape, xp
 from teachgrad.arrays.devices import constant
+from teachgrad.arrays.reducing import widened
 
 Links: TypeAlias = list[tuple[int, float]]  # old positions, each with its weight
 
@@ -78,9 +79,7 @@ class Round(NamedTuple):
 
 
 def _follow_links(planes: Array, plan: Resampling, backwards: bool) -> Array:
-    module = xp(planes)
-    if planes.dtype == np.float16:
-        planes = planes.astype(np.float32)
+    module, planes = xp(planes), widened(planes)
     for axis, size in enumerate(plan.input_size if backwards else plan.output_size):
         sums = None
         shape = (*planes.shape[:axis], size, *planes.shape[axis + 1 :])

@@ -83,6 +83,11 @@ def wrap_dims(dims: Dims, ndim: int) -> Shape:
     return tuple(axes if axes and ndim else range(ndim))
 
 
+def inverse_order(order: Sequence[int]) -> list[int]:
+    """The permutation that puts dimensions back where they were before `order`."""
+    return [order.index(dim) for dim in range(len(order))]
+
+
 def infer_shape(shape: Shape, count: int) -> Shape:
     """`shape` with its -1 worked out, for a tensor of `count` elements."""
     if min(shape, default=0) >= 0 and math.prod(shape) == count:

@@ -246,12 +246,9 @@ def once_differentiable(backward: Callable[..., Any]) -> Callable[..., Any]:
         barred = [None if grad is None else grad.detach() for grad in sent]
         node = Error()
         node._specs = tuple([None if grad is None else spec_of(grad) for grad in barred])
-        node.next_functions = tuple(  # as in PyTorch, to leaves that nothing else can reach
-            [
-                NO_EDGE if grad is None else edge_of(grad.detach().requires_grad_())
-                for grad in barred
-            ]
-        )
+        # As in PyTorch, its edges lead to leaves that nothing else can reach.
+        leaves = [None if grad is None else grad.detach().requires_grad_() for grad in barred]
+        node.next_functions = tuple([NO_EDGE if leaf is None else edge_of(leaf) for leaf in leaves])
         for output_nr, grad in enumerate(barred):
             if grad is not None:
                 attach(grad, node, output_nr)

@@ -44,10 +44,8 @@ class _Call:
         )
         returned = func(*self.inputs)
         self.outputs = _as_tensors(returned, "outputs of the user-provided function")
-        self._many_inputs, self._many_outputs = (
-            isinstance(inputs, tuple),
-            isinstance(returned, tuple),
-        )
+        self._many_inputs = isinstance(inputs, tuple)
+        self._many_outputs = isinstance(returned, tuple)
 
     def product(
         self, outputs: Tensors, inputs: Tensors, vectors: Sequence[Tensor], again: bool = False

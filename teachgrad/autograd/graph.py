@@ -133,9 +133,9 @@ def register_multi_grad_hook(
 
 def _is_awaited(task: GraphTask, watched: object) -> bool:
     """Whether "all" counts on this gradient, with PyTorch's quirks (`multi-grad-and-capture`)."""
-    node = (
-        watched._accumulator and watched._accumulator() if isinstance(watched, Tensor) else watched
-    )
+    node = watched
+    if isinstance(watched, Tensor):  # a leaf, whose node may not exist just now
+        node = watched._accumulator and watched._accumulator()
     is_lone_root = [node] == [root for root, _ in task.roots]  # PyTorch does not count that one
     if node not in task.to_reach or is_lone_root:
         return False

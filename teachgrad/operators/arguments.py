@@ -1,14 +1,18 @@
-"""Checks on the arguments that pointwise operations and reductions have in common."""
+"""Checks on arguments that many families of operations have in common."""
 
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from teachgrad import _tensor
 from teachgrad._errors import user_error
+from teachgrad.arrays import Array
 from teachgrad.arrays.dtypes import ArrayType, dtype_of
+
+if TYPE_CHECKING:
+    from teachgrad._tensor import Tensor
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -34,6 +38,24 @@ def check_tensors(operation: str, **arguments: object) -> None:
                 f"{operation}(): argument '{name}' must be Tensor, not {type(value).__name__}.",
                 fix="wrap it in `torch.tensor(...)`, or join a list of tensors with `torch.stack`.",
             )
+
+
+def unpacked(operation: str, arguments: Sequence[Any]) -> Sequence[Tensor]:
+    """The tensors of a call, whether written `f(a, b)` or `f([a, b])`."""
+    is_one_list = len(arguments) == 1 and isinstance(arguments[0], tuple | list)
+    tensors: Sequence[Tensor] = arguments[0] if is_one_list else arguments
+    for each in tensors:
+        check_tensors(operation, tensors=each)
+    return tensors
+
+
+def check_same_type(input: Array, src: Array) -> None:
+    if input.dtype != src.dtype:
+        raise user_error(
+            RuntimeError,
+            f"Expected self.dtype to be equal to src.dtype, but got {input.dtype} and {src.dtype}.",
+            fix="convert the source with `.to(input.dtype)`.",
+        )
 
 
 def along_dims(function: F) -> F:

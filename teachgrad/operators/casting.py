@@ -42,7 +42,7 @@ def cpu(input: Tensor, *, memory_format: formats.memory_format | None = None) ->
 def cuda(
     input: Tensor,
     device: Device = None,
-    non_blocking: bool = False,
+    non_blocking: bool = False,  # a permission that is never used, as for `to`
     *,
     memory_format: formats.memory_format | None = None,
 ) -> Tensor:

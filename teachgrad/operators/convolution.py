@@ -21,7 +21,7 @@ from teachgrad.arrays.windows import (
     windows_of,
 )
 from teachgrad.engine.node import Grads
-from teachgrad.operators.planned import Gradients, Planned, total
+from teachgrad.operators.planned import Gradients, Planned, sum_of_present
 
 if TYPE_CHECKING:
     from teachgrad._tensor import Tensor
@@ -104,7 +104,7 @@ class ConvolutionBackwardBackward0(Gradients):
             for_weight = backward(grad_output, as_input, weight, plan, (False, True, False))[1]
         if as_weight is not None and wanted[1]:
             for_input = backward(grad_output, input, as_weight, plan, (True, False, False))[0]
-        return total(terms), for_input, for_weight
+        return sum_of_present(terms), for_input, for_weight
 
 
 class Im2ColBackward0(Planned):

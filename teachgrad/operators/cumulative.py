@@ -13,7 +13,7 @@ from teachgrad.arrays.reducing import drop_dims, widened
 from teachgrad.arrays.shapes import as_int, wrap_dim
 from teachgrad.engine.op import Op
 from teachgrad.operators.arguments import FLOATS, along_dims, check_kind
-from teachgrad.operators.splitting import cat
+from teachgrad.operators.joining import cat
 from teachgrad.operators.summing import accumulation_type, reduced_dim
 
 if TYPE_CHECKING:

@@ -12,9 +12,8 @@ from teachgrad.arrays.devices import Device
 from teachgrad.arrays.promotion import promote_types
 from teachgrad.arrays.shapes import as_int
 from teachgrad.engine.op import Op
-from teachgrad.operators.arguments import along_dims, check_tensors
+from teachgrad.operators.arguments import along_dims, check_tensors, unpacked
 from teachgrad.operators.creation import ones
-from teachgrad.operators.dimensions import unpacked
 from teachgrad.operators.slicing import DiagonalBackwardBackward0, diagonal_arguments
 from teachgrad.operators.untied_views import diagonal_copy
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from teachgrad._errors import user_error, warn_once
 from teachgrad.arrays.shapes import Size, as_ints, broadcast_shape, infer_shape, wrap_dim
-from teachgrad.operators.arguments import along_dims, check_tensors
+from teachgrad.operators.arguments import along_dims, check_tensors, unpacked
 from teachgrad.operators.reshaping import AliasBackward0
 from teachgrad.operators.transposing import transpose, transpose_
 
@@ -123,15 +123,6 @@ def broadcast_tensors(*tensors: Tensor) -> tuple[Tensor, ...]:
     return tuple([each if each.shape == shape else each.expand(shape) for each in tensors])
 
 
-def unpacked(operation: str, arguments: Sequence[Any]) -> Sequence[Tensor]:
-    """The tensors of a call, whether written `f(a, b)` or `f([a, b])`."""
-    is_one_list = len(arguments) == 1 and isinstance(arguments[0], tuple | list)
-    tensors: Sequence[Tensor] = arguments[0] if is_one_list else arguments
-    for each in tensors:
-        check_tensors(operation, tensors=each)
-    return tensors
-
-
 def with_dims(input: Tensor, count: int) -> Tensor:
     """`input` with at least `count` dimensions. A vector becomes a row, and depth comes last."""
     if input.ndim == 0:
@@ -168,11 +159,13 @@ def meshgrid(*tensors: Any, indexing: str | None = None) -> tuple[Tensor, ...]:
         raise user_error(RuntimeError, f'indexing must be one of "xy" or "ij", not {indexing!r}.')
     if len({each.dtype for each in vectors}) != 1 or any(each.ndim > 1 for each in vectors):
         raise user_error(RuntimeError, "meshgrid expects 0D or 1D tensors of the same dtype.")
-    first_two = -1 if indexing == "xy" else 1
-    vectors[:2] = vectors[:2][::first_two]
+    if indexing == "xy":
+        vectors[:2] = reversed(vectors[:2])
     shape = [each.numel() for each in vectors]
     grids = [
         each.view([size if dim == own else 1 for dim, size in enumerate(shape)]).expand(shape)
         for own, each in enumerate(vectors)
     ]
-    return (*grids[:2][::first_two], *grids[2:])
+    if indexing == "xy":
+        grids[:2] = reversed(grids[:2])
+    return tuple(grids)

@@ -14,8 +14,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from teachgrad._errors import user_error
-from teachgrad.arrays.shapes import broadcast_shape
-from teachgrad.operators.dimensions import unpacked
+from teachgrad.arrays.shapes import broadcast_shape, inverse_order
+from teachgrad.operators.arguments import unpacked
 from teachgrad.operators.products import bmm
 
 if TYPE_CHECKING:
@@ -155,4 +155,4 @@ def _contract(left: Tensor, right: Tensor, summed: list[int]) -> Tensor:
         right.permute(batch + inner + columns + rows).reshape(merged(batch, inner, columns)),
     )
     product = product.view([1 if dim in inner else sizes[dim] for dim in order])
-    return product.permute([order.index(dim) for dim in range(len(order))])
+    return product.permute(inverse_order(order))

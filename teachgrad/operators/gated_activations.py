@@ -15,9 +15,9 @@ from teachgrad.engine.op import Op
 from teachgrad.operators.activations import SigmoidBackward0
 from teachgrad.operators.arguments import FLOATS, along_dims, check_kind
 from teachgrad.operators.arithmetic import add_scalar
+from teachgrad.operators.joining import cat
 from teachgrad.operators.kinds import Pointwise
 from teachgrad.operators.soft_activations import SoftplusBackward0, softplus
-from teachgrad.operators.splitting import cat
 
 if TYPE_CHECKING:
     from teachgrad._tensor import Tensor

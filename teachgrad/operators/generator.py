@@ -22,8 +22,8 @@ class Generator:
     """Pass it as `generator=` to draw from it and leave the global stream as it is."""
 
     def __init__(self, device: devices.Device = "cpu") -> None:
-        devices.locate("cpu" if device is None else device)
         self.device = devices.device("cpu" if device is None else device)
+        devices.locate(self.device)  # it has to exist
         self._stream = Stream(UNSEEDED)
 
     def manual_seed(self, seed: int) -> Self:

@@ -45,7 +45,7 @@ def stride(input: Tensor, dim: None = None) -> Shape: ...
 @overload
 def stride(input: Tensor, dim: int) -> int: ...
 def stride(input: Tensor, dim: int | None = None) -> Shape | int:
-    strides = strides_of(input._array) if input.ndim else ()
+    strides = strides_of(input._array)
     return strides if dim is None else _at_dim(strides, dim)
 
 

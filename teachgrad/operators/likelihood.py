@@ -31,7 +31,7 @@ def _sample_weights(input: Array, classes: Array, counted: Array, weight: Array 
     return xp(input).where(counted, weight[classes].reshape(counted.shape), 0)
 
 
-def _check_bounds(classes: Array, count: int) -> None:
+def _check_classes(classes: Array, count: int) -> None:
     for extreme in extremes(classes):
         if not 0 <= extreme < count:
             raise user_error(
@@ -78,7 +78,7 @@ class NllLossBackward0(Op):
     ) -> tuple[Array, Array]:
         module, counted, dim = xp(input), target != ignore_index, class_dim(input)
         classes = _classes_at(input, target, counted)
-        _check_bounds(classes, input.shape[dim])
+        _check_classes(classes, input.shape[dim])
         weights = _sample_weights(input, classes, counted, weight)
         scores = module.take_along_axis(input, classes, dim).reshape(target.shape)
         losses, total_weight = module.where(counted, -scores * weights, 0), weights.sum()

@@ -11,9 +11,8 @@ from teachgrad.arrays import Array, Shape, xp
 from teachgrad.arrays.devices import beside
 from teachgrad.arrays.shapes import broadcast_shape
 from teachgrad.engine.op import Op
-from teachgrad.operators.arguments import check_tensors
-from teachgrad.operators.scatter import check_same_type
-from teachgrad.operators.splitting import cat
+from teachgrad.operators.arguments import check_same_type, check_tensors
+from teachgrad.operators.joining import cat
 
 if TYPE_CHECKING:
     from teachgrad._tensor import Tensor

@@ -15,10 +15,10 @@ from teachgrad.arrays.normalization import (
     centre,
     scale_and_shift,
     standardising_gradients,
-    widened,
 )
+from teachgrad.arrays.reducing import widened
 from teachgrad.engine.node import Grads
-from teachgrad.operators.planned import Gradients, Planned, total
+from teachgrad.operators.planned import Gradients, Planned, sum_of_present
 
 if TYPE_CHECKING:
     from teachgrad._tensor import Tensor
@@ -148,8 +148,8 @@ class NormalizeGradients(Gradients):
             for_input.append(slope(b * g))
         if c is not None:
             for_grad_out.append(c.expand(plan.shape))
-        shape = input.shape
-        return viewed(total(for_grad_out), shape), viewed(total(for_input), shape), for_weight
+        sums = (viewed(sum_of_present(terms), input.shape) for terms in (for_grad_out, for_input))
+        return *sums, for_weight
 
 
 class LayerNormalize(Normalize):

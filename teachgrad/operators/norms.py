@@ -121,7 +121,8 @@ def matrix_norm(
         raise user_error(RuntimeError, f"Order {ord} not supported for a matrix norm.")
     summed, other = (rows, columns) if abs(ord) == 1 else (columns, rows)
     sums = vector_norm(input, 1, summed, keepdim, dtype=dtype)
-    other -= other > summed and not keepdim
+    if other > summed and not keepdim:  # it has moved up, into the place of the one that went
+        other -= 1
     return sums.amax(other, keepdim) if ord > 0 else sums.amin(other, keepdim)
 
 

@@ -80,7 +80,7 @@ class Gradients(Planned):
             attach(result, self, output_nr)
 
 
-def total(terms: Iterable[Tensor | None]) -> Tensor | None:
+def sum_of_present(terms: Iterable[Tensor | None]) -> Tensor | None:
     """The sum of those that are there."""
     present = [term for term in terms if term is not None]
     return reduce(lambda a, b: a + b, present) if present else None

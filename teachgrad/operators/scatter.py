@@ -21,7 +21,7 @@ from teachgrad.arrays.indices import (
 )
 from teachgrad.arrays.shapes import broadcast_shape, wrap_dim
 from teachgrad.engine.op import Op
-from teachgrad.operators.arguments import along_dims, check_tensors
+from teachgrad.operators.arguments import along_dims, check_same_type, check_tensors
 from teachgrad.operators.indexing import index_put
 from teachgrad.operators.kinds import Operand
 from teachgrad.operators.subscripts import number_like
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 __all__ = ["gather", "scatter", "scatter_add", "take", "take_along_dim"]
 
 
-def _check_fits(index: Array, other: Array, apart_from: int | None = None) -> None:
+def _check_index_shape(index: Array, other: Array, apart_from: int | None = None) -> None:
     own, room = index.shape or (1,), other.shape or (1,)
     if len(own) != len(room):
         raise user_error(
@@ -49,12 +49,12 @@ def _check_fits(index: Array, other: Array, apart_from: int | None = None) -> No
         )
 
 
-def locate(input: Array, dim: int, index: Array) -> tuple[Array, Key]:
+def locate_elements(input: Array, dim: int, index: Array) -> tuple[Array, Key]:
     """A view of `input`, and the key that finds in it the elements which `index` names."""
     if not index.size:
         return input.reshape(-1), (xp(input).zeros(0, "int64"),)
     check_positions(index)
-    _check_fits(index, input, apart_from=dim)
+    _check_index_shape(index, input, apart_from=dim)
     input, index = xp(input).atleast_1d(input, index)
     check_bounds(index, input.shape[dim], dim, RuntimeError)
     return input, elementwise_key(index, dim)
@@ -65,23 +65,14 @@ def values_for(input: Array, index: Array, src: Array) -> Array:
     check_same_type(input, src)
     if not index.size:
         return xp(src).zeros(0, src.dtype)
-    _check_fits(index, src)
+    _check_index_shape(index, src)
     return xp(src).atleast_1d(src)[tuple([slice(size) for size in index.shape or (1,)])]
-
-
-def check_same_type(input: Array, src: Array) -> None:
-    if input.dtype != src.dtype:
-        raise user_error(
-            RuntimeError,
-            f"Expected self.dtype to be equal to src.dtype, but got {input.dtype} and {src.dtype}.",
-            fix="convert the source with `.to(input.dtype)`.",
-        )
 
 
 def combined(input: Array, dim: int, index: Array, src: Array, how: Callable[..., None]) -> Array:
     """A copy of `input`, with `src` worked in by a kernel such as `add_at`."""
     result = input.copy("C")
-    how(*locate(result, dim, index), values_for(input, index, src))
+    how(*locate_elements(result, dim, index), values_for(input, index, src))
     return result
 
 
@@ -90,7 +81,7 @@ class GatherBackward0(Op):
 
     @staticmethod
     def forward(input: Array, dim: int, index: Array) -> Array:
-        source, key = locate(input, dim, index)
+        source, key = locate_elements(input, dim, index)
         return xp(input).ascontiguousarray(source[key]).reshape(index.shape)
 
     def d_input(self, grad: Tensor, input: Tensor, dim: int, index: Tensor) -> Tensor:
@@ -135,7 +126,7 @@ class ScatterBackward1(Op):
     @staticmethod
     def forward(input: Array, dim: int, index: Array, src: Array) -> Array:
         result = input.copy("C")
-        target, key = locate(result, dim, index)
+        target, key = locate_elements(result, dim, index)
         target[key] = src
         return result
 

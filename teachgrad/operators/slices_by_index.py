@@ -11,10 +11,9 @@ from teachgrad.arrays.indices import WHOLE, Key, add_at, check_bounds, check_pos
 from teachgrad.arrays.layout import dense_copy
 from teachgrad.arrays.shapes import wrap_dim
 from teachgrad.engine.op import Op
-from teachgrad.operators.arguments import along_dims, check_tensors
+from teachgrad.operators.arguments import along_dims, check_same_type, check_tensors
 from teachgrad.operators.arithmetic import scaled
 from teachgrad.operators.kinds import Operand
-from teachgrad.operators.scatter import check_same_type
 from teachgrad.operators.subscripts import number_like
 
 if TYPE_CHECKING:

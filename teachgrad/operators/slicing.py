@@ -165,11 +165,8 @@ class UnfoldBackwardBackward0(Op):
 
 def unfold(input: Tensor, dimension: int, size: int, step: int) -> Tensor:
     """Sliding windows along `dimension`. Their elements run along a new last dimension."""
-    dimension, size, step = (
-        wrap_dim(dimension, input.ndim),
-        as_int(size, "size"),
-        as_int(step, "step"),
-    )
+    dimension = wrap_dim(dimension, input.ndim)
+    size, step = as_int(size, "size"), as_int(step, "step")
     longest = input.shape[dimension] if input.ndim else 1
     if not 0 <= size <= longest or step < 1:
         raise user_error(

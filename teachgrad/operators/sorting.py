@@ -18,6 +18,7 @@ from teachgrad.arrays.shapes import as_int, wrap_dim
 from teachgrad.engine.op import Op
 from teachgrad.operators.arguments import NUMBERS, along_dims, check_kind
 from teachgrad.operators.extremes import AtIndices, OneOfAll, check_has_candidates, picked
+from teachgrad.operators.slicing import along
 from teachgrad.operators.summing import reduced_dim
 
 if TYPE_CHECKING:
@@ -63,10 +64,6 @@ def msort(input: Tensor) -> Tensor:
     return sort(input, 0).values
 
 
-def _ranks(order: Array, dim: int, start: int, stop: int) -> Array:
-    return order[(*[slice(None)] * dim, slice(start, stop))]
-
-
 def _length(input: Tensor, dim: int) -> int:
     return input.shape[dim] if input.ndim else 1
 
@@ -75,7 +72,8 @@ class TopkBackward0(Reordering):
     @staticmethod
     def forward(input: Array, k: int, dim: int, largest: bool) -> tuple[Array, Array]:
         check_kind("topk", input.dtype, NUMBERS)
-        return picked(input, _ranks(sorting_order(input, dim, largest), dim, 0, k), dim, True)
+        order = sorting_order(input, dim, largest)
+        return picked(input, order[along(dim, slice(k))], dim, True)
 
 
 @along_dims
@@ -100,7 +98,8 @@ class KthvalueBackward0(AtIndices):
     @staticmethod
     def forward(input: Array, k: int, dim: int, keepdim: bool) -> tuple[Array, Array]:
         check_kind("kthvalue", input.dtype, NUMBERS)
-        return picked(input, _ranks(sorting_order(input, dim), dim, k - 1, k), dim, keepdim)
+        order = sorting_order(input, dim)
+        return picked(input, order[along(dim, slice(k - 1, k))], dim, keepdim)
 
 
 @along_dims

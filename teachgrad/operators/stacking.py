@@ -11,8 +11,9 @@ from teachgrad._errors import user_error
 from teachgrad.arrays.shapes import as_int, as_ints, wrap_dim
 from teachgrad.operators.arguments import along_dims
 from teachgrad.operators.dimensions import meshgrid, with_dims
+from teachgrad.operators.joining import cat, shapes_to_join, stack
 from teachgrad.operators.slicing import SliceBackward0
-from teachgrad.operators.splitting import cat, shapes_to_join, size_to_split, stack
+from teachgrad.operators.splitting import size_to_split
 
 if TYPE_CHECKING:
     from teachgrad._tensor import Tensor

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
@@ -10,8 +9,15 @@ import numpy as np
 
 from teachgrad import _tensor
 from teachgrad._errors import user_error, warn_once
-from teachgrad.arrays import Array, Number, Shape, devices, dtypes, formats
-from teachgrad.arrays.layout import Geometry, geometry_of, memory_of, restride, strides_of
+from teachgrad.arrays import Array, Number, devices, dtypes, formats
+from teachgrad.arrays.layout import (
+    Geometry,
+    dense_strides,
+    geometry_of,
+    memory_of,
+    restride,
+    strides_of,
+)
 from teachgrad.arrays.shapes import as_ints
 from teachgrad.engine.versions import check_not_inference, count_write
 from teachgrad.operators.creation import shape_from
@@ -134,10 +140,6 @@ def _grown(memory: Array, length: int) -> Array:
     return grown
 
 
-def _dense_strides(shape: Shape) -> Shape:
-    return tuple(math.prod(max(n, 1) for n in shape[dim + 1 :]) for dim in range(len(shape)))
-
-
 def resize_(
     input: Tensor,
     *sizes: Any,
@@ -209,6 +211,6 @@ def set_(
         )
     if size is not None:
         shape, start = as_ints([size]), source.storage_offset() + storage_offset
-        shown = Geometry(shape, as_ints([stride]) if stride else _dense_strides(shape), start)
+        shown = Geometry(shape, as_ints([stride]) if stride else dense_strides(shape), start)
         source = _tensor.wrap(window(_grown(memory_of(source._array), shown.end), shown))
     return Set.apply_(input, source)

@@ -173,7 +173,7 @@ def _as_index_tensor(part: Any, input: Tensor) -> Tensor:
 
 
 def _is_mask(part: Tensor) -> bool:
-    return part._array.dtype.char in "?B"
+    return part._array.dtype.char in "?B"  # NumPy's letters for bool and uint8
 
 
 def _dims_named_by(part: Any) -> int:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from teachgrad._errors import user_error
 from teachgrad.arrays import Array, Shape
-from teachgrad.arrays.shapes import wrap_dim
+from teachgrad.arrays.shapes import inverse_order, wrap_dim
 from teachgrad.operators.arguments import along_dims, check_tensors
 from teachgrad.operators.kinds import View
 from teachgrad.operators.reshaping import sizes_given
@@ -74,7 +74,7 @@ class PermuteBackward0(View):
         return input.transpose(dims)
 
     def d_input(self, grad: Tensor, dims: Shape) -> Tensor:
-        return grad.permute([dims.index(dim) for dim in range(len(dims))])
+        return grad.permute(inverse_order(dims))
 
 
 @along_dims

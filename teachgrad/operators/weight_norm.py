@@ -10,7 +10,7 @@ from teachgrad.engine.op import Op
 if TYPE_CHECKING:
     from teachgrad._tensor import Tensor
 
-WHOLE = -1  # as `dim`: one length for the whole tensor, and not one for each slice
+WHOLE_TENSOR = -1  # as `dim`: one length for the whole tensor, and not one for each slice
 
 
 def _all_but(dim: int, ndim: int) -> Shape:
@@ -40,7 +40,7 @@ class WeightNormInterfaceBackward0(Op):
 
 def norm_except_dim(v: Tensor, dim: int) -> Tensor:
     """The length of each slice of `v` along `dim`, shaped to broadcast against it."""
-    if dim == WHOLE:
+    if dim == WHOLE_TENSOR:
         return v.norm()
     if dim != 0 and dim == v.ndim - 1:
         return v.contiguous().view(-1, v.shape[-1]).norm(2, 0).view(*[1] * dim, -1)

@@ -9,7 +9,7 @@ from teachgrad._errors import user_error
 from teachgrad._tensor import Tensor
 from teachgrad.engine.modes import enable_grad, no_grad
 from teachgrad.operators.creation import zeros_like
-from teachgrad.operators.splitting import cat
+from teachgrad.operators.joining import cat
 from teachgrad.optim._first_order import check_settings
 from teachgrad.optim._line_search import Scalar, Trial, WolfeSearch
 from teachgrad.optim.optimizer import Optimizer, Params, State

@@ -152,9 +152,8 @@ class Optimizer:
 
     def state_dict(self) -> StateDict:
         """The settings and the state, whose tensors are shared with the optimizer."""
-        for hook in snapshot(
-            "optimizer_state_dict_pre", self, self._optimizer_state_dict_pre_hooks
-        ):
+        table = self._optimizer_state_dict_pre_hooks
+        for hook in snapshot("optimizer_state_dict_pre", self, table):
             hook(self)
         numbers: dict[Tensor, int] = {}
         for number, parameter in enumerate(self._parameters()):

@@ -79,7 +79,7 @@ def _recipe(tensor: Tensor) -> tuple[Any, ...]:
         return vocabulary.rebuild_parameter, parts
     shape, strides, offset = geometry_of(tensor._array)
     storage = TypedStorage(wrap(memory_of(tensor._array)))
-    args = storage, offset, shape, strides if shape else (), tensor.requires_grad, hooks
+    args = storage, offset, shape, strides, tensor.requires_grad, hooks
     if type(tensor) is Tensor and not vars(tensor):
         return vocabulary.rebuild_tensor, args
     kind = type(tensor)

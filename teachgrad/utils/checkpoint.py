@@ -22,7 +22,7 @@ from teachgrad.engine.modes import enable_grad, state
 from teachgrad.engine.passes import backward
 from teachgrad.engine.saved import SavedTensor
 from teachgrad.engine.task import GraphTask
-from teachgrad.random import get_rng_state, set_rng_state
+from teachgrad.random import fork_rng, get_rng_state, set_rng_state
 
 Contexts: TypeAlias = tuple[AbstractContextManager[Any], AbstractContextManager[Any]]
 
@@ -115,12 +115,9 @@ def _same_random_numbers(rng_state: Tensor | None) -> Iterator[None]:
     if rng_state is None:
         yield
         return
-    now = get_rng_state()
-    set_rng_state(rng_state)
-    try:
+    with fork_rng():
+        set_rng_state(rng_state)
         yield
-    finally:
-        set_rng_state(now)
 
 
 # Reentrant

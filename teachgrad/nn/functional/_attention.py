@@ -94,11 +94,8 @@ def _can_fuse(
         return False
     batch, heads, queries, features = query.shape
     keys = key.shape[2]
-    if (
-        not key.shape
-        == value.shape
-        == (batch, key.shape[1] if enable_gqa else heads, keys, features)
-    ):
+    key_heads = key.shape[1] if enable_gqa else heads
+    if not key.shape == value.shape == (batch, key_heads, keys, features):
         return False
     return mask is None or (
         mask.ndim in (2, 4)

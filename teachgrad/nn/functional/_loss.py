@@ -5,7 +5,7 @@ from __future__ import annotations
 from teachgrad._errors import user_error, warn
 from teachgrad._tensor import Tensor
 from teachgrad.arrays.indices import extremes
-from teachgrad.arrays.shapes import broadcast_shape, can_expand
+from teachgrad.arrays.shapes import can_expand
 from teachgrad.nn.functional._loss_arguments import (
     as_reduction,
     check_dtype,
@@ -14,6 +14,7 @@ from teachgrad.nn.functional._loss_arguments import (
     reduction_name,
 )
 from teachgrad.operators import losses
+from teachgrad.operators.dimensions import broadcast_tensors
 from teachgrad.operators.losses import Reduction
 
 __all__ = [
@@ -39,10 +40,7 @@ def _broadcast(input: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:
         f"{_sizes_differ(input, target)}. They are broadcast, which may compare every prediction "
         "with every target. Give them the same shape, with `squeeze` or `unsqueeze`."
     )
-    shape = broadcast_shape([input.shape, target.shape])
-    input, target = (
-        each if each.shape == shape else each.expand(shape) for each in (input, target)
-    )
+    input, target = broadcast_tensors(input, target)
     return input, target
 
 

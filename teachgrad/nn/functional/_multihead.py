@@ -14,7 +14,7 @@ from teachgrad.nn.functional._attention import as_scores, scaled_dot_product_att
 from teachgrad.nn.functional._dropout import dropout
 from teachgrad.nn.functional._linear import linear
 from teachgrad.nn.functional._resizing import pad
-from teachgrad.operators.splitting import cat
+from teachgrad.operators.joining import cat
 
 __all__ = ["multi_head_attention_forward"]
 
@@ -63,7 +63,10 @@ def multi_head_attention_forward(
         q, k, v = _project_each((query, key, value), separate, in_proj_bias)
     else:
         q, k, v = _project(query, key, value, _given(in_proj_weight), in_proj_bias)
-    mask = None if mask is None or is_causal else mask.unsqueeze(0) if mask.ndim == 2 else mask
+    if is_causal:
+        mask = None
+    elif mask is not None and mask.ndim == 2:
+        mask = mask.unsqueeze(0)
     if bias_k is not None or bias_v is not None:  # one more key and value, which are learned
         k, v = (cat([x, _given(b).repeat(1, batch, 1)]) for x, b in ((k, bias_k), (v, bias_v)))
         mask, padding = _with_one_more_key(mask), _with_one_more_key(padding)

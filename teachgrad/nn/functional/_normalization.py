@@ -67,7 +67,8 @@ def _check_parameters(name: str, input: Tensor, shape: Shape, **parameters: Tens
                 fix="build the layer with the size that the layer before it produces.",
             )
         mixed_precision = (input.dtype, parameter.dtype) == (dtypes.float16, dtypes.float32)
-        if parameter.dtype is not input.dtype and not mixed_precision and name != "rms_norm":
+        promotes = name == "rms_norm"  # it is made of plain operations, which take any dtypes
+        if parameter.dtype is not input.dtype and not mixed_precision and not promotes:
             raise user_error(
                 RuntimeError,
                 f"mixed dtype: {name} got input of {input.dtype} and {what} of {parameter.dtype}.",

@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeAlias
 
 from teachgrad._tensor import Tensor
 from teachgrad.nn.functional._linear import linear
-from teachgrad.operators.splitting import cat, stack
+from teachgrad.operators.joining import cat, stack
 
 State: TypeAlias = tuple[Tensor, ...]  # (hidden,), or for an LSTM (hidden, cell)
 

@@ -45,14 +45,15 @@ def pad(
     dims = len(amounts) // 2
     _check_mode(input, dims, mode, value)
     size, new_size = tuple(input.shape[-dims:]), padded_size(input.shape, amounts)
-    if min(new_size) < (mode != "circular"):
+    if min(new_size) < (0 if mode == "circular" else 1):
         raise user_error(RuntimeError, f"input {size} is too small for the padding {amounts}.")
     spare = min(n - max(margin) for n, margin in zip(size, margins(amounts), strict=True))
     if (mode == "reflect" and spare < 1) or (mode == "circular" and spare < 0):
+        verb = "reflect" if mode == "reflect" else "wrap around"
         raise user_error(
             RuntimeError,
             f"Padding size should be less than the corresponding input dimension: the padding "
-            f"{amounts} would {mode} more than all of {size}.".replace("circular", "wrap around"),
+            f"{amounts} would {verb} more than all of {size}.",
         )
     if mode == "circular":
         return _pad_circular(input, amounts)

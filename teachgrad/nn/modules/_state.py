@@ -170,7 +170,10 @@ class Stateful(Members):
         """Load this module's own entries. Its children are loaded by the caller."""
         args = state_dict, prefix, local_metadata, strict, missing_keys, unexpected_keys, error_msgs
         for hook in snapshot("load_state_dict_pre", self, self._load_state_dict_pre_hooks):
-            hook(*[self] * (hook.key in self._load_state_dict_pre_hooks_with_module), *args)
+            if hook.key in self._load_state_dict_pre_hooks_with_module:
+                hook(self, *args)
+            else:
+                hook(*args)
 
         expected = [*self._own_state(), *["_extra_state"] * hasattr(self, "set_extra_state")]
         assign = local_metadata.get("assign_to_params_buffers", False)

@@ -55,8 +55,10 @@ class _ConvNd(Module):
         self.output_padding = (0,) * self._dims
         self.padding_mode = padding_mode
         self._check_settings()
-        first, second = (out_channels, in_channels)[:: -1 if self.transposed else 1]
-        shape = (first, second // groups, *self.kernel_size)
+        if self.transposed:
+            shape = (in_channels, out_channels // groups, *self.kernel_size)
+        else:
+            shape = (out_channels, in_channels // groups, *self.kernel_size)
         self.weight = Parameter(empty(shape, device=device, dtype=dtype))
         self.register_parameter(
             "bias", Parameter(empty(out_channels, device=device, dtype=dtype)) if bias else None
@@ -100,9 +102,9 @@ class _ConvNd(Module):
     def _margins(self) -> list[tuple[int, int]]:
         if self.padding == "same":
             return same_padding(self.kernel_size, self.dilation)
-        return [
-            (n, n) for n in ([0] * self._dims if isinstance(self.padding, str) else self.padding)
-        ]
+        if isinstance(self.padding, str):  # "valid"
+            return [(0, 0)] * self._dims
+        return [(n, n) for n in self.padding]
 
     def extra_repr(self) -> str:
         zeros, ones = (0,) * self._dims, (1,) * self._dims

@@ -147,10 +147,8 @@ class Module(Tree, Stateful):
         self, hook: HookFunction, *, prepend: bool = False, with_kwargs: bool = False
     ) -> RemovableHandle:
         """Call `hook(module, args[, kwargs])` before `forward`. A result replaces the arguments."""
-        table, options = (
-            self._forward_pre_hooks,
-            [self._forward_pre_hooks_with_kwargs] * with_kwargs,
-        )
+        table = self._forward_pre_hooks
+        options = [self._forward_pre_hooks_with_kwargs] * with_kwargs
         return add_hook("forward_pre", self, table, hook, prepend=prepend, options=options)
 
     def register_forward_hook(
@@ -177,7 +175,7 @@ class Module(Tree, Stateful):
     def register_full_backward_hook(
         self, hook: HookFunction, prepend: bool = False
     ) -> RemovableHandle:
-        """Call `hook(module, grad_input, grad_output)` at the input. A result is the new former."""
+        """Call `hook(module, grad_input, grad_output)` at the input. It may replace grad_input."""
         self._is_full_backward_hook = _same_style(self._is_full_backward_hook, is_full=True)
         return add_hook("backward", self, self._backward_hooks, hook, prepend=prepend)
 

@@ -23,7 +23,7 @@ from teachgrad.nn.modules._recurrent import Recurrent
 from teachgrad.nn.modules.rnn_cells import GRUCell, LSTMCell, RNNCell, RNNCellBase
 from teachgrad.nn.modules.utils import _settings
 from teachgrad.nn.utils.rnn import PackedSequence
-from teachgrad.operators.splitting import cat, stack
+from teachgrad.operators.joining import cat, stack
 
 __all__ = ["GRU", "LSTM", "RNN", "GRUCell", "LSTMCell", "RNNBase", "RNNCell", "RNNCellBase"]
 
@@ -192,12 +192,12 @@ class RNNBase(Recurrent):
             outputs = []
             for suffix in self._directions:
                 weights = {n: getattr(self, f"{n}_l{layer}{suffix}") for n in self._shapes(layer)}
-                what = STEPS[self.mode], input, firsts[len(lasts)], Weights(**weights)
+                recurrence = STEPS[self.mode], input, firsts[len(lasts)], Weights(**weights)
                 if batch_sizes is None:
-                    output, last = unroll(*what, reverse=bool(suffix))
+                    output, last = unroll(*recurrence, reverse=bool(suffix))
                 else:
                     loop = unroll_packed_backwards if suffix else unroll_packed
-                    output, last = loop(*what, batch_sizes)
+                    output, last = loop(*recurrence, batch_sizes)
                 outputs.append(output)
                 lasts.append(last)
             input = cat(outputs, -1) if self.bidirectional else outputs[0]

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, ClassVar
 
 from teachgrad._errors import user_error
 from teachgrad._tensor import Tensor
 from teachgrad.arrays import Shape, dtypes
 from teachgrad.arrays.devices import Device
-from teachgrad.nn.functional._recurrence import STEPS, State, Weights
+from teachgrad.nn.functional._recurrence import GATES, STEPS, State, Weights
 from teachgrad.nn.modules._recurrent import Recurrent
 from teachgrad.nn.modules.utils import _settings
 from teachgrad.nn.parameter import Parameter
@@ -91,7 +91,7 @@ class RNNCell(RNNCellBase):
 
 
 class _GatedCell(RNNCellBase):
-    _gates: int
+    _mode: ClassVar[str]
 
     def __init__(
         self,
@@ -101,22 +101,22 @@ class _GatedCell(RNNCellBase):
         device: Device = None,
         dtype: dtypes.dtype | None = None,
     ) -> None:
-        super().__init__(input_size, hidden_size, bias, self._gates, device, dtype)
+        super().__init__(input_size, hidden_size, bias, GATES[self._mode], device, dtype)
 
 
 class LSTMCell(_GatedCell):
     """Takes and returns the state `(hidden, cell)`."""
 
-    _gates = 4
+    _mode = "LSTM"
 
     def forward(self, input: Tensor, hx: State | None = None) -> State:
-        return self._step("LSTM", input, hx)
+        return self._step(self._mode, input, hx)
 
 
 class GRUCell(_GatedCell):
     """Blends the hidden state with a candidate for the next one."""
 
-    _gates = 3
+    _mode = "GRU"
 
     def forward(self, input: Tensor, hx: Tensor | None = None) -> Tensor:
-        return self._step("GRU", input, hx)[0]
+        return self._step(self._mode, input, hx)[0]

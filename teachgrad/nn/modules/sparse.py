@@ -13,6 +13,7 @@ from teachgrad.nn import functional as F
 from teachgrad.nn import init
 from teachgrad.nn.functional._embedding import padding_row
 from teachgrad.nn.modules.module import Module
+from teachgrad.nn.modules.utils import _settings
 from teachgrad.nn.parameter import Parameter
 from teachgrad.operators.creation import empty
 
@@ -80,8 +81,5 @@ class Embedding(Module):
         return F.embedding(input, self.weight, *settings, self.sparse)
 
     def extra_repr(self) -> str:
-        own = vars(self)
-        changed = [
-            f"{name}={own[name]}" for name, usual in _UNPRINTED.items() if own[name] != usual
-        ]
-        return ", ".join([str(self.num_embeddings), str(self.embedding_dim), *changed])
+        changed = _settings(self, "", **_UNPRINTED)
+        return f"{self.num_embeddings}, {self.embedding_dim}, {changed}".rstrip(", ")

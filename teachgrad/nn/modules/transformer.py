@@ -61,7 +61,8 @@ class TransformerEncoder(Module):
         super().__init__()
         self.layers = _get_clones(encoder_layer, num_layers)
         self.num_layers, self.norm = num_layers, norm
-        self.enable_nested_tensor, self.mask_check = enable_nested_tensor, mask_check
+        self.enable_nested_tensor = enable_nested_tensor
+        self.mask_check = mask_check  # False allows skipping a check, which is made all the same
         self.use_nested_tensor = enable_nested_tensor and _has_usual_form(encoder_layer)
 
     def forward(

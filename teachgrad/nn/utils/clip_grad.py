@@ -9,7 +9,7 @@ from teachgrad._errors import user_error, warn
 from teachgrad._tensor import Tensor
 from teachgrad.engine.modes import no_grad
 from teachgrad.operators.creation import zeros
-from teachgrad.operators.splitting import stack
+from teachgrad.operators.joining import stack
 
 # `foreach` chooses between PyTorch's kernels for the same result. teachgrad has one.
 

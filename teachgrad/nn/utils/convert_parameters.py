@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from teachgrad._errors import user_error
 from teachgrad._tensor import Tensor, wrap
-from teachgrad.operators.splitting import cat
+from teachgrad.operators.joining import cat
 
 
 def parameters_to_vector(parameters: Iterable[Tensor]) -> Tensor:

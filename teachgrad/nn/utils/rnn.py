@@ -78,7 +78,7 @@ class PackedSequence(_Packed):
 
     @property
     def is_cuda(self) -> bool:
-        return self.data.device.type == "cuda"
+        return self.data.is_cuda
 
 
 def invert_permutation(permutation: Tensor | None) -> Tensor | None:
@@ -186,9 +186,8 @@ def pad_sequence(
     padded = each[0].new_full((*shape, *each[0].shape[1:]), padding_value)
     for sample, sequence in enumerate(each):
         start = longest - len(sequence) if padding_side == "left" else 0
-        padded.select(0 if batch_first else 1, sample).narrow(0, start, len(sequence)).copy_(
-            sequence
-        )
+        steps = padded.select(0 if batch_first else 1, sample)
+        steps.narrow(0, start, len(sequence)).copy_(sequence)
     return padded
 
 

@@ -20,7 +20,7 @@ class WeightNorm(ComputedWeight):
 
     def __init__(self, name: str, dim: int | None) -> None:
         super().__init__(name)
-        self.dim = operator.WHOLE if dim is None else dim
+        self.dim = operator.WHOLE_TENSOR if dim is None else dim
 
     def compute_weight(self, module: Module) -> Tensor:
         length, direction = self._parts_of(module)

@@ -36,8 +36,8 @@ def _refuse_if(wrong: object, message: str) -> None:
 class DataLoader(Generic[T_co]):
     """Iterate over it for one epoch of batches. `batch_size=None` gives single examples.
 
-    `timeout`, `multiprocessing_context`, `pin_memory` and `in_order` tune how PyTorch's
-    processes hand batches over. Here there is one process, and batches come in order.
+    `timeout`, `multiprocessing_context`, `pin_memory`, `pin_memory_device` and `in_order` tune how
+    PyTorch's processes hand batches over. Here there is one process, and batches come in order.
     """
 
     def __init__(
@@ -119,13 +119,13 @@ class DataLoader(Generic[T_co]):
     def __iter__(self) -> Epoch:
         if self.pin_memory and not cuda.is_available():
             warn("'pin_memory' is set, but there is no accelerator, so it has no effect.")
-        requests = iter(self._requests if not isinstance(self.dataset, IterableDataset) else ())
+        is_stream = isinstance(self.dataset, IterableDataset)
+        requests = iter(() if is_stream else self._requests)
         if not (self.persistent_workers and self._workers):
             self._start_workers(draw_seed(self.generator))  # drawn even if there are none to seed
-        if isinstance(self.dataset, IterableDataset):
-            return Epoch(
-                self, self._streams_in_turn() if self._workers else self._stream(self.dataset)
-            )
+        if is_stream:
+            batches = self._streams_in_turn() if self._workers else self._stream(self.dataset)
+            return Epoch(self, batches)
         if not self._workers:
             return Epoch(self, (self._fetch(self.dataset, request) for request in requests))
         # Workers are given their first requests at once, so a shuffle draws its seed now.
