@@ -167,12 +167,12 @@ class Op(Node):
                 _watch.probe.unrecorded(cls.operation(), cls._recipe.inputs_among(args)[in_place:])
             return None
         inputs, Tensor = cls._recipe.inputs_among(args), _tensor.Tensor
-        for each in inputs:
-            if isinstance(each, Tensor) and (each._requires_grad or each.requires_grad):
+        for tracked in inputs:  # stop at the first that is
+            if isinstance(tracked, Tensor) and (tracked._requires_grad or tracked.requires_grad):
                 break
         else:
             return None
-        if state.inference or (each._version_counter is UNVERSIONED and _all_inference(inputs)):
+        if state.inference or (tracked._version_counter is UNVERSIONED and _all_inference(inputs)):
             return None  # even under `enable_grad`, and even if they require grad
         if in_place:
             check_writable(args[0])

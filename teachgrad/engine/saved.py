@@ -29,6 +29,7 @@ class SavedTensor:
     unpack_hook: Hook | None = None
     had_node = False  # whether an input that is kept as it is was the result of an operation
     edge: Edge  # where a packed tensor stood in the graph
+    is_leaf: bool  # and whether it was a leaf
 
     def __init__(self, name: str = "", value: Any = None, output_nr: int | None = None) -> None:
         if not name:
