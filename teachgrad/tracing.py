@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from teachgrad.debugger import listing
+from teachgrad.debugger.files import replacing
 from teachgrad.debugger.listing import Firing
 from teachgrad.debugger.replay import Replay
 from teachgrad.recording.reader import TraceFile
@@ -64,15 +65,11 @@ class Trace:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write it for `teachgrad tui` and `teachgrad show`, compressed if `path` ends in .gz."""
         source, target = self.replay.file, Path(path)
-        unfinished = target.with_name(
-            f".{target.name}.{os.getpid()}"
-        )  # a failure loses no old file
-        try:
-            with open_for_writing(unfinished, compress=target.suffix == ".gz") as file:
-                file.writelines(source.blocks())
-            unfinished.replace(target)
-        finally:
-            unfinished.unlink(missing_ok=True)
+        with (
+            replacing(target) as unfinished,
+            open_for_writing(unfinished, compress=target.suffix == ".gz") as file,
+        ):
+            file.writelines(source.blocks())
 
     def export(self, path: str | os.PathLike[str], *, step: int | None = None) -> None:
         """Write .html, .svg, .png, .dot or .json, by the suffix, as `teachgrad export` does."""

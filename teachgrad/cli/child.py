@@ -22,6 +22,8 @@ from teachgrad.recording.recorder import Recorder
 from teachgrad.recording.session import Unavailable, recording_of
 from teachgrad.recording.writer import open_for_writing
 
+PROGRESS_SECONDS = 0.4
+
 _asking = threading.Lock()  # held while the script waits for input
 
 
@@ -111,7 +113,9 @@ def _keep_quiet() -> None:
 
 
 def _show_progress(recorder: Recorder) -> None:
-    while time.sleep(0.4) or not recorder.stopped:  # type: ignore[func-returns-value]
+    time.sleep(PROGRESS_SECONDS)
+    while not recorder.stopped:
         with _asking:
             counts = f"{recorder.steps:,} steps, {recorder.passes:,} passes"
             os.write(2, f"\r\x1b[KRecording: {counts}. Ctrl-C stops here.".encode())
+        time.sleep(PROGRESS_SECONDS)

@@ -4,9 +4,8 @@ example: teachgrad diff before.py after.py
 """
 
 import argparse
-import sys
 
-from teachgrad.cli.problem import Problem
+from teachgrad.cli.problem import Problem, warn
 from teachgrad.cli.sources import (
     SOURCE_HELP,
     add_recording_options,
@@ -16,7 +15,6 @@ from teachgrad.cli.sources import (
     open_trace,
 )
 from teachgrad.debugger.replay import Replay
-from teachgrad.debugger.text import printable
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -50,8 +48,7 @@ def run(options: argparse.Namespace) -> int:
     for line in report(result, replays):
         print(line)
     for replay in replays:
-        if warning := replay.warning():
-            print(f"teachgrad: warning: {printable(warning)}", file=sys.stderr)
+        warn(replay.warning())
     return 0 if result.first is None else 1
 
 

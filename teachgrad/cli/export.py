@@ -8,7 +8,7 @@ import os
 import sys
 from pathlib import Path
 
-from teachgrad.cli.problem import Problem
+from teachgrad.cli.problem import Problem, warn
 from teachgrad.cli.sources import SOURCE_HELP, add_recording_options, locate, open_source
 from teachgrad.debugger.text import printable
 
@@ -37,8 +37,7 @@ def run(options: argparse.Namespace) -> int:
         raise Problem(f"cannot write {output}: {error.strerror}") from None
     if remark:
         print(f"teachgrad: {printable(remark)} --step N picks another part.", file=sys.stderr)
-    if warning := replay.warning():
-        print(f"teachgrad: warning: {printable(warning)}", file=sys.stderr)
+    warn(replay.warning())
     return 0
 
 

@@ -5,12 +5,11 @@ example: teachgrad show retains_grad_last --hooks
 
 import argparse
 import json
-import sys
 from collections.abc import Iterator
 
+from teachgrad.cli.problem import warn
 from teachgrad.cli.sources import SOURCE_HELP, add_recording_options, open_source
 from teachgrad.debugger import listing
-from teachgrad.debugger.text import printable
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -33,6 +32,5 @@ def run(options: argparse.Namespace) -> int:
         lines = listing.timeline(replay, only_hooks=options.hooks, explained=options.explain)
     for line in lines:
         print(line)
-    if warning := replay.warning():
-        print(f"teachgrad: warning: {printable(warning)}", file=sys.stderr)
+    warn(replay.warning())
     return 0

@@ -45,7 +45,9 @@ def add_recording_options(parser: argparse.ArgumentParser) -> None:
 def _pass_range(text: str) -> tuple[int, int | None]:
     first, colon, last = text.partition(":")
     try:
-        return int(first or 1), int(last) if last else None if colon else int(first)
+        if not colon:
+            return int(first), int(first)
+        return int(first or 1), int(last) if last else None
     except ValueError:
         raise argparse.ArgumentTypeError(f"{text!r} is not a range such as 3:5, 3: or 3") from None
 
@@ -75,8 +77,9 @@ def locate(source: str) -> Path:
         raise Problem(f"{source} is a folder. Give a script or a trace inside it.")
     if not exists:
         close = difflib.get_close_matches(path.stem, known, n=1)
-        hint = f"Did you mean the example {close[0]}?" if close else ""
-        hint = hint or f"The examples are {', '.join(known)}."
+        hint = f"The examples are {', '.join(known)}."
+        if close:
+            hint = f"Did you mean the example {close[0]}?"
         raise Problem(f"there is no file or example called {source}. {hint}")
     if path.suffix.lower() in _ADVICE:
         raise Problem(f"{source} {_ADVICE[path.suffix.lower()]}")

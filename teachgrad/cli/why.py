@@ -5,11 +5,9 @@ example: teachgrad why train.py --grad model.head.weight
 
 import argparse
 import json
-import sys
 
-from teachgrad.cli.problem import Problem
+from teachgrad.cli.problem import Problem, warn
 from teachgrad.cli.sources import SOURCE_HELP, add_recording_options, open_source
-from teachgrad.debugger.text import printable
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -35,6 +33,5 @@ def run(options: argparse.Namespace) -> int:
         raise Problem(str(error)) from None
     for line in map(json.dumps, report.records()) if options.json else [str(report)]:
         print(line)
-    for warning in filter(None, [replay.warning(), diagnose.blind_spot(replay)]):
-        print(f"teachgrad: warning: {printable(warning)}", file=sys.stderr)
+    warn(replay.warning(), diagnose.blind_spot(replay))
     return int(any(each.is_fault for each in report))

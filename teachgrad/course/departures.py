@@ -96,10 +96,12 @@ def _taken_by(moment: Moment) -> Iterator[Value]:
     event, story = moment.event, moment.running_pass
     if isinstance(event, events.Firing):
         given, _, how = outcome_of(moment.chapter, moment.chapter.spans[event.id])
-        yield from [given] * bool(how)
+        if how:
+            yield given
     elif isinstance(event, events.Visit) and story:
         parts = story.deliveries.get(event.node, [])
-        yield from (each.value for each in parts if len(parts) > len({p.output for p in parts}))
+        if len(parts) > len({each.output for each in parts}):  # some are summed
+            yield from (each.value for each in parts)
     elif isinstance(event, events.GradChanged) and event.before and event.after:
         yield event.before
 

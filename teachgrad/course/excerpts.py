@@ -42,8 +42,7 @@ def known_rule(rule_id: str) -> Rule:
 
 def rule_as_html(rule_id: str) -> str:
     found = RULES[rule_id]
-    title = f"Rule: {rule_id}" + " (a surprise)" * found.surprise
-    return f"<b>{title}.</b> {markup.prose(found.text)}"
+    return f"<b>{found.title}.</b> {markup.prose(found.text)}"
 
 
 def rule(*ids: str) -> Excerpt:

@@ -27,9 +27,8 @@ def predict_values(program: Program, answers: Mapping[str, Any], *, about: str =
         return Verdict("wrong", f"Give a value for each of {_names(results)}, and no other.")
     for at, (name, result) in enumerate(results.items()):
         if not agree(answer := plain(answers[name]), result):
-            start = f"{_names(list(results)[:at])} {'is' if at == 1 else 'are'} right. But " * (
-                at > 0
-            )
+            verb = "is" if at == 1 else "are"
+            start = f"{_names(list(results)[:at])} {verb} right. But " if at else ""
             summary = f"{start}`{name}` is {shown(result)}, not {shown(answer)}."
             return run.wrong(summary, *run.on_topic(reasons_for(run, name, result, answer)))
     return run.right(_stated(results))

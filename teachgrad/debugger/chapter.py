@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
+from teachgrad.debugger.hook_kinds import Kind, kind_of
 from teachgrad.debugger.names import Names
 from teachgrad.debugger.stories import (
     NEVER,
@@ -16,6 +17,7 @@ from teachgrad.debugger.stories import (
     PassStory,
     Span,
     enclosing,
+    holder_of,
 )
 from teachgrad.debugger.syntax import Syntax
 from teachgrad.recording import events
@@ -59,6 +61,14 @@ class Chapter:
         passes = enclosing(span, events.Pass)
         return self.passes[passes[0].opening.id] if passes else None
 
+    def node_around(self, span: AnySpan | None) -> NodeStory | None:
+        """The node whose visit `span` is, or is inside."""
+        visits = enclosing(span, events.Visit)
+        return self.nodes.get(visits[0].opening.node) if visits else None
+
+    def kind_of_hook(self, hook: int) -> Kind:
+        return kind_of(self.hooks[hook].event.kind if hook in self.hooks else "unknown")
+
     @cached_property
     def names(self) -> Names:
         return Names(self)
@@ -68,7 +78,7 @@ class Chapter:
         found = self._hooks_by_holder.get(node.event.id, [])
         if node.event.leaf:
             found = found + self._hooks_by_holder.get(node.event.leaf.id, [])
-        return found and sorted(found, key=lambda hook: hook.event.id)
+        return sorted(found, key=lambda hook: hook.event.id)
 
     def hooks_of(self, owner: int) -> list[HookStory]:
         """Those of a module or an optimizer; for 0, the global ones."""
@@ -78,10 +88,7 @@ class Chapter:
     def _hooks_by_holder(self) -> Mapping[int, list[HookStory]]:
         found = defaultdict(list)
         for hook in self.hooks.values():
-            event = hook.event
-            found[event.node or event.owner or (event.tensor.id if event.tensor else 0)].append(
-                hook
-            )
+            found[holder_of(hook.event)].append(hook)
         return found
 
     # Reading

@@ -20,6 +20,10 @@ def order_mark(order: int) -> str:
     return f"∂{order}".translate(SUPERSCRIPTS) if order else ""
 
 
+def _with_order(node_type: str, order: int) -> str:
+    return f"{node_type} {order_mark(order)}" if order else node_type
+
+
 def first_line(text: str) -> str:
     line, _, rest = text.strip("\n").partition("\n")
     return shorten(line, MAX_LINE) + (" …" if rest else "")
@@ -31,8 +35,7 @@ def short_hook_name(chapter: Chapter, hook: int) -> str:
 
 def outcome_of(chapter: Chapter, firing: Span[events.Firing]) -> tuple[Value, Value, str]:
     """What a hook was given, what it left in its place, and how: "replaced", "mutated" or ""."""
-    hook = chapter.hooks.get(firing.opening.hook)
-    kind = kind_of(hook.event.kind if hook else "unknown")
+    kind = chapter.kind_of_hook(firing.opening.hook)
     given = kind.given(firing.opening)
     if firing.result is not None:
         return given, firing.result, "replaced"
@@ -49,17 +52,17 @@ def taken(chapter: Chapter, event: events.Captured) -> list[Value]:
 
 
 def describe(chapter: Chapter, event: events.Event) -> Row:
-    marks = [(" (inferred)", "faint")] if event.inferred else []
-    return row(*_pieces(chapter, event), *marks, target=event.step)  # type: ignore[arg-type]
+    marks: list[Piece] = [(" (inferred)", "faint")] if event.inferred else []
+    return row(*_pieces(chapter, event), *marks, target=event.step)
 
 
 def _pieces(chapter: Chapter, event: events.Event) -> list[str | Piece]:
     names = chapter.names
     match event:
         case events.Node():
-            name, mark = names.tag(event.id), order_mark(chapter.nodes[event.id].order)
+            name = names.tag(event.id)
             value: Piece = (brief_all(event.outputs) if event.outputs else "", "value")
-            made: Piece = (f"{event.name}{mark and ' '}{mark}", "node")
+            made: Piece = (_with_order(event.name, chapter.nodes[event.id].order), "node")
             return ["+ ", made, " ", (name, "name"), " = " if name and value[0] else "", value]
         case events.Visit():
             return _visit(chapter, event)
@@ -112,10 +115,8 @@ def _pieces(chapter: Chapter, event: events.Event) -> list[str | Piece]:
 
 
 def _sent(chapter: Chapter, node: int, sent: list[Value]) -> str:
-    """Leaving out the places of inputs that are not tracked."""
     story = chapter.nodes.get(node)
-    edges = story.event.edges if story else []
-    return brief_all([value for (target, _), value in zip(edges, sent, strict=False) if target])
+    return brief_all([value for _, value in story.along_edges(sent)] if story else [])
 
 
 def _visit(chapter: Chapter, event: events.Visit) -> list[str | Piece]:
@@ -123,14 +124,13 @@ def _visit(chapter: Chapter, event: events.Visit) -> list[str | Piece]:
     flow, name = brief_all(event.grads), chapter.names.tag(event.node)
     if span.last == span.first and sent_by(span):
         flow += f" → {_sent(chapter, event.node, sent_by(span))}"
-    mark = order_mark(story.order if story else 0)
-    title = f"{chapter.names.node_type(event.node)}{mark and ' '}{mark}"
+    title = _with_order(chapter.names.node_type(event.node), story.order if story else 0)
     return [(title, "node"), (f" {name}" if name else "", "name"), "  ", (flow, "value")]
 
 
 def _firing(chapter: Chapter, event: events.Firing) -> list[str | Piece]:
     span, story = chapter.spans[event.id], chapter.hooks.get(event.hook)
-    kind = kind_of(story.event.kind if story else "unknown")
+    kind = chapter.kind_of_hook(event.hook)
     if story and story.event.origin == "engine":
         return [(f"· {story.event.name}  the engine's {kind.title}", "faint")]
     given, left, how = outcome_of(chapter, span)
@@ -192,7 +192,6 @@ def _said(event: events.Event) -> list[str | Piece]:
         case events.Exit() if event.cut_short:
             return [(f"the recording ends: {event.cut_short}", "warning")]
         case events.Exit():
-            return [
-                ("the run ends" + (f" with status {event.status}" * bool(event.status)), "faint")
-            ]
+            status = f" with status {event.status}" if event.status else ""
+            return [(f"the run ends{status}", "faint")]
     return [("an event that this version of teachgrad does not know", "faint")]

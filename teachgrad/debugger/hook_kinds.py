@@ -95,6 +95,12 @@ KINDS = {
 # fmt: on
 
 
+ON_GRAPH = ("tensor", "retain_grad", "node_pre", "post_accumulate", "node_post")  # in firing order
+FULL_BACKWARD = ("backward_pre", "backward")  # they fire at the identity nodes around a call
+MODULE_BACKWARD = (*FULL_BACKWARD, "legacy_backward")
+PER_CALL = ("forward_pre", "forward", *MODULE_BACKWARD)
+
+
 def kind_of(name: str) -> Kind:
     """A later teachgrad may record kinds that this one has not heard of."""
     return KINDS.get(name) or Kind(f"{name} hook", "", "", "", "when its turn comes", "something")

@@ -8,7 +8,6 @@ from itertools import groupby
 from typing import TYPE_CHECKING
 
 from teachgrad.debugger.hook_kinds import kind_of
-from teachgrad.debugger.stories import enclosing
 from teachgrad.debugger.syntax import Reading
 from teachgrad.recording import events
 from teachgrad.recording.values import Group, TensorValue, Value
@@ -27,7 +26,8 @@ class Names:
         self._variables: dict[int, str] = {}  # by the id of a tensor, a module or an optimizer
         self._members: dict[int, tuple[int, str]] = {}  # a member -> its first module, its name
         self._expressions: dict[int, str] = {}  # a node -> the code of which it is the value
-        for _, run in groupby((n.event for n in chapter.nodes.values() if n.event.at), _place_of):
+        placed = (node.event for node in chapter.nodes.values() if node.event.at)
+        for _, run in groupby(placed, key=lambda event: event.at):
             self._name_results_of(list(run))
         for event in chapter.events:
             is_result = type(event) is events.End and event.result is not None
@@ -92,15 +92,16 @@ class Names:
         """For the nodes that one tensor has had in turn, since it was written to in place."""
         nodes_by_tensor: dict[int, dict[int, int]] = defaultdict(dict)
         for node_id, node in self._chapter.nodes.items():
-            if len(node.event.outputs) == 1 and isinstance(
-                made := node.event.outputs[0], TensorValue
-            ):
+            outputs = node.event.outputs
+            if len(outputs) == 1 and isinstance(made := outputs[0], TensorValue):
                 nodes_by_tensor[made.id][node_id] = made.version
         return {n: v for each in nodes_by_tensor.values() if len(each) > 1 for n, v in each.items()}
 
     def node(self, node: int) -> str:
         tag = self.tag(node)
-        return f"{self.node_type(node)} {tag if tag[:1] in '#' else f'({tag})'}".rstrip()
+        if tag and not tag.startswith("#"):
+            tag = f"({tag})"
+        return f"{self.node_type(node)} {tag}".rstrip()
 
     def edge(self, node: int, output: int = 0) -> str:
         """The tensor at an edge, always with some name."""
@@ -180,8 +181,7 @@ class Names:
 
     def _name_as_copy(self, leaf: TensorValue, span: int) -> None:
         """A node's backward may detach what it saved, as a reentrant checkpoint does."""
-        visits = enclosing(self._chapter.spans.get(span), events.Visit)
-        node = self._chapter.nodes.get(visits[0].opening.node) if visits else None
+        node = self._chapter.node_around(self._chapter.spans.get(span))
         for saved in node.event.saved if node else ():
             if saved.value and saved.value.storage == leaf.storage:
                 self._suggest(leaf.id, f"{self.known(saved.value.id) or 'input'}.detach()")
@@ -224,7 +224,3 @@ class Names:
             case events.Written() if not reading.callee or reading.callee.endswith("_"):
                 if reading.receiver.partition(".")[0] not in ("torch", "nn", "init", "F"):
                     self._suggest(event.tensor.id, reading.receiver)
-
-
-def _place_of(event: events.Event) -> events.Place | None:
-    return event.at

@@ -212,8 +212,9 @@ def step_over(moment: Moment, direction: int) -> int:
     """To the neighbouring step that is not inside a span which begins or ends here."""
     chapter, event, span = moment.chapter, moment.event, moment.span
     if direction > 0:
-        opens = isinstance(event, events.Opening) and span is not None
-        return min(span.last, chapter.last) + 1 if opens and span else moment.step + 1
+        if isinstance(event, events.Opening) and span:
+            return min(span.last, chapter.last) + 1
+        return moment.step + 1
     if isinstance(event, events.End) and span:
         return span.first
     if moment.step == chapter.first:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from teachgrad.debugger.chapter import Chapter
 from teachgrad.debugger.numbers import tensors_in
 from teachgrad.debugger.replay import Moment
-from teachgrad.debugger.stories import enclosing
+from teachgrad.debugger.stories import NodeStory, enclosing
 from teachgrad.recording import events
 from teachgrad.recording.values import TensorValue, Value
 
@@ -60,13 +60,20 @@ def producer_of(moment: Moment, tensor: TensorValue) -> int:
     return 0 if step == moment.step else step
 
 
+def turn_of(moment: Moment, node: NodeStory) -> int:
+    """The step at which this pass reaches the node, or else the one that made it."""
+    story = moment.running_pass
+    if story and (visit := story.visits.get(node.event.id)):
+        return visit.first
+    return node.event.step or (node.visits[0].first if node.visits else 0)
+
+
 def links(moment: Moment) -> Iterator[tuple[str, int]]:
     """For the hook and the node of a step: what happens at another step, and which that is."""
     chapter, names, node = moment.chapter, moment.names, moment.node
     firings = [span.opening for span in enclosing(moment.span, events.Firing)]
-    for event in (
-        [moment.event] if isinstance(moment.event, events.Skipped | events.Removed) else firings
-    ):
+    names_a_hook = isinstance(moment.event, events.Skipped | events.Removed)
+    for event in [moment.event] if names_a_hook else firings:
         if hook := chapter.hooks.get(getattr(event, "hook", 0)):
             yield (f"{names.hook(hook.event.id)} is registered", hook.event.step)
     if node is None:

@@ -49,6 +49,10 @@ class Moment:
         return visits[0] if visits and story and visits[0].parent is story.span else None
 
     @property
+    def visited_node(self) -> NodeStory | None:
+        return self.chapter.node_around(self.visit)
+
+    @property
     def node(self) -> NodeStory | None:
         """The node that this step is about, or else the one that the last such step was."""
         return self.chapter.nodes.get(self.chapter.focus[self.step - self.chapter.first][0])
@@ -63,7 +67,7 @@ class Moment:
                 return hook.defined or hook.at
         story = self.running_pass
         if self.visit and story and event.at in (None, story.opening.at):
-            node = chapter.nodes.get(self.visit.opening.node)
+            node = self.visited_node
             return (node and node.event.at) or story.opening.at
         return event.at or (story.opening.at if story else None)
 

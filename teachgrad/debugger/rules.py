@@ -12,6 +12,10 @@ class Rule(NamedTuple):
     surprise: bool  # it goes against a natural guess
     cases: tuple[str, ...]  # "topic/name", for tests/conformance/cases/topic/name.py
 
+    @property
+    def title(self) -> str:
+        return f"Rule: {self.id}" + (" (a surprise)" if self.surprise else "")
+
 
 def _load() -> dict[str, Rule]:
     sections = tomllib.loads((files("teachgrad.debugger") / "rules.toml").read_text("utf-8"))

@@ -83,6 +83,11 @@ class NodeStory:
     def inputs(self) -> list[int]:
         return [node for node, _ in self.event.edges if node]
 
+    def along_edges(self, sent: list[Value]) -> list[tuple[tuple[int, int], Value]]:
+        """Each edge with what was sent along it. An input that is not tracked is left out."""
+        pairs = zip(self.event.edges, sent, strict=False)
+        return [(edge, value) for edge, value in pairs if edge[0]]
+
     def tensor(self, output: int = 0) -> TensorValue | None:
         """The tensor whose gradient arrives at this output."""
         values = (value for value in self.event.outputs if isinstance(value, TensorValue))
@@ -101,6 +106,11 @@ class HookStory:
 
     def is_on(self, step: int) -> bool:
         return self.born <= step < self.removed
+
+
+def holder_of(hook: events.Hook) -> int:
+    """The id of the node, module, optimizer or leaf that keeps a hook. 0 for a global one."""
+    return hook.node or hook.owner or (hook.tensor.id if hook.tensor else 0)
 
 
 class Delivery(NamedTuple):

@@ -92,12 +92,15 @@ class Syntax:
         path = PureWindowsPath(self.path(source))  # this class knows both separators
         return "cell" if path.parent.name.startswith("ipykernel_") else path.name
 
+    def file_and_line(self, place: Place) -> str:
+        return f"{self.file_name(place[0])}:{place[1]}"
+
     def where(self, place: Place | None) -> str:
         """ "line 7", or "model.py:7" if the run has several files."""
         if place is None:
             return "an unknown line"
         if len(self._sources) > 1:
-            return f"{self.file_name(place[0])}:{place[1]}"
+            return self.file_and_line(place)
         return f"line {place[1]}"
 
     def read(self, place: Place | None) -> Reading:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 import weakref
-from collections.abc import Callable
 from functools import partial
 from types import CodeType, FrameType
 from typing import TYPE_CHECKING, Any
@@ -15,7 +14,7 @@ from torch.utils.hooks import BackwardHook
 
 from teachgrad.pytorch import internals
 from teachgrad.pytorch.hooks import Fresh, Target
-from teachgrad.pytorch.part import Part, Patches, aside
+from teachgrad.pytorch.part import Function, Part, Patches, aside
 from teachgrad.pytorch.registering import JUST_LOOKING
 from teachgrad.recording import events
 from teachgrad.recording.recorder import Span
@@ -23,7 +22,7 @@ from teachgrad.recording.recorder import Span
 if TYPE_CHECKING:
     from teachgrad.pytorch.probe import Probe
 
-Function = Callable[..., Any]
+
 REGISTERS_A_HOOK = re.compile(r"_?register_\w*hook")
 SETTERS = {"register_parameter": "parameter", "register_buffer": "buffer", "add_module": "module"}
 

@@ -7,7 +7,6 @@ mode, which can change the last digits of a result. That is why it is a choice.
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -18,7 +17,7 @@ from torch.overrides import TorchFunctionMode
 from teachgrad._frames import entry_point, origin_of
 from teachgrad.pytorch import internals
 from teachgrad.pytorch.graph import tensors_in
-from teachgrad.pytorch.part import Part, aside
+from teachgrad.pytorch.part import Function, Part, aside
 from teachgrad.pytorch.summaries import version_of
 from teachgrad.recording import events
 from teachgrad.recording.values import TensorValue
@@ -31,7 +30,6 @@ CUTS = {"detach": "detach", "detach_": "detach", "data": "data", "tensor": "tens
 ATTRIBUTES = ("data", "grad", "requires_grad", "T", "mT", "H", "mH", "real", "imag")
 NEWS_OF_THEIR_OWN = ("backward", "grad", "register_hook", "retain_grad")
 FROM_A_SHAPE = ("_like", "new_zeros", "new_ones", "new_empty", "new_full", "new_tensor")
-Function = Callable[..., Any]
 
 
 class Before(NamedTuple):

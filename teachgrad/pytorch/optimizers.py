@@ -11,13 +11,11 @@ from torch.optim import Optimizer
 from teachgrad.pytorch import internals
 from teachgrad.pytorch.hooks import Fresh, Target
 from teachgrad.pytorch.modules import REGISTERS_A_HOOK
-from teachgrad.pytorch.part import Part, Patches, aside
+from teachgrad.pytorch.part import Function, Part, Patches, aside
 from teachgrad.pytorch.summaries import version_of
 from teachgrad.recording import events
 from teachgrad.recording.recorder import Span
 from teachgrad.recording.values import TensorValue
-
-Function = Callable[..., Any]
 
 
 class OptimizerProbe(Part):

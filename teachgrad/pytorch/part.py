@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 P = ParamSpec("P")
 R = TypeVar("R")
 PartT = TypeVar("PartT", bound="Part")
+Function = Callable[..., Any]
 
 
 class Part:
@@ -69,7 +70,7 @@ class Patches(ExitStack):
 
         self.callback(restore)
 
-    def around(self, owner: Any, name: str, instead: Callable[..., Any]) -> None:
+    def around(self, owner: Any, name: str, instead: Function) -> None:
         """A call of the function becomes `instead(function, *args, **kwargs)`."""
         function = getattr(owner, name)
 

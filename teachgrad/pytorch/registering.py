@@ -5,7 +5,6 @@ from __future__ import annotations
 import sys
 import threading
 from collections import OrderedDict
-from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -16,13 +15,13 @@ from teachgrad._frames import origin_of
 from teachgrad.pytorch import internals
 from teachgrad.pytorch.hooks import Fresh, Registration, Target
 from teachgrad.pytorch.internals import Table
-from teachgrad.pytorch.part import Part, Patches, aside
+from teachgrad.pytorch.part import Function, Part, Patches, aside
 from teachgrad.pytorch.tables import OWN, Own, Watched
 
 if TYPE_CHECKING:
     from teachgrad.pytorch.probe import Probe
 
-Function = Callable[..., Any]
+
 JUST_LOOKING: Any = object()  # as a node hook: asks for the node's table, and registers nothing
 
 
@@ -133,7 +132,8 @@ class RegistrationProbe(Part):
 
     def _on_saved_tensor(self, register: Function, saved: Any, *pair: Any, **kwargs: Any) -> None:
         is_pair = len(pair) == 2 and all(map(callable, pair))
-        register(saved, *(is_pair and self._watch_pair(*pair)) or pair, **kwargs)
+        watched = self._watch_pair(*pair) if is_pair else None
+        register(saved, *(watched or pair), **kwargs)
 
     # Handles
 

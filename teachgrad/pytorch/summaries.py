@@ -151,9 +151,8 @@ class Summaries(Describer[torch.Tensor]):
         known.unseen[number] = new_id()
         dtype = _name_of(output.dtype)
         value = TensorValue(known.unseen[number], new_id(), _shape_of(output), dtype)
-        value.device, value.tracked, value.node, value.output = (
-            str(output.device), True, known.id, number,
-        )  # fmt: skip
+        value.device, value.tracked = str(output.device), True
+        value.node, value.output = known.id, number
         return value
 
     def saved(self, name: str, tensor: torch.Tensor | None) -> events.Saved | None:

@@ -117,12 +117,8 @@ class AskingCursor(Cursor):
         writes: list[Choice] = []
         for label, value, _, source in entries(moment)[:8]:
             if isinstance(value, TensorValue):
-                places.append(
-                    (
-                        f"where {brief(value)} ({label}) was produced",
-                        source or producer_of(moment, value),
-                    )
-                )
+                step = source or producer_of(moment, value)
+                places.append((f"where {brief(value)} ({label}) was produced", step))
                 if value.version:
                     write = navigation.write_to(value.storage)
                     writes.append(

@@ -136,9 +136,8 @@ def _has_no_values(chapter: Chapter, event: events.Event) -> bool:
 
 
 def _sent(chapter: Chapter, ran: events.Ran) -> Values:
-    """Leaving out what is computed for an input that is not tracked, and goes nowhere."""
-    edges = chapter.nodes[ran.node].event.edges if ran.node in chapter.nodes else []
-    sent = [value for (target, _), value in zip(edges, ran.sent, strict=False) if target]
+    story = chapter.nodes.get(ran.node)
+    sent = [value for _, value in story.along_edges(ran.sent)] if story else []
     return _numbered("outgoing gradient", sent)
 
 

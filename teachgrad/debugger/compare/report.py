@@ -28,6 +28,9 @@ NOUNS: dict[Topic, tuple[str, str]] = {
 }
 
 
+ALWAYS_COUNTED: tuple[Topic, ...] = ("passes", "node order", "hooks")
+
+
 def report(result: Comparison, replays: tuple[Replay, Replay]) -> Iterator[str]:
     return map(printable, _lines(result, replays))
 
@@ -41,13 +44,12 @@ def _lines(result: Comparison, replays: tuple[Replay, Replay]) -> Iterator[str]:
         yield f"{side}  {' · '.join(filter(None, parts))}"
     yield ""
     if result.first is None:
-        matched = [count(result.matched[each], *NOUNS[each]) for each in list(NOUNS)[:3]]
+        matched = [count(result.matched[each], *NOUNS[each]) for each in ALWAYS_COUNTED]
         matched += [count(result.values_compared, "value")] * bool(result.values_compared)
         yield f"No difference in {listed(matched)}."
     else:
         yield from _difference("The first difference", result.first)
-        if result.first_in_structure not in (None, result.first):
-            assert result.first_in_structure is not None
+        if result.first_in_structure and result.first_in_structure != result.first:
             yield from _difference("The first that is not in values", result.first_in_structure)
         yield from _summary(result)
     if result.is_partial:
@@ -94,7 +96,7 @@ def _source(fact: Fact, place: events.Place | None) -> Iterator[str]:
     if place is not None:
         syntax = fact.chapter.syntax
         code = shorten(syntax.line(place).strip(), MAX_CODE)
-        yield f"       {syntax.file_name(place[0])}:{place[1]}  {code}".rstrip()
+        yield f"       {syntax.file_and_line(place)}  {code}".rstrip()
 
 
 def _hook(fact: Fact, *, on: bool = True) -> str:
@@ -116,7 +118,7 @@ def _summary(result: Comparison) -> Iterator[str]:
     for surplus in result.extra_hooks[:MAX_HOOKS]:
         side, fact = surplus.side, surplus.example
         place, syntax = fact.event.at, fact.chapter.syntax
-        where = f" ({syntax.file_name(place[0])}:{place[1]})" if place else ""
+        where = f" ({syntax.file_and_line(place)})" if place else ""
         if surplus.in_other:
             times = f"{count(surplus.in_own, 'time')}, and {SIDES[1 - side]} {surplus.in_other}"
             yield f"{SIDES[side]} registers {_hook(fact, on=False)}{where} {times}."

@@ -6,7 +6,6 @@ once, a chapter at a time. docs/findings.md lists what they report.
 
 from __future__ import annotations
 
-from collections import deque
 from collections.abc import Callable, Iterator
 
 from teachgrad.debugger.diagnose import (
@@ -101,7 +100,7 @@ def why(
     report, found = Report(), all_findings(replay)
     if (name := grad if hook is None else hook) is not None:
         historian = (GradHistorian if hook is None else HookHistorian)(Run(replay), name)
-        deque(investigate(historian.run, [historian]), maxlen=0)
+        list(investigate(historian.run, [historian]))  # it yields no findings, and takes notes
         report.history = historian.history()
         found = list(filter(report.history.concerns, found))
     report += found if everything else found[: _limit(replay)]

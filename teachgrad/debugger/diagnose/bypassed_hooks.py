@@ -11,15 +11,12 @@ from teachgrad.debugger.diagnose.evidence import graph
 from teachgrad.debugger.diagnose.evidence.code import last_name, quote, receiver
 from teachgrad.debugger.diagnose.evidence.run import Recent, Run
 from teachgrad.debugger.diagnose.finding import Finding
-from teachgrad.debugger.hook_kinds import kind_of
+from teachgrad.debugger.hook_kinds import FULL_BACKWARD, PER_CALL, kind_of
 from teachgrad.debugger.numbers import tensors_in
 from teachgrad.debugger.stories import PassStory, Span, enclosing
 from teachgrad.debugger.text import listed
 from teachgrad.recording import events
 from teachgrad.recording.values import Group
-
-BACKWARD = ("backward", "backward_pre")
-PER_CALL = ("forward_pre", "forward", "legacy_backward", *BACKWARD)
 
 
 class BypassedHooks(Detector):
@@ -52,8 +49,9 @@ class BypassedHooks(Detector):
         if call.direct and not enclosing(span, events.Firing):  # a hook does it to avoid itself
             yield self._called_directly(call, hooks)
         elif returned := self._unwrappable(span):
-            skipped = [each for each in hooks if each.kind in BACKWARD and each.owner]
-            yield from [self._not_wrapped(call, skipped, f"a `{returned}`")] if skipped else []
+            skipped = [each for each in hooks if each.kind in FULL_BACKWARD and each.owner]
+            if skipped:
+                yield self._not_wrapped(call, skipped, f"a `{returned}`")
 
     def _unwrappable(self, call: Span[events.Call]) -> str:
         """The type of the output, if it has a graph and is neither a tensor nor a tuple."""
@@ -82,11 +80,7 @@ class BypassedHooks(Detector):
         module = self.chapter.modules.get(call.module)
         forward = module and self.run.code.method(module.type, "forward")
         returns = [each for each in ast.walk(forward or ast.Pass()) if isinstance(each, ast.Return)]
-        returns.sort(
-            key=lambda each: (
-                not (isinstance(each.value, ast.Dict | ast.List) or last_name(each.value) == "dict")
-            )
-        )
+        returns.sort(key=_returns_a_container, reverse=True)
         return self.run.finding(
             "hook-never-fired", "fault", "grad-output-slots",
             f"{self.run.hook(hooks[0])} is attached by wrapping the module's output, and only a "
@@ -112,3 +106,7 @@ class BypassedHooks(Detector):
                     (graph.outermost_call(self.chapter, call).at, "called here"),
                     (story.opening.at, "this pass misses it"),
                 )  # fmt: skip
+
+
+def _returns_a_container(statement: ast.Return) -> bool:
+    return isinstance(statement.value, ast.Dict | ast.List) or last_name(statement.value) == "dict"

@@ -13,6 +13,7 @@ from teachgrad.debugger.diagnose.evidence.code import quote, receiver
 from teachgrad.debugger.diagnose.evidence.hook_code import HookCode
 from teachgrad.debugger.diagnose.evidence.run import Recent, Run
 from teachgrad.debugger.diagnose.finding import Finding
+from teachgrad.debugger.stories import holder_of
 from teachgrad.recording import events
 
 LOOSE = ("pack", "unpack", "callback", "multi_grad", "retain_grad")
@@ -97,7 +98,8 @@ class DuplicateHooks(Detector):
 
     def _also_global(self, hook: events.Hook) -> Iterator[Finding]:
         everywhere = self._copies.get(_identity(replace(hook, owner=0)))
-        for other in list(everywhere.hooks.values())[:1] if everywhere else ():
+        if everywhere and everywhere.hooks:
+            other = next(iter(everywhere.hooks.values()))
             yield self.run.finding(
                 "hook-registered-twice", "note", "forward-order",
                 f"{self.run.hook(hook)} is also registered for every module, so it fires twice.",
@@ -122,7 +124,9 @@ class DuplicateHooks(Detector):
         """Then they are there to show the value before and after it."""
         hooks = (each.event for each in self.chapter.hooks.values())
         between = (each for each in hooks if first.id < each.id < last.id)
-        return any(each.kind == last.kind and _target(each) == _target(last) for each in between)
+        return any(
+            each.kind == last.kind and holder_of(each) == holder_of(last) for each in between
+        )
 
     def _function(self, hook: events.Hook) -> str:
         call = self.run.code.at(hook.at)
@@ -134,8 +138,4 @@ class DuplicateHooks(Detector):
 
 
 def _identity(hook: events.Hook) -> Hashable:
-    return hook.kind, hook.name, hook.defined, _target(hook), hook.output
-
-
-def _target(hook: events.Hook) -> int:
-    return hook.node or hook.owner or (hook.tensor.id if hook.tensor else 0)
+    return hook.kind, hook.name, hook.defined, holder_of(hook), hook.output

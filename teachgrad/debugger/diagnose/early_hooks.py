@@ -11,6 +11,7 @@ from teachgrad.debugger.diagnose.evidence.code import argument, quote
 from teachgrad.debugger.diagnose.evidence.hook_code import HookCode
 from teachgrad.debugger.diagnose.evidence.run import Clue
 from teachgrad.debugger.diagnose.finding import Finding
+from teachgrad.debugger.hook_kinds import FULL_BACKWARD
 from teachgrad.debugger.stories import NodeStory, enclosing
 from teachgrad.recording import events
 
@@ -23,7 +24,7 @@ class EarlyHooks(Detector):
         story = self.chapter.hooks.get(event.hook)
         if story is None or story.event.kind != "backward":
             return
-        hook, node = story.event, self._node_around(event)
+        hook, node = story.event, self.chapter.node_around(self.chapter.spans.get(event.span))
         if not (node and node.wrapper and node.wrapper.side == "output"):
             return
         if not self.is_fresh(hook.at, hook.owner):
@@ -45,10 +46,6 @@ class EarlyHooks(Detector):
             (hook.at, "registered here"), self._input_of(node), (read, "read too early here"),
         )  # fmt: skip
 
-    def _node_around(self, event: events.Event) -> NodeStory | None:
-        visits = enclosing(self.chapter.spans.get(event.span), events.Visit)
-        return self.chapter.nodes.get(visits[0].opening.node) if visits else None
-
     def _input_of(self, wrapper: NodeStory) -> Clue:
         place = wrapper.event.at
         for span in graph.calls_around(self.chapter, wrapper.event):
@@ -61,7 +58,7 @@ class EarlyHooks(Detector):
         span = self.chapter.spans.get(event.span)
         firings, story = enclosing(span, events.Firing), self.chapter.pass_around(span)
         hook = self.chapter.hooks.get(firings[0].opening.hook) if firings else None
-        node = self._node_around(event)
+        node = self.chapter.node_around(span)
         if hook is None or story is None or node is None or not self.is_fresh(event.at):
             return
         if hook.event.kind == "backward" and node.wrapper and node.wrapper.side == "output":
@@ -71,7 +68,7 @@ class EarlyHooks(Detector):
             return
         read = self.run.code.at(event.at)
         is_tested = read is not None and isinstance(self.run.code.parents.get(read), ast.Compare)
-        is_meant = is_tested and hook.event.kind not in ("backward", "backward_pre")
+        is_meant = is_tested and hook.event.kind not in FULL_BACKWARD
         yield self.run.finding(
             CODE, "note" if is_meant else "fault", "node-order",
             f"{self.run.hook(hook.event)} reads `{self.names.tensor(event.tensor)}.grad`, which "

@@ -85,8 +85,7 @@ class Errors(Detector):
 
     def _plain(self, event: events.Raised, severity: Severity) -> Finding:
         span = self.chapter.spans.get(event.span)
-        visits = enclosing(span, events.Visit)
-        node = self.chapter.nodes.get(visits[0].opening.node) if visits else None
+        node = self.chapter.node_around(span)
         # A hook's result is checked after the hook has returned.
         fired = [each for each in span.children if isinstance(each, events.Firing)] if span else []
         named = (self.chapter.hooks.get(each.hook) for each in fired if "hook" in event.message)

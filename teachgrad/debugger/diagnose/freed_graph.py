@@ -12,17 +12,17 @@ from teachgrad.recording import events
 def second_backward(run: Run, error: events.Raised) -> Finding | None:
     chapter = run.chapter
     visits = enclosing(chapter.spans.get(error.span), events.Visit)
-    node = chapter.nodes.get(visits[0].opening.node) if visits else None
-    story = chapter.pass_around(visits[0]) if visits else None
+    if not visits:
+        return None
+    node, story = chapter.node_around(visits[0]), chapter.pass_around(visits[0])
     earlier = run.passes.get(node.freed[1]) if node else None
     if node is None or story is None or earlier is None:
         return None
     tie = tie_between(run, story, earlier, node.event.id)
     connection, fix = _connection(tie, earlier, story.opening)
     freed = (earlier.at, f"pass {earlier.number} frees the graph here")
-    clues = (
-        [*tie.clues, freed] if tie and tie.is_carried_over else [freed, *(tie.clues if tie else ())]
-    )
+    tying = tie.clues if tie else []
+    clues = [*tying, freed] if tie and tie.is_carried_over else [freed, *tying]
     return run.finding(
         "graph-freed", "fault", "freed-per-node",
         f"{run.named_pass(story.opening)} needs what {node.event.name} saved, but "

@@ -7,7 +7,7 @@ from teachgrad.debugger.diagnose.evidence import graph, leaves
 from teachgrad.debugger.diagnose.evidence.run import Recent, Run
 from teachgrad.debugger.diagnose.history import Historian
 from teachgrad.debugger.numbers import brief, tensors_in
-from teachgrad.debugger.stories import PassStory, enclosing
+from teachgrad.debugger.stories import PassStory
 from teachgrad.debugger.text import count, listed
 from teachgrad.recording import events
 from teachgrad.recording.values import TensorValue
@@ -93,8 +93,7 @@ class GradHistorian(Historian):
         )
 
     def _visited(self, event: events.Event) -> bool:
-        visits = enclosing(self.chapter.spans.get(event.span), events.Visit)
-        node = self.chapter.nodes.get(visits[0].opening.node) if visits else None
+        node = self.chapter.node_around(self.chapter.spans.get(event.span))
         tensor = graph.output_of(node) if node else None
         return tensor is not None and self._is_it(tensor)
 

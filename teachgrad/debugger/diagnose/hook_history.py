@@ -59,18 +59,13 @@ class HookHistorian(Historian):
             occasions.append(
                 "in " + " inside ".join(f"pass {each.opening.number}" for each in passes[:2])
             )
-        visits, calls = enclosing(span, events.Visit), graph.calls_around(self.chapter, event)
-        node = self.chapter.nodes.get(visits[0].opening.node) if visits else None
+        node, calls = self.chapter.node_around(span), graph.calls_around(self.chapter, event)
         if calls:
             occasions.append(f"for the call on {self.run.where(calls[0].opening.at)}")
         elif node and node.event.at and not node.event.leaf:
             occasions.append(f"for the forward work on {self.run.where(node.event.at)}")
         given, left, how = outcome_of(self.chapter, span)
-        outcome = (
-            f": gets {brief(given)}"
-            if kind_of(self.chapter.hooks[event.hook].event.kind).subject
-            else ""
-        )
+        outcome = f": gets {brief(given)}" if self.chapter.kind_of_hook(event.hook).subject else ""
         outcome += f", and makes it {brief(left)}" if how else ""
         outcome += f", and raises {span.error}" if span.error else ""
         self.tell(

@@ -10,6 +10,7 @@ from teachgrad.debugger.diagnose.evidence.code import last_name
 from teachgrad.debugger.diagnose.evidence.run import Clue, Run, Write
 from teachgrad.debugger.diagnose.evidence.ties import tie_between
 from teachgrad.debugger.diagnose.finding import Finding
+from teachgrad.debugger.hook_kinds import FULL_BACKWARD
 from teachgrad.debugger.numbers import tensors_in
 from teachgrad.debugger.stories import NodeStory, PassStory, enclosing
 from teachgrad.recording import events
@@ -19,8 +20,9 @@ from teachgrad.recording.values import TensorValue
 def saved_tensor_overwritten(run: Run, error: events.Raised) -> Finding | None:
     chapter = run.chapter
     visits = enclosing(chapter.spans.get(error.span), events.Visit)
-    node = chapter.nodes.get(visits[0].opening.node) if visits else None
-    story = chapter.pass_around(visits[0]) if visits else None
+    if not visits:
+        return None
+    node, story = chapter.node_around(visits[0]), chapter.pass_around(visits[0])
     versions = re.search(r"is at version (\d+); expected version (\d+)", error.message)
     if node is None or story is None or versions is None:
         return None
@@ -112,7 +114,7 @@ def restricted_view(run: Run, error: events.Raised) -> Finding | None:
         )  # fmt: skip
     owner, side = view.wrapper.module, view.wrapper.side
     on_module = (*run.chapter.hooks_of(owner), *run.chapter.hooks_of(0))
-    hooks = [each.event for each in on_module if each.event.kind in ("backward", "backward_pre")]
+    hooks = [each.event for each in on_module if each.event.kind in FULL_BACKWARD]
     hook = next((each for each in hooks if run.chapter.hooks[each.id].is_on(run.step)), None)
     return run.finding(
         "view-overwritten", "fault", "wrapped-is-a-view",

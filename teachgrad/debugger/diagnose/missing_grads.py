@@ -121,7 +121,7 @@ def _why_none(
     story: PassStory,
     tensor: TensorValue,
     change: events.GradChanged | None,
-    source: ast.AST | None = None,
+    source: ast.AST | None,
 ) -> Reason | None:
     """After a pass. None if the tensor is newer than the pass, or nothing is known of it."""
     chapter = run.chapter

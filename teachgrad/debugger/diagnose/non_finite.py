@@ -187,8 +187,7 @@ def _harms(visit: Span[events.Visit]) -> bool:
     if error := visit.child(events.Raised):
         return "nan values" in error.message
     if change := visit.child(events.GradChanged):
-        return change.how == "accumulated" and bool(odd([change.after])) > bool(
-            odd([change.before])
-        )
+        is_new = bool(odd([change.after])) and not odd([change.before])
+        return change.how == "accumulated" and is_new
     captured = visit.child(events.Captured)
     return captured is not None and bool(odd(captured.grads))

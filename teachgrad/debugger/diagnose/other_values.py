@@ -113,10 +113,9 @@ class OtherValues(Detector):
 
     def _is_beside(self, hook: HookStory, firing: Span[events.Firing]) -> bool:
         other = self.chapter.hooks.get(firing.opening.hook)
-        return other is not None and (other.event.kind, other.event.output) == (
-            "tensor",
-            hook.event.output,
-        )
+        if other is None or other.event.kind != "tensor":
+            return False
+        return other.event.output == hook.event.output
 
     def _last_node_only(
         self, hook: HookStory, firing: events.Firing, visit: Span[events.Visit]

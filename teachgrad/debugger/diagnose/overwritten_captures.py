@@ -48,7 +48,8 @@ class OverwrittenCaptures(Detector):
                 change = visits[0].child(events.GradChanged) if visits else None
                 value = change.after if change and "grad" in ast.dump(kept.value) else None
             is_passing = kept.overwrites and kept.argument != "output"
-            until = [span, *span.outwards()][-1].last if is_passing else NEVER
+            *_, outermost = span.outwards()
+            until = outermost.last if is_passing else NEVER
             for tensor in tensors_in([value]):
                 self._captures[tensor.storage] = Capture(hook, kept, tensor, span.last, until)
 

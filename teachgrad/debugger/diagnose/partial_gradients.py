@@ -46,10 +46,8 @@ class PartialGradients(Detector):
         blocks = [outer for each in visits for outer in enclosing(each, events.Visit)[1:2]]
         block = self.chapter.nodes.get(blocks[0].opening.node) if blocks else None
         is_checkpoint = block is not None and "Checkpoint" in block.event.name
-        call, kept = (
-            code.not_additive() if self._acts(hook) else None,
-            [each for each in code.kept() if each.overwrites],
-        )
+        call = code.not_additive() if self._acts(hook) else None
+        kept = [each for each in code.kept() if each.overwrites]
         harm = f" `{quote(call)}` is applied to each part, and not to their sum." if call else ""
         harm = harm or (f" `{quote(kept[0].store)}` keeps only the last." if kept else "")
         if hook.event.kind != "tensor" and not call:

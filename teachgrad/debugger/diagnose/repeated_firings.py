@@ -61,8 +61,10 @@ class RepeatedFirings(Detector):
         elif story and before and before.opening and not is_repeat and now.node == before.node != 0:
             if self.is_fresh(*question):
                 yield self._second_pass(hook, before.opening, story, [before.firing, event])
-        elif "backward" in kind and story and hook.removed <= span.first:
-            yield from [self._removed(hook, story)] if self.is_fresh(*question) else []
+        elif (
+            "backward" in kind and story and hook.removed <= span.first and self.is_fresh(*question)
+        ):
+            yield self._removed(hook, story)
 
     def after_pass(self, story: PassStory) -> Iterator[Finding]:
         """Separate calls of a module are one step too, if one loss is computed from them."""
@@ -91,8 +93,7 @@ class RepeatedFirings(Detector):
 
     def _node_of(self, hook: HookStory, firing: Span[events.Firing]) -> int:
         """0 for a leaf's hook, which is expected in every pass. Any other is for one forward."""
-        visits = enclosing(firing, events.Visit)
-        node = self.chapter.nodes.get(visits[0].opening.node) if visits else None
+        node = self.chapter.node_around(firing)
         is_loose = hook.event.kind in ("pack", "unpack", "callback")
         return 0 if node is None or node.event.leaf or is_loose else node.event.id
 
@@ -133,8 +134,7 @@ class RepeatedFirings(Detector):
     def _call_of(self, firing: Span[events.Firing]) -> events.Place | None:
         if calls := graph.calls_around(self.chapter, firing.opening):
             return calls[0].opening.at
-        visits = enclosing(firing, events.Visit)
-        node = self.chapter.nodes.get(visits[0].opening.node) if visits else None
+        node = self.chapter.node_around(firing)
         return node.event.at if node else None
 
     def _second_pass(
@@ -144,10 +144,8 @@ class RepeatedFirings(Detector):
         is_double = earlier.create_graph
         why = "differentiates the first one's result and so goes" if is_double else "goes again"
         changes = is_double and self.chapter.spans[firings[-1].id].result is not None
-        more = (
-            " What it changes is applied in both, so it enters the second derivative twice."
-            * changes
-        )
+        twice = " What it changes is applied in both, so it enters the second derivative twice."
+        more = twice if changes else ""
         return self.run.finding(
             CODE, "note", "hooks-are-recorded" if changes else "refire-where-reached",
             f"{self.run.hook(hook.event)} fires in {self.run.named_pass(earlier)} and in "

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Iterator
 
 from teachgrad.debugger.diagnose.detector import Detector
@@ -48,5 +49,5 @@ class SecondDerivatives(Detector):
         return any(first.at[:2] in self.run.code.lines(each) for each in calls)
 
 
-def _is_detached(node: object) -> bool:
-    return getattr(getattr(node, "func", None), "attr", "") == "detach"
+def _is_detached(node: ast.AST) -> bool:
+    return isinstance(node, ast.Call) and getattr(node.func, "attr", "") == "detach"

@@ -51,7 +51,8 @@ class SilentHooks(Detector):
     def on_firing(self, event: events.Firing) -> Iterator[Finding]:
         if waiting := self._waiting.pop(event.hook, None):
             self._firing_lines.add(waiting.hook.at)
-            yield from [waiting.if_later] if waiting.if_later else []
+            if waiting.if_later:
+                yield waiting.if_later
 
     def on_grad(self, event: events.GradChanged) -> None:
         node = self.chapter.nodes.get(event.tensor.node) if event.how == "retained" else None

@@ -115,7 +115,7 @@ def _sender(moment: Moment, delivery: Delivery) -> str:
 
 
 def _sending(moment: Moment, node: NodeStory, sent: list[Value]) -> str:
-    pairs = [(edge, value) for edge, value in zip(node.event.edges, sent, strict=False) if edge[0]]
+    pairs = node.along_edges(sent)
     parts = (f"{brief(value)} to {code(moment.names.edge(*edge))}" for edge, value in pairs)
     return listed(parts) or "nothing"
 
@@ -143,8 +143,7 @@ def captured(moment: Moment, event: events.Captured) -> Explanation:
             f"{name} leads to none of the inputs, so it does not run.", "prune-to-inputs"
         )
     grads = brief_all(taken(moment.chapter, event))
-    text = f"`grad()` takes {grads} here. It needs nothing further back, so {name} "
-    text += "does not run"
+    text = f"`grad()` takes {grads} here. It needs nothing further back, so {name} does not run"
     hooks = moment.chapter.hooks_on(node) if node else []
     silent = [
         code(moment.names.hook(hook.event.id))
@@ -177,7 +176,7 @@ def _retained(moment: Moment, event: events.GradChanged, grad: str) -> Explanati
     text = f"`retain_grad` stores {grad} = {brief(event.after)}"
     if isinstance(event.before, TensorValue):
         text += f", adding to the {brief(event.before)} that it held"
-    node = moment.chapter.nodes.get(moment.visit.opening.node) if moment.visit else None
+    node = moment.visited_node
     hooks = [h for h in moment.chapter.hooks_on(node) if h.is_on(moment.step)] if node else []
     asked = max((hook.event.id for hook in hooks if hook.event.kind == "retain_grad"), default=0)
     on_tensor = [hook.event.id for hook in hooks if hook.event.kind == "tensor"]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from itertools import takewhile
 
 from teachgrad.debugger.explain.explanation import Explanation, code
+from teachgrad.debugger.hook_kinds import PER_CALL
 from teachgrad.debugger.numbers import brief, brief_all, tensors_in
 from teachgrad.debugger.replay import Moment
 from teachgrad.debugger.stories import NodeStory, enclosing
@@ -37,8 +38,8 @@ def tracking(moment: Moment, event: events.Tracking) -> Explanation:
         return Explanation(f"{name} is frozen: no pass will write its `.grad`.", "frozen-late")
     text = (
         f"{name} requires grad, so it is tracked: each operation on it will leave a node behind. "
+        "No operation made it, so it is a leaf, and backward will end in its `.grad`."
     )
-    text += "No operation made it, so it is a leaf, and backward will end in its `.grad`."
     return Explanation(text, "accumulate-in-place")
 
 
@@ -66,8 +67,9 @@ def node_made(moment: Moment, event: events.Node) -> Explanation:
     if event.name == "CopySlices":
         text = (
             f"a view was changed in place, and with it its base. So {result} gets a `CopySlices` "
+            "node, which holds the operation."
         )
-        return Explanation(text + "node, which holds the operation.", "copy-slices")
+        return Explanation(text, "copy-slices")
     tensor = story.tensor()
     if event.name == "AsStridedBackward0" and tensor and tensor.version:
         text = f"this view's memory has been written to, so its old node is out of date. {result} "
@@ -151,8 +153,9 @@ def cut(moment: Moment, event: events.Cut) -> Explanation:
     if event.how == "no_grad":
         text = (
             f"{name} is tracked, but grad mode is off, so {code(event.operation)} leaves no node. "
+            "No gradient can come back this way."
         )
-        return Explanation(text + "No gradient can come back this way.", "grad-modes")
+        return Explanation(text, "grad-modes")
     text = (
         f"{code(event.how)} gives the memory of {name} without its node, so no gradient comes back"
     )
@@ -175,8 +178,7 @@ def transfer(moment: Moment, event: events.Transfer) -> Explanation:
 def call(moment: Moment, event: events.Call) -> Explanation:
     chapter, name = moment.chapter, code(moment.names.module(event.module))
     hooks = chapter.hooks_of(event.module) + chapter.hooks_of(0)
-    kinds = ("forward_pre", "forward", "backward_pre", "backward", "legacy_backward")
-    active = sum(hook.is_on(moment.step) and hook.event.kind in kinds for hook in hooks)
+    active = sum(hook.is_on(moment.step) and hook.event.kind in PER_CALL for hook in hooks)
     if event.direct:
         lost = f"Its {count(active, 'hook')} will not run." if active else "No hook can run."
         return Explanation(f"`forward` of {name} is called directly. {lost}", "forward-order")

@@ -5,13 +5,12 @@ from __future__ import annotations
 from teachgrad.debugger.describe import outcome_of
 from teachgrad.debugger.explain.explanation import Explanation, code
 from teachgrad.debugger.explain.forward import rerun_by_checkpoint
-from teachgrad.debugger.hook_kinds import kind_of
+from teachgrad.debugger.hook_kinds import FULL_BACKWARD, MODULE_BACKWARD, kind_of
 from teachgrad.debugger.numbers import brief
 from teachgrad.debugger.replay import Moment
 from teachgrad.debugger.stories import HookStory, NodeStory, Span, enclosing
 from teachgrad.recording import events
 
-MODULE_BACKWARD = ("backward_pre", "backward", "legacy_backward")
 RESULT_RULES = {
     "forward_pre": "forward-results",
     "forward": "forward-results",
@@ -30,15 +29,15 @@ def registered(moment: Moment, event: events.Hook) -> Explanation:
     if event.moved_from:
         text = (
             f"{target} has a new node, and `retain_grad` moves there: its `.grad` will be that of "
+            "the newest value."
         )
-        return Explanation(text + "the newest value.", "hook-stays-retain-moves")
+        return Explanation(text, "hook-stays-retain-moves")
     if event.kind == "retain_grad":
         text = (
             f"{target} is no leaf, so it would get no `.grad`. Now it will keep one, stored after "
+            "its tensor hooks, whenever those are registered."
         )
-        return Explanation(
-            text + "its tensor hooks, whenever those are registered.", "retain-grad-basics"
-        )
+        return Explanation(text, "retain-grad-basics")
     text = f"{code(moment.names.hook(event.id))} becomes a {kind.title} on {target}"
     text = text.replace(" a unpack", " an unpack").replace(" a optim", " an optim")
     text += ", ahead of its others" if event.prepend else ""
@@ -67,7 +66,7 @@ def removed(moment: Moment, event: events.Removed) -> Explanation:
 
 
 def skipped(moment: Moment, event: events.Skipped) -> Explanation:
-    node = moment.chapter.nodes.get(moment.visit.opening.node) if moment.visit else None
+    node = moment.visited_node
     module = code(moment.names.module(node.wrapper.module if node and node.wrapper else 0))
     text = f"{code(moment.names.hook(event.hook))} is skipped. "
     if node and enclosing(node.span, events.Call) and not _output_wrappers(node):
@@ -112,7 +111,7 @@ def fires(moment: Moment, event: events.Firing) -> Explanation:
         remark, rule = "Whoever else holds that tensor sees the change.", "gradients-are-not-copied"
     if not rule and how == "replaced":
         rule = RESULT_RULES.get(hook.event.kind, "")
-    usual = "backward-order" if hook.event.kind in MODULE_BACKWARD[:2] else kind.rule
+    usual = "backward-order" if hook.event.kind in FULL_BACKWARD else kind.rule
     return Explanation(f"{text} {remark}".strip(), rule or usual)
 
 
@@ -130,10 +129,10 @@ def _remark(moment: Moment, hook: HookStory, span: Span[events.Firing]) -> Expla
     if kind == "backward" and (remark := _full_hook(moment, span)):
         return remark
     roots = (moment.chapter.nodes.get(root) for root, _ in story.opening.roots)
-    node = moment.chapter.nodes.get(moment.visit.opening.node)
+    node = moment.visited_node
     is_higher = node is not None and any(root and root.order > node.order for root in roots)
     if is_higher and hook.firings[0].first < story.span.first and kind != "unpack":
-        rule = "full-hook-in-second-pass" if kind in MODULE_BACKWARD[:2] else "refire-where-reached"
+        rule = "full-hook-in-second-pass" if kind in FULL_BACKWARD else "refire-where-reached"
         return Explanation("It fires again, as this pass has come back into the first graph.", rule)
     if story.opening.create_graph and any(isinstance(e, events.Node) for e in span.children):
         return Explanation("What it computes becomes part of the new graph.", "hooks-are-recorded")
@@ -193,7 +192,7 @@ def _failed_before(moment: Moment, call: Span[events.Opening]) -> bool:
 
 
 def _full_hook(moment: Moment, span: Span[events.Firing]) -> Explanation | None:
-    node = moment.chapter.nodes.get(moment.visit.opening.node) if moment.visit else None
+    node = moment.visited_node
     if node is None or node.wrapper is None or moment.running_pass is None:
         return None
     if node.wrapper.side == "output":
@@ -211,7 +210,7 @@ def _full_hook(moment: Moment, span: Span[events.Firing]) -> Explanation | None:
 
 
 def _engines_own(moment: Moment, hook: HookStory) -> Explanation:
-    node = moment.chapter.nodes.get(moment.visit.opening.node) if moment.visit else None
+    node = moment.visited_node
     kind = hook.event.kind
     if node and node.wrapper and kind == "node_post":
         which = "backward pre-hooks" if node.wrapper.side == "output" else "full backward hooks"
@@ -234,8 +233,8 @@ def _engines_own(moment: Moment, hook: HookStory) -> Explanation:
     if kind == "unpack":
         text = (
             "the node needs a tensor that the checkpoint left out. The first such need in a pass "
+            "reruns the block."
         )
-        text += "reruns the block."
     elif rerun_by_checkpoint(moment):
         text = "the rerun has rebuilt a saved tensor, and the checkpoint keeps it for its node."
     else:

@@ -22,7 +22,7 @@ RULES_BY_WORDS = {
     "once_differentiable": "once-differentiable",
     "incorrect number of gradients": "backward-result",
     "use_reentrant": "reentrant-checkpoint",
-    "nference": "grad-modes",
+    "nference": "grad-modes",  # "inference", with a capital or without
     "reference cycle": "accumulate-in-place",
     "not a leaf Tensor": "retain-grad-basics",
     "no inputs require gradients": "no-tracked-input",

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from teachgrad.debugger.export import dot, page, perfetto
 from teachgrad.debugger.export.render import ExportError, rendered
+from teachgrad.debugger.files import replacing
 from teachgrad.debugger.replay import Replay
 from teachgrad.debugger.text import count
 
@@ -54,13 +55,6 @@ def export(replay: Replay, path: Path, step: int | None = None) -> str:
 
 
 def _write(path: Path, blocks: Iterable[bytes]) -> None:
-    """A failure half way leaves the old file as it was."""
-    target = Path(os.path.realpath(path))
-    unfinished = target.with_name(f".{target.name[:100]}.{os.getpid()}")
-    try:
-        with unfinished.open("wb") as file:
-            file.writelines(blocks)
-        unfinished.replace(target)
-    finally:
-        if unfinished.exists():
-            unfinished.unlink()
+    target = Path(os.path.realpath(path))  # a link stays a link
+    with replacing(target) as unfinished, unfinished.open("wb") as file:
+        file.writelines(blocks)

@@ -144,7 +144,7 @@ class _Drawing:
         for unit, members in self.units.items():
             edges = [edge for node in members for edge in self._edges_into(node)]
             if isinstance(unit, Fold):
-                edges = list({each: (each, "") for each, _ in edges if each != unit}.values())
+                edges = list(dict.fromkeys((each, "") for each, _ in edges if each != unit))
             for producer, gradient in edges:
                 label = f"<{_coloured(f' {gradient}', '#0a6b7d')}>" if gradient else None
                 graph.edge(self.ids[producer], self.ids[unit], label)

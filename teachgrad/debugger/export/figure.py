@@ -11,6 +11,7 @@ from teachgrad.debugger.layout import Box
 from teachgrad.debugger.layout.order import order
 from teachgrad.debugger.layout.place import place
 from teachgrad.debugger.layout.rank import Slot, rank
+from teachgrad.debugger.origins import turn_of
 from teachgrad.debugger.replay import Moment
 from teachgrad.debugger.stories import NodeStory
 from teachgrad.debugger.views.graph import Unit, sketch
@@ -75,7 +76,7 @@ class Artist:
             label = [MARKS[state], (" ", "plain")] * bool(MARKS[state][0].strip()) + labels[unit]
             looks = f"box {state}{' focus' * (unit == focus)} order{_order_of(members)}"
             pieces.append(
-                f'<g class="{looks}" data-step="{_turn_of(moment, members[-1]):d}">'
+                f'<g class="{looks}" data-step="{turn_of(moment, members[-1]):d}">'
                 f'<rect x="{x}" y="{y}" width="{width}" height="{BOX_HEIGHT}" rx="5"/>'
                 f'<text x="{x + width // 2}" y="{y + 16}">{markup.spans(label, "tspan")}</text></g>'
             )
@@ -92,12 +93,6 @@ class Artist:
 
 def _order_of(members: list[NodeStory]) -> int:
     return min(2, max(node.order for node in members))
-
-
-def _turn_of(moment: Moment, node: NodeStory) -> int:
-    """The step at which this pass reaches the node, or else the one that made it."""
-    visit = moment.running_pass.visits.get(node.event.id) if moment.running_pass else None
-    return visit.first if visit else node.event.step or (node.visits[0].first if node.visits else 0)
 
 
 @functools.lru_cache(1024)  # each round of training has the same graphs

@@ -83,7 +83,7 @@ class Film:
         if place[0] not in self.files:
             numbers = range(1, len(syntax.lines(place[0])) + 1)
             self.files[place[0]] = [self._keep(line(number, False)) for number in numbers]
-        title = f"Source · {syntax.file_name(place[0])}:{place[1]}"
+        title = f"Source · {syntax.file_and_line(place)}"
         return [place[0], place[1], *self._pane(title, [line(place[1], True)])]
 
 
@@ -98,6 +98,5 @@ def _why(moment: Moment) -> list[str]:
     text, rule_id = explain(moment)
     pieces = [f"<p>{markup.prose(text)}</p>"]
     if rule := RULES.get(rule_id):
-        title = f"Rule: {rule.id}" + " (a surprise)" * rule.surprise
-        pieces.append(f'<p class="faint"><b>{title}.</b> {markup.prose(rule.text)}</p>')
+        pieces.append(f'<p class="faint"><b>{rule.title}.</b> {markup.prose(rule.text)}</p>')
     return pieces

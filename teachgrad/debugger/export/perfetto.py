@@ -41,7 +41,8 @@ def _records(replay: Replay) -> Iterator[dict[str, Any]]:
             name = f"thread {event.thread + 1}"
             yield {"ph": "M", "tid": when["tid"], "name": "thread_name", "args": {"name": name}}
         yield {"ph": "X", **when, **_slice(moment)}
-        if held != (held := bytes_at(moment.chapter, moment.step)):
+        before, held = held, bytes_at(moment.chapter, moment.step)
+        if held != before:
             yield {"ph": "C", **when, "name": "saved tensors", "args": {"bytes": held}}
 
 

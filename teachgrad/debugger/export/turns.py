@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from teachgrad.debugger.hook_kinds import kind_of
+from teachgrad.debugger.hook_kinds import ON_GRAPH, kind_of
 from teachgrad.debugger.listing import is_about_a_hook
 from teachgrad.debugger.replay import Moment
 from teachgrad.debugger.stories import HookStory, NodeStory
@@ -15,7 +15,6 @@ from teachgrad.debugger.views.graph import Fold, structure_of
 from teachgrad.recording import events
 
 MAX_HOOKS, MAX_NUMBERS = 12, 4  # per box, and per hook
-NODE_ORDER = ("tensor", "retain_grad", "node_pre", "post_accumulate", "node_post")
 
 
 class Turn(NamedTuple):
@@ -74,10 +73,8 @@ class Turns:
         hooks = [
             known[each].event for each in dict.fromkeys([*fired, *registered]) if each in known
         ]
-        late = len(NODE_ORDER)
-        hooks.sort(
-            key=lambda hook: NODE_ORDER.index(hook.kind) if hook.kind in NODE_ORDER else late
-        )
+        late = len(ON_GRAPH)
+        hooks.sort(key=lambda hook: ON_GRAPH.index(hook.kind) if hook.kind in ON_GRAPH else late)
         for hook in hooks:
             numbers = [str(each) for each in fired.get(hook.id, [])]
             about = [kind_of(hook.kind).title] * (hook.kind != "retain_grad")

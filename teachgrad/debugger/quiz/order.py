@@ -13,7 +13,8 @@ from teachgrad.debugger.text import count
 from teachgrad.recording import events
 
 LOOK_AHEAD = 60  # steps
-AT_A_NODE = ("tensor", "node_pre", "node_post", "post_accumulate")
+IF_THE_NODE_RUNS = ("node_pre", "node_post", "post_accumulate")
+AT_A_NODE = ("tensor", *IF_THE_NODE_RUNS)
 MAX_RIVALS = 2
 
 
@@ -110,7 +111,7 @@ def _tempting(moment: Moment) -> Iterator[Choice]:
         yield from _rivals(moment, story)
     if isinstance(event, events.Captured) and moment.node:
         for hook in moment.chapter.hooks_on(moment.node):
-            if hook.event.kind in AT_A_NODE[1:] and hook.event.origin != "engine":
+            if hook.event.kind in IF_THE_NODE_RUNS and hook.event.origin != "engine":
                 yield Choice(_fires(moment, hook.event.id), "It fires only if its node runs.")
         yield Choice(_runs(moment, event.node), "Nothing behind it was asked for.")
     if isinstance(event, events.Raised):

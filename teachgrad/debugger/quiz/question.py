@@ -32,7 +32,7 @@ def question(
         if len(by_text) == MAX_CHOICES:
             break
     choices = list(by_text.values())
+    if len(choices) < 2:
+        return None
     random.Random(f"{step} {right}").shuffle(choices)  # the same run gives the same quiz
-    return (
-        Question(step, prompt, tuple(choices), by_text[right], is_obvious) if choices[1:] else None
-    )
+    return Question(step, prompt, tuple(choices), by_text[right], is_obvious)

@@ -45,9 +45,9 @@ def _sending(
     story = moment.chapter.nodes.get(node)
     if story is None or story.wrapper or story.order or len(grads) != 1:
         return  # the source has no formula for these to be worked out from
-    name, targets = code(moment.names.node(node)), [target for target, _ in story.event.edges]
-    for edge, value in zip(story.event.edges, sent, strict=False):
-        if edge[0] and targets.count(edge[0]) == 1:
+    name = code(moment.names.node(node))
+    for edge, value in story.along_edges(sent):
+        if story.inputs.count(edge[0]) == 1:
             target = code(moment.names.edge(*edge))
             yield f"{name} runs on {brief(grads[0])}. What does it send to {target}?", value
 

@@ -112,9 +112,8 @@ def memory(moment: Moment, width: int) -> list[Row]:
     now = size_in_bytes(bytes_at(chapter, step))
     summary = f" saved, peak {size_in_bytes(peak)}, {count(len(held), 'tensor')}"
     rows = [row((now, "value"), summary), *_chart(moment, width, peak)]
-    for since, _, value, size, name, node in sorted(held, key=lambda each: -each.bytes)[
-        :MAX_LISTED
-    ]:
+    held.sort(key=lambda each: -each.bytes)
+    for since, _, value, size, name, node in held[:MAX_LISTED]:
         rows.append(
             row(
                 (f"{size_in_bytes(size):>7} ", "value"),

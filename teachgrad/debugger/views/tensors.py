@@ -83,7 +83,8 @@ def _heat(value: float, largest: float) -> Piece:
 
 
 def _statistics(tensor: TensorValue, changed: bool) -> list[Line]:
-    stats, role = stats_of(tensor), _role(changed)
+    stats = stats_of(tensor)
+    role: Role = "changed" if changed else "value"
     if stats is None:
         return [[(facts(tensor) or "a scalar", role)]]
     first: Line = [
@@ -95,7 +96,3 @@ def _statistics(tensor: TensorValue, changed: bool) -> list[Line]:
         if amount:
             second.append((f"  {amount:,} {what}", "error"))
     return [first, second]
-
-
-def _role(changed: bool) -> Role:
-    return "changed" if changed else "value"

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from teachgrad.debugger.describe import outcome_of, taken
-from teachgrad.debugger.hook_kinds import kind_of
 from teachgrad.debugger.numbers import brief, same_numbers
 from teachgrad.debugger.origins import producer_of
 from teachgrad.debugger.replay import Moment
@@ -55,7 +55,7 @@ def values(moment: Moment, width: int, *, briefly: bool = False) -> list[Row]:
 def entries(moment: Moment) -> list[Entry]:
     """With each tuple, list and dict taken apart."""
     flat = (each for entry in _entries(moment) for each in _flattened(entry))
-    return [entry for _, entry in zip(range(MAX_ENTRIES), flat, strict=False)]
+    return list(islice(flat, MAX_ENTRIES))
 
 
 def _flattened(entry: Entry) -> Iterator[Entry]:
@@ -129,8 +129,7 @@ def _entries(moment: Moment) -> Iterator[Entry]:
 
 def _of_firing(moment: Moment, event: events.Firing) -> Iterator[Entry]:
     chapter = moment.chapter
-    hook = chapter.hooks.get(event.hook)
-    kind = kind_of(hook.event.kind if hook else "unknown")
+    kind = chapter.kind_of_hook(event.hook)
     arguments = kind.arguments(event)
     given, left, how = outcome_of(chapter, chapter.spans[event.id])
     if kind.subject in arguments:  # first, as a small pane has room for little else
@@ -141,6 +140,5 @@ def _of_firing(moment: Moment, event: events.Firing) -> Iterator[Entry]:
 
 def _sent(moment: Moment, node: int, sent: list[Value]) -> Iterator[Entry]:
     story = moment.chapter.nodes.get(node)
-    for (target, _), value in zip(story.event.edges if story else (), sent, strict=False):
-        if target:
-            yield Entry(f"to {moment.names.tag(target) or 'a leaf'}", value)
+    for (target, _), value in story.along_edges(sent) if story else ():
+        yield Entry(f"to {moment.names.tag(target) or 'a leaf'}", value)

@@ -7,6 +7,7 @@ from typing import ClassVar
 
 from textual.binding import BindingType
 
+from teachgrad.debugger.origins import turn_of
 from teachgrad.debugger.replay import Moment
 from teachgrad.debugger.rows import Row, note
 from teachgrad.debugger.text import count
@@ -78,12 +79,8 @@ class GraphPane(Pane):
         """Open a fold. For a node, go to its turn in this pass, or else to where it was made."""
         if isinstance(box.unit, Fold):
             self._set_open(box.unit, True, box.members[-1].event.id)
-        elif self.moment is not None:
-            node, story = box.members[0], self.moment.running_pass
-            visit = story.visits.get(box.unit) if story else None
-            first_visit = node.visits[0].first if node.visits else 0
-            if step := visit.first if visit else node.event.step or first_visit:
-                self.post_message(GoTo(step))
+        elif self.moment and (step := turn_of(self.moment, box.members[0])):
+            self.post_message(GoTo(step))
 
     def action_fold(self) -> None:
         """Fold the call around the chosen box."""

@@ -33,7 +33,7 @@ class SourcePane(Pane):
         place = self.place = next(filter(None, places), None)  # some steps have none of their own
         if place is None:
             return note("This step has no line of yours.")
-        self.heading = f"Source · {syntax.file_name(place[0])}:{place[1]}"
+        self.heading = f"Source · {syntax.file_and_line(place)}"
         if not syntax.lines(place[0]):
             return note("The source is not in the trace.")
         is_current = moment.place is not None

@@ -45,11 +45,10 @@ class TimelinePane(Pane):
         if self.only:
             steps = sorted({*_passing(chapter, self.only), moment.step})
         self.heading = f"Timeline · only {self.only.title}" if self.only else "Timeline"
-        earlier = [row(("⋯ earlier steps", "faint"), target=chapter.first - 1)] * (
-            chapter.first > 1
-        )
+        way_back = row(("⋯ earlier steps", "faint"), target=chapter.first - 1)
+        earlier = [way_back] if chapter.first > 1 else []
         goes_on = not isinstance(chapter.steps[-1], events.Exit)
-        later = [row(("⋯", "faint"), target=chapter.last + 1)] * goes_on
+        later = [row(("⋯", "faint"), target=chapter.last + 1)] if goes_on else []
         self._here = len(earlier) + bisect.bisect_left(steps, moment.step)
 
         def make(index: int) -> Row:

@@ -30,10 +30,9 @@ class WhyPane(Pane):
         self.heading = "Why"
         if rule is None:
             return rows
-        title = f"Rule: {rule.id}" + (" (a surprise)" if rule.surprise else "")
         wording = paragraph(rule.text, width, "faint")
         if len(rows) + len(wording) + 1 > self.size.height:  # the name must stay in view
-            self.heading = f"Why · {title}"
+            self.heading = f"Why · {rule.title}"
             return rows + wording
         gap = [row()] * (len(rows) + len(wording) + 2 <= self.size.height)
-        return [*rows, *gap, row((title, "heading")), *wording]
+        return [*rows, *gap, row((rule.title, "heading")), *wording]

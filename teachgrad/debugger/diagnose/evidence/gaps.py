@@ -90,8 +90,8 @@ def _in_function(run: Run, node: NodeStory, visit: Span[events.Visit]) -> Gap | 
     applied: Clue = node.event.at, "applied here"
     used = _returned(run, backward)
     reads_saved = any(_is_on_ctx(each, backward) for each in used)
-    once = (each for each in (backward.decorator_list if backward else ()))
-    decorator = next((each for each in once if last_name(each) == "once_differentiable"), None)
+    decorators = backward.decorator_list if backward else []
+    decorator = next((n for n in decorators if last_name(n) == "once_differentiable"), None)
     if decorator and (reads_saved or _is_tracked(visit.opening.grads)):
         return Gap(
             f"`{kind}.backward` is marked `@once_differentiable`, so it was not recorded",

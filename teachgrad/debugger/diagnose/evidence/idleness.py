@@ -5,18 +5,16 @@ from __future__ import annotations
 from teachgrad.debugger.diagnose.evidence import graph, leaves, silences
 from teachgrad.debugger.diagnose.evidence.leaves import Reason
 from teachgrad.debugger.diagnose.evidence.run import Run
-from teachgrad.debugger.hook_kinds import kind_of
+from teachgrad.debugger.hook_kinds import ON_GRAPH, PER_CALL, kind_of
 from teachgrad.debugger.stories import NEVER, HookStory
 from teachgrad.recording import events
-
-ON_MODULES = ("forward_pre", "forward", *silences.ON_MODULE_GRAPH)
 
 
 def why_idle(run: Run, hook: HookStory) -> Reason:
     event, kind = hook.event, kind_of(hook.event.kind)
-    if event.kind in silences.ON_GRAPH and (reason := silences.too_late(run, hook)):
+    if event.kind in ON_GRAPH and (reason := silences.too_late(run, hook)):
         return reason._replace(sort="after")
-    module = run.chapter.modules.get(event.owner) if event.kind in ON_MODULES else None
+    module = run.chapter.modules.get(event.owner) if event.kind in PER_CALL else None
     if module and (reason := _never_called(run, hook, module)):
         return reason
     fix = "register it before the work that it should see, or leave it out."

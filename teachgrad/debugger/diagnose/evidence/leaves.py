@@ -64,7 +64,7 @@ def why_unreached(run: Run, story: PassStory, node: NodeStory) -> Reason:
         return _of_cut(cut)
     source = node
     while (
-        _is_a_copy(source)
+        len(source.inputs) == 1
         and source.event.at == node.event.at
         and source.inputs[0] in chapter.nodes
     ):
@@ -80,10 +80,6 @@ def why_unreached(run: Run, story: PassStory, node: NodeStory) -> Reason:
             [(node.event.at, "this makes a new tensor")],
         )  # fmt: skip
     return _unused(run, story, (node.event.at, "computed here, and not used for the loss"))
-
-
-def _is_a_copy(node: NodeStory) -> bool:
-    return len(node.inputs) == 1
 
 
 def _unused(run: Run, story: PassStory, *clues: Clue) -> Reason:
@@ -104,11 +100,9 @@ def why_leaf_unreached(run: Run, story: PassStory, leaf: TensorValue) -> Reason:
             "frozen-late", [(switched.at, "frozen here")], deliberate=True,
         )  # fmt: skip
     if reached := next((each for each in nodes if each in story.visits), 0):
-        return (
-            _captured(run, story)
-            if story.opening.function == "grad"
-            else _none_arrived(run, story, reached)
-        )
+        if story.opening.function == "grad":
+            return _captured(run, story)
+        return _none_arrived(run, story, reached)
     if not story.pruned.isdisjoint(nodes):
         return _pruned(run, story)
     roots = [chapter.nodes[each] for each in graph.roots_of(story) if each in chapter.nodes]

@@ -15,7 +15,7 @@ from teachgrad.debugger.hook_kinds import kind_of
 from teachgrad.debugger.numbers import tensors_in
 from teachgrad.debugger.replay import Replay
 from teachgrad.debugger.stories import NodeStory, enclosing
-from teachgrad.debugger.text import printable, shorten
+from teachgrad.debugger.text import printable, sentence, shorten
 from teachgrad.recording import events
 from teachgrad.recording.events import Place
 
@@ -179,7 +179,7 @@ class Run:
             old = places.setdefault(new[:2], new)
             if role not in old.role:
                 places[new[:2]] = old._replace(role=f"{old.role}; {role}")
-        cause, fix = (printable(each[:1].upper() + each[1:]) for each in (cause, fix))
+        cause, fix = (printable(sentence(each)) for each in (cause, fix))
         shown = (*places.values(),)[:MAX_PLACES]
         return Finding(code, severity, cause, fix, rule, step or self.step, shown)
 

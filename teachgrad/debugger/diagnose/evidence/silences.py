@@ -6,26 +6,20 @@ from teachgrad.debugger.diagnose.evidence import graph, leaves
 from teachgrad.debugger.diagnose.evidence.leaves import Reason
 from teachgrad.debugger.diagnose.evidence.run import Run
 from teachgrad.debugger.diagnose.finding import Finding
+from teachgrad.debugger.hook_kinds import MODULE_BACKWARD, ON_GRAPH
 from teachgrad.debugger.numbers import tensors_in
-from teachgrad.debugger.stories import HookStory, NodeStory, PassStory
+from teachgrad.debugger.stories import HookStory, PassStory
 from teachgrad.recording import events
-
-ON_GRAPH = ("tensor", "retain_grad", "node_pre", "node_post", "post_accumulate")
-ON_MODULE_GRAPH = ("backward", "backward_pre", "legacy_backward")
 
 
 def why_missed(run: Run, hook: HookStory, story: PassStory) -> Reason | None:
     """For a hook that was registered before a pass and did not fire in it."""
-    if hook.event.kind in ON_MODULE_GRAPH and hook.event.owner:
+    if hook.event.kind in MODULE_BACKWARD and hook.event.owner:
         return _module_missed(run, hook, story)
     if hook.event.kind not in ON_GRAPH:
         return None
     chapter, event = run.chapter, hook.event
-    own = (
-        [event.node]
-        if event.node
-        else graph.nodes_of_leaf(chapter, event.tensor.id if event.tensor else 0)
-    )
+    own = _nodes_of(run, event)
     if visit := next((story.visits[each] for each in own if each in story.visits), None):
         if hook.removed <= visit.first:
             return removed(run, hook, run.named_pass(story.opening))
@@ -56,6 +50,13 @@ def why_missed(run: Run, hook: HookStory, story: PassStory) -> Reason | None:
         or too_late(run, hook)
         or leaves.why_unreached(run, story, node)
     )
+
+
+def _nodes_of(run: Run, hook: events.Hook) -> list[int]:
+    """Where a hook fires: at its own node, or at each node that its leaf has had."""
+    if hook.node:
+        return [hook.node]
+    return graph.nodes_of_leaf(run.chapter, hook.tensor.id if hook.tensor else 0)
 
 
 def rebuilt_view(run: Run, hook: HookStory, story: PassStory) -> Reason | None:
@@ -92,11 +93,7 @@ def removed(run: Run, hook: HookStory, occasion: str) -> Reason:
 
 def too_late(run: Run, hook: HookStory) -> Reason | None:
     chapter, event = run.chapter, hook.event
-    own = (
-        [event.node]
-        if event.node
-        else graph.nodes_of_leaf(chapter, event.tensor.id if event.tensor else 0)
-    )
+    own = _nodes_of(run, event)
     nodes = [chapter.nodes[each] for each in own if each in chapter.nodes]
     visits = [visit for node in nodes for visit in node.visits if visit.first < hook.born]
     story = chapter.pass_around(visits[-1]) if visits else None
@@ -123,15 +120,15 @@ def _module_missed(run: Run, hook: HookStory, story: PassStory) -> Reason | None
     if not calls:
         return None
     call = calls[-1]
-    outputs = [chapter.nodes.get(each.node) for each in tensors_in([chapter.spans[call.id].result])]
-    if not any(each.tracked for each in tensors_in([chapter.spans[call.id].result])):
+    results = list(tensors_in([chapter.spans[call.id].result]))
+    if not any(each.tracked for each in results):
         return Reason(
             "untracked", "the module's output has no graph, as grad mode is off or neither its "
             "inputs nor its parameters require grad",
             "call it with grad mode on, with an input or a parameter that requires grad.",
             "two-wrapper-nodes", [(call.at, "this call records nothing")],
         )  # fmt: skip
-    output: NodeStory | None = next(filter(None, outputs), None)
+    output = next(filter(None, (chapter.nodes.get(each.node) for each in results)), None)
     if output is None:
         return None
     if output.event.id not in story.visits:
