@@ -77,10 +77,9 @@ def _accumulate(leaf: Tensor, grad: Tensor) -> None:
 
 def accumulator_of(leaf: Tensor) -> Node:
     """The leaf's one node. Only graphs keep it alive; the leaf does not (`accumulator-is-weak`)."""
-    while (node := leaf._accumulator() if leaf._accumulator else None) is None:
-        with grad_lock:  # and look again, as another thread may have made one meanwhile
-            if not (leaf._accumulator and leaf._accumulator()):
-                node = AccumulateGrad(leaf)
-                leaf._accumulator = weakref.ref(node)
-                break
-    return node
+    with grad_lock:
+        node = leaf._accumulator() if leaf._accumulator else None
+        if node is None:
+            node = AccumulateGrad(leaf)
+            leaf._accumulator = weakref.ref(node)
+        return node

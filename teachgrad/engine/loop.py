@@ -42,9 +42,7 @@ def visit(task: GraphTask, node: Node, arrived: Grads) -> None:
     if probe:
         probe.node_reached(task, node, arrived)
 
-    grads = arrived
-    if node._tensor_hooks or type(node) is AccumulateGrad:
-        grads = fire_tensor_hooks(node, grads)  # 1. Tensor.register_hook
+    grads = fire_tensor_hooks(node, arrived)  # 1. Tensor.register_hook
     if node._retained:
         store_retained_grads(node, grads)  # 2. Tensor.retain_grad (`retains-grad-last`)
 

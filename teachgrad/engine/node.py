@@ -8,11 +8,9 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-import numpy as np
-
 from teachgrad import _tensor
 from teachgrad._errors import user_error
-from teachgrad.arrays.devices import CPU, device, device_of, full
+from teachgrad.arrays.devices import device, device_of, full
 from teachgrad.engine import anomaly
 from teachgrad.engine.hooks import HookFunction, HookTable, RemovableHandle, add_hook
 
@@ -105,7 +103,7 @@ class Node:
 
 def spec_of(tensor: Tensor) -> Spec:
     array = tensor._array
-    return array.shape, array.dtype, CPU if type(array) is np.ndarray else device_of(array)
+    return array.shape, array.dtype, device_of(array)
 
 
 def filled(spec: Spec, value: int) -> Tensor:
