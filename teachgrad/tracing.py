@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -34,11 +33,7 @@ class Trace:
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Open a saved trace. A file that is none raises a `ValueError` that says why."""
-        with Path(path).open("rb") as file:
-            copy = scratch_file()  # so that the trace outlasts changes to the file
-            shutil.copyfileobj(file, copy)
-        copy.seek(0)
-        trace = cls(Replay(TraceFile(copy, os.fspath(path))))
+        trace = cls(Replay(TraceFile.copy_of(Path(path), os.fspath(path))))
         trace.replay.wait_until_indexed()
         return trace
 

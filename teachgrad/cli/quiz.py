@@ -7,7 +7,7 @@ import argparse
 import sys
 
 from teachgrad.cli.problem import Problem
-from teachgrad.cli.sources import SOURCE_HELP, add_recording_options, locate, open_source
+from teachgrad.cli.sources import SOURCE_HELP, add_recording_options, locate, open_for_app
 from teachgrad.debugger.replay import Replay
 from teachgrad.recording.reader import TraceError
 
@@ -31,10 +31,7 @@ def run(options: argparse.Namespace) -> int:
         raise Problem(f"`quiz` needs a terminal. For the steps and their reasons, run `{instead}`.")
 
     def load(source: str) -> Replay:
-        try:
-            replay = open_source(source, options)
-        except Problem as problem:
-            raise TraceError(str(problem)) from None
+        replay = open_for_app(source, options)
         if not questions(replay, 1):
             raise TraceError(
                 f"there is nothing to ask about {source}: it has no backward pass and fires no "

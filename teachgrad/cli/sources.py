@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import difflib
-import shutil
 import tempfile
 from pathlib import Path
 from typing import get_args
@@ -13,7 +12,7 @@ from teachgrad.cli.problem import Problem
 from teachgrad.cli.running import Job, check_compiles, run_script
 from teachgrad.debugger.gallery import examples
 from teachgrad.debugger.replay import Replay
-from teachgrad.recording.reader import TraceFile
+from teachgrad.recording.reader import TraceError, TraceFile
 from teachgrad.recording.session import ENGINES
 from teachgrad.recording.settings import Settings
 from teachgrad.recording.values import Detail
@@ -114,9 +113,12 @@ def open_source(source: str, options: argparse.Namespace) -> Replay:
         status = run_script(path, options.arguments, trace, job)
         if not trace.exists():
             raise Problem(f"{source} ended with status {status} before anything was recorded.")
-        # A nameless copy cleans up after itself, however this process ends.
-        kept = tempfile.TemporaryFile()  # noqa: SIM115
-        with trace.open("rb") as file:
-            shutil.copyfileobj(file, kept)
-    kept.seek(0)
-    return Replay(TraceFile(kept, source))
+        return Replay(TraceFile.copy_of(trace, source))
+
+
+def open_for_app(source: str, options: argparse.Namespace) -> Replay:
+    """An app knows nothing of the command line, so to it every problem is a `TraceError`."""
+    try:
+        return open_source(source, options)
+    except Problem as problem:
+        raise TraceError(str(problem)) from None

@@ -6,6 +6,7 @@ example: teachgrad tui train.py -- --epochs 1
 import argparse
 import sys
 import threading
+from functools import partial
 from importlib import import_module
 
 from teachgrad.cli.problem import Problem
@@ -14,10 +15,8 @@ from teachgrad.cli.sources import (
     add_recording_options,
     is_script,
     locate,
-    open_source,
+    open_for_app,
 )
-from teachgrad.debugger.replay import Replay
-from teachgrad.recording.reader import TraceError
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -31,12 +30,7 @@ def run(options: argparse.Namespace) -> int:
         instead = f"teachgrad show {options.source or 'retains_grad_last'}"
         raise Problem(f"`tui` needs a terminal. For the timeline as text, run `{instead}`.")
 
-    def load(source: str) -> Replay:
-        try:
-            return open_source(source, options)
-        except Problem as problem:
-            raise TraceError(str(problem)) from None
-
+    load = partial(open_for_app, options=options)
     # Textual is slow to import, so that is done while the script runs, and only for this command.
     threading.Thread(target=import_module, args=("teachgrad_tui.app",)).start()
     replay = None if path is None else load(options.source)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import gzip
 import re
-import tempfile
 import threading
 import weakref
 import zlib
@@ -12,6 +11,8 @@ from collections.abc import Iterator
 from typing import IO, NamedTuple
 
 import msgspec
+
+from teachgrad.recording.writer import scratch_file
 
 MAX_LINE_BYTES = 64 * 2**20
 MAX_UNPACKED_BYTES = 8 * 2**30
@@ -51,7 +52,7 @@ class Lines:
         is_packed = file.read(2) == b"\x1f\x8b"
         file.seek(0)
         self._packed = gzip.GzipFile(mode="rb", fileobj=file) if is_packed else None
-        self._file = tempfile.TemporaryFile() if is_packed else file  # noqa: SIM115 (gzip cannot seek)
+        self._file = scratch_file() if is_packed else file  # gzip cannot seek
         weakref.finalize(self, _close_all, file, self._file)
 
     def runs(self) -> Iterator[Run]:

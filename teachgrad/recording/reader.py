@@ -7,6 +7,7 @@ import io
 import itertools
 import operator
 import re
+import shutil
 import threading
 from collections.abc import Iterator
 from contextlib import suppress
@@ -18,6 +19,7 @@ import msgspec
 from teachgrad.recording import events
 from teachgrad.recording.events import Event, Header, Segment, Source
 from teachgrad.recording.lines import NOT_JSON, Lines, Run, TraceError
+from teachgrad.recording.writer import scratch_file
 
 __all__ = ["TraceError", "TraceFile"]
 
@@ -70,6 +72,15 @@ class TraceFile:
             return cls(path.open("rb"), str(path))
         except OSError as error:
             raise TraceError(f"cannot read {path}: {error.strerror}") from None
+
+    @classmethod
+    def copy_of(cls, path: Path, name: str) -> TraceFile:
+        """It outlasts the file, and any change to that."""
+        with path.open("rb") as file:
+            copy = scratch_file()
+            shutil.copyfileobj(file, copy)
+        copy.seek(0)
+        return cls(copy, name)
 
     @property
     def warning(self) -> str:

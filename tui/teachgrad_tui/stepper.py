@@ -75,6 +75,7 @@ class Stepper(AskingCursor):
         self.zoomed: Pane | None = None
         self._drawn = False
         self._said: str | None = None
+        self._found: list[Finding] | None = None
 
     def compose(self) -> ComposeResult:
         yield self.header_line
@@ -110,7 +111,12 @@ class Stepper(AskingCursor):
     def _findings(self, called_off: CalledOff) -> list[Finding]:
         from teachgrad.debugger.diagnose import all_findings  # most runs need not wait for this
 
-        return all_findings(self.replay, called_off)
+        if self._found is not None:
+            return self._found
+        found = all_findings(self.replay, called_off)
+        if not called_off():  # else the list is empty only because the search was cut short
+            self._found = found
+        return found
 
     def _has_crashed(self) -> bool:
         """And the cursor has not left the first step yet."""
