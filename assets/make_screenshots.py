@@ -13,7 +13,7 @@ from pathlib import Path
 from PIL import Image
 
 from teachgrad import Trace
-from teachgrad.cli import main
+from teachgrad.debugger.cli import main
 from teachgrad_tui.app import Debugger
 
 HERE = Path(__file__).parent

@@ -4,8 +4,10 @@ import workloads
 from timing import print_heading, print_row, seconds
 
 import teachgrad
-from teachgrad.debugger import compare, diagnose, listing
+from teachgrad.debugger import diff as compare
+from teachgrad.debugger import why as diagnose
 from teachgrad.debugger.replay import Replay
+from teachgrad.debugger.views import listing
 
 
 def more_operations(scale):

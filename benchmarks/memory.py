@@ -7,9 +7,9 @@ import workloads
 from timing import print_heading, print_row
 
 import teachgrad
-from teachgrad.probe.session import recording_to
-from teachgrad.recording.settings import Settings
-from teachgrad.recording.writer import scratch_file
+from teachgrad.debugger.capture.native.session import recording_to
+from teachgrad.debugger.capture.settings import Settings
+from teachgrad.debugger.trace.writer import scratch_file
 
 
 def traced_peak(action):

@@ -4,9 +4,9 @@ import workloads
 from timing import ROUND_SECONDS, print_heading, print_row, seconds, summary
 
 import teachgrad
-from teachgrad.probe.session import recording_to
-from teachgrad.recording.settings import Settings
-from teachgrad.recording.writer import scratch_file
+from teachgrad.debugger.capture.native.session import recording_to
+from teachgrad.debugger.capture.settings import Settings
+from teachgrad.debugger.trace.writer import scratch_file
 
 TARGETS = {"hooks": 3, "narrow": 3, "mlp": 1.5, "cnn": 1.5, "gpt": 1.5}
 

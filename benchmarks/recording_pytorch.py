@@ -9,8 +9,8 @@ import torch
 import transformers
 from timing import print_heading, print_row, seconds, summary
 
-from teachgrad.pytorch.session import recording_to
-from teachgrad.recording.settings import Settings
+from teachgrad.debugger.capture.pytorch.session import recording_to
+from teachgrad.debugger.capture.settings import Settings
 
 ROUNDS = 15
 CHOICES = {

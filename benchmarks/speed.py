@@ -62,5 +62,5 @@ def report(options):
             cells.append(summary(race(baseline, rival, clock=clock)[0]) if rival else "")
         print_row(name, f"{best * 1e3:.2f} ms", summary(ratios), target, *cells)
     if one_core:
-        ratios, best = race_programs(["-c", "import torch"], ["-c", "import teachgrad"])
+        ratios, best = race_programs(["-c", "import torch"], ["-c", "from teachgrad import Tensor"])
         print_row("import", f"{best * 1e3:.0f} ms", summary(ratios), 0.15, *[""] * len(others))

@@ -1,6 +1,6 @@
 """`python -m teachgrad` is the `teachgrad` command."""
 
-from teachgrad.cli import main
+from teachgrad.debugger.cli import main
 
 if __name__ == "__main__":
     raise SystemExit(main())

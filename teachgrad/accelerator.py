@@ -1,6 +1,6 @@
 """`torch.accelerator`: asking for a GPU without naming its kind. The only kind here is CUDA."""
 
-from teachgrad.arrays import devices
+from teachgrad.core.arrays import devices
 from teachgrad.cuda import current_device as current_device_index
 from teachgrad.cuda import device as device_index
 from teachgrad.cuda import (

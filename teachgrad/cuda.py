@@ -9,12 +9,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from teachgrad import random
-from teachgrad._errors import user_error
-from teachgrad._tensor import Tensor
-from teachgrad.arrays import devices, gpu
-from teachgrad.arrays.devices import Device
-from teachgrad.arrays.gpu import OutOfMemoryError as OutOfMemoryError
-from teachgrad.operators.casting import TENSOR_TYPES
+from teachgrad._compat import lazy
+from teachgrad.core.arrays import devices, gpu
+from teachgrad.core.arrays.devices import Device
+from teachgrad.core.arrays.gpu import OutOfMemoryError as OutOfMemoryError
+from teachgrad.core.errors import user_error
+from teachgrad.core.operators.copies.casting import TENSOR_TYPES
+from teachgrad.core.tensor import Tensor
 
 BoolTensor = TENSOR_TYPES["torch.cuda.BoolTensor"]
 ByteTensor = TENSOR_TYPES["torch.cuda.ByteTensor"]
@@ -243,3 +244,6 @@ def set_rng_state(new_state: Tensor, device: Device = "cuda") -> None:
 def set_rng_state_all(new_states: list[Tensor]) -> None:
     for index, state in enumerate(new_states):
         set_rng_state(state, index)
+
+
+lazy.explain_missing_names(__name__)

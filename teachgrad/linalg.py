@@ -1,18 +1,18 @@
 """`torch.linalg`: norms, inverses and linear systems."""
 
-from teachgrad import _lazy
-from teachgrad._errors import user_error
-from teachgrad._tensor import Tensor
-from teachgrad.arrays import Number, dtypes
-from teachgrad.arrays.shapes import Dims, as_ints
-from teachgrad.operators.arguments import along_dims
-from teachgrad.operators.matmul import matmul
-from teachgrad.operators.matrices import LinAlgError as LinAlgError
-from teachgrad.operators.matrices import det, solve
-from teachgrad.operators.matrices import inverse as inv
-from teachgrad.operators.norms import matrix_norm, vector_norm
-from teachgrad.operators.out import with_out
-from teachgrad.operators.singular_values import svdvals
+from teachgrad._compat import lazy
+from teachgrad.core.arrays import Number, dtypes
+from teachgrad.core.arrays.shapes import Dims, as_ints
+from teachgrad.core.errors import user_error
+from teachgrad.core.operators.arguments import along_dims
+from teachgrad.core.operators.linalg.matmul import matmul
+from teachgrad.core.operators.linalg.matrices import LinAlgError as LinAlgError
+from teachgrad.core.operators.linalg.matrices import det, solve
+from teachgrad.core.operators.linalg.matrices import inverse as inv
+from teachgrad.core.operators.linalg.singular_values import svdvals
+from teachgrad.core.operators.out import with_out
+from teachgrad.core.operators.reductions.norms import matrix_norm, vector_norm
+from teachgrad.core.tensor import Tensor
 
 __all__ = ["det", "inv", "matmul", "matrix_norm", "norm", "solve", "svdvals", "vector_norm"]
 
@@ -40,4 +40,4 @@ def norm(
 for _name in __all__:
     globals()[_name] = with_out(globals()[_name], _name, __name__)
 
-_lazy.explain_missing_names(__name__)
+lazy.explain_missing_names(__name__)

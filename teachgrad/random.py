@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from teachgrad._tensor import Tensor
-from teachgrad.arrays.devices import Device
-from teachgrad.operators.generator import Generator, default_generator
+from teachgrad.core.arrays.devices import Device
+from teachgrad.core.operators.creation.generator import Generator, default_generator
+from teachgrad.core.tensor import Tensor
 
 __all__ = ["fork_rng", "get_rng_state", "initial_seed", "manual_seed", "seed", "set_rng_state"]
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
-    from teachgrad._tensor import Tensor
+    from teachgrad.core.tensor import Tensor
 
 
 def _describe(result: Any) -> str:

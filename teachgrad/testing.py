@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from teachgrad._errors import user_error
-from teachgrad._tensor import Tensor
-from teachgrad.arrays import Array, dtypes, quietly
-from teachgrad.operators.creation import tensor
+from teachgrad.core.arrays import Array, dtypes, quietly
+from teachgrad.core.errors import user_error
+from teachgrad.core.operators.creation.factories import tensor
+from teachgrad.core.tensor import Tensor
 
 __all__ = ["assert_close"]
 

@@ -9,8 +9,8 @@ from collections import OrderedDict
 from pathlib import Path
 
 import teachgrad
-from teachgrad.cli.alias import TorchAlias
-from teachgrad.engine.modes import state
+from teachgrad.core.engine.modes import state
+from teachgrad.debugger.cli.alias import TorchAlias
 
 ROOT = Path(__file__).parents[1]
 CASES = sorted((ROOT / "tests/conformance/cases").glob("*/*.py"))

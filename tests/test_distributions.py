@@ -4,7 +4,7 @@ from importlib import import_module
 
 import pytest
 
-from tests.engine.programs import outcome
+from tests.core.engine.programs import outcome
 from tests.oracle import agree
 
 pytestmark = pytest.mark.pytorch

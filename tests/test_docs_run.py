@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 import teachgrad
-from teachgrad.cli import main
+from teachgrad.debugger.cli import main
 from teachgrad_tui.app import Debugger
 from tests.scripts import ROOT, as_torch
 
@@ -46,7 +46,7 @@ def test_the_code_runs_and_prints_what_its_comments_say(page, code, tmp_path, mo
 def test_the_command_runs(command, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copy(ROOT / "lessons/examples/train_mlp.py", "train.py")
-    shutil.copy(ROOT / "tests/recording/format_1.jsonl", "run.jsonl")
+    shutil.copy(ROOT / "tests/debugger/trace/format_1.jsonl", "run.jsonl")
     if command.startswith("tui"):  # it opens its source; tests/tui presses the keys
         monkeypatch.setattr(sys, "stdin", SimpleNamespace(isatty=lambda: True))
         monkeypatch.setattr(sys.stdout, "isatty", lambda: True)

@@ -1,14 +1,15 @@
 """`torch.autograd`"""
 
-from teachgrad._tuning import is_multithreading_enabled, set_multithreading_enabled
+from teachgrad._compat import lazy
+from teachgrad._compat.tuning import is_multithreading_enabled, set_multithreading_enabled
 from teachgrad.autograd import function, functional, grad_mode, graph
 from teachgrad.autograd.function import Function
 from teachgrad.autograd.gradcheck import gradcheck, gradgradcheck
 from teachgrad.autograd.variable import Variable
-from teachgrad.engine.anomaly import detect_anomaly, is_anomaly_enabled, set_detect_anomaly
-from teachgrad.engine.modes import enable_grad, inference_mode, no_grad, set_grad_enabled
-from teachgrad.engine.passes import backward, grad
-from teachgrad.engine.saved import SavedTensor
+from teachgrad.core.engine.anomaly import detect_anomaly, is_anomaly_enabled, set_detect_anomaly
+from teachgrad.core.engine.modes import enable_grad, inference_mode, no_grad, set_grad_enabled
+from teachgrad.core.engine.passes import backward, grad
+from teachgrad.core.engine.saved import SavedTensor
 
 __all__ = [
     "Function",
@@ -32,3 +33,6 @@ __all__ = [
     "set_grad_enabled",
     "set_multithreading_enabled",
 ]
+
+
+lazy.explain_missing_names(__name__, "graph")

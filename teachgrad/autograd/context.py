@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from teachgrad._errors import user_error, warn
-from teachgrad._tensor import Tensor
-from teachgrad.engine.checks import freed_error
-from teachgrad.engine.node import Grads, Node, Spec, filled
-from teachgrad.engine.saved import SavedTensor
+from teachgrad.core.engine.checks import freed_error
+from teachgrad.core.engine.node import Grads, Node, Spec, filled
+from teachgrad.core.engine.saved import SavedTensor
+from teachgrad.core.errors import user_error, warn
+from teachgrad.core.tensor import Tensor
 
 if TYPE_CHECKING:
     from teachgrad.autograd.function import Function

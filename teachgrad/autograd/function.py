@@ -7,15 +7,15 @@ import inspect
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
-from teachgrad import _watch
-from teachgrad._errors import user_error, warn
-from teachgrad._tensor import Tensor, wrap
 from teachgrad.autograd.context import FunctionCtx
-from teachgrad.engine.modes import no_grad, state
-from teachgrad.engine.node import NO_EDGE, Node, attach, spec_of
-from teachgrad.engine.saved import SavedTensor
-from teachgrad.engine.versions import count_write
-from teachgrad.engine.views import Restriction, check_writable, edge_of, make_view, rebase
+from teachgrad.core import observer
+from teachgrad.core.engine.modes import no_grad, state
+from teachgrad.core.engine.node import NO_EDGE, Node, attach, spec_of
+from teachgrad.core.engine.saved import SavedTensor
+from teachgrad.core.engine.versions import count_write
+from teachgrad.core.engine.views import Restriction, check_writable, edge_of, make_view, rebase
+from teachgrad.core.errors import user_error, warn
+from teachgrad.core.tensor import Tensor, wrap
 
 __all__ = ["BackwardCFunction", "Function", "FunctionCtx", "InplaceFunction", "once_differentiable"]
 
@@ -83,7 +83,7 @@ class Function:
             if is_tensor[-1]:
                 inputs.append(arg)
         ctx._is_tensor, ctx.needs_input_grad = is_tensor, tuple(needs_grad)
-        was_enabled, probe = state.grad_enabled, _watch.probe
+        was_enabled, probe = state.grad_enabled, observer.active
         if was_enabled and True in needs_grad:
             ctx.next_functions = tuple(map(edge_of, inputs))
         elif probe and not was_enabled:
@@ -91,7 +91,7 @@ class Function:
 
         state.grad_enabled = False  # `ctx-is-the-node`
         try:
-            with probe.expecting_no_grad() if probe else _watch.UNWATCHED:
+            with probe.expecting_no_grad() if probe else observer.UNOBSERVED:
                 if takes_ctx:
                     returned = cls.forward(ctx, *args)
                 else:
@@ -164,8 +164,8 @@ def _finish(ctx: FunctionCtx, inputs: list[Tensor], raw: tuple[Any, ...]) -> tup
 
     if ctx.next_functions and ctx.to_save:
         _save(ctx, {id(out): nr for nr, out in enumerate(outputs) if specs[nr]})
-    if ctx.next_functions and _watch.probe:
-        _watch.probe.graph.created(ctx, outputs)
+    if ctx.next_functions and observer.active:
+        observer.active.graph.created(ctx, outputs)
     for output_nr in written:
         outputs[output_nr]._grad = None  # unlike a built-in operation, this drops a retained one
         rebase(outputs[output_nr], ctx, output_nr)

@@ -9,12 +9,12 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
-from teachgrad._errors import unsupported, user_error
-from teachgrad._functions import stack
-from teachgrad._tensor import Tensor
-from teachgrad.engine.modes import enable_grad
-from teachgrad.engine.passes import grad
-from teachgrad.operators.creation import ones_like, zeros_like
+from teachgrad.core.engine.modes import enable_grad
+from teachgrad.core.engine.passes import grad
+from teachgrad.core.errors import unsupported, user_error
+from teachgrad.core.functions import stack
+from teachgrad.core.operators.creation.factories import ones_like, zeros_like
+from teachgrad.core.tensor import Tensor
 
 __all__ = ["hessian", "hvp", "jacobian", "jvp", "vhp", "vjp"]
 

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from teachgrad._errors import unsupported, user_error, warn
-from teachgrad._tensor import Tensor, wrap
-from teachgrad.arrays import Array, dtypes, quietly
-from teachgrad.arrays.layout import repeats_elements
 from teachgrad.autograd.function import Function
-from teachgrad.engine.passes import grad
-from teachgrad.operators.creation import ones_like, tensor, zeros_like
+from teachgrad.core.arrays import Array, dtypes, quietly
+from teachgrad.core.arrays.layout import repeats_elements
+from teachgrad.core.engine.passes import grad
+from teachgrad.core.errors import unsupported, user_error, warn
+from teachgrad.core.operators.creation.factories import ones_like, tensor, zeros_like
+from teachgrad.core.tensor import Tensor, wrap
 
 __all__ = ["GradcheckError", "gradcheck", "gradgradcheck"]
 

@@ -6,17 +6,17 @@ import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
-from teachgrad import _watch
-from teachgrad._errors import unsupported, user_error
-from teachgrad._tensor import Tensor
-from teachgrad.engine.accumulate import AccumulateGrad
-from teachgrad.engine.hooks import Hook, HookFunction, RemovableHandle, loose_hook
-from teachgrad.engine.modes import state
-from teachgrad.engine.node import Node
-from teachgrad.engine.passes import GradientEdge
-from teachgrad.engine.task import GraphTask
-from teachgrad.engine.versions import count_write
-from teachgrad.engine.views import edge_of
+from teachgrad.core import observer
+from teachgrad.core.engine.accumulate import AccumulateGrad
+from teachgrad.core.engine.hooks import Hook, HookFunction, RemovableHandle, loose_hook
+from teachgrad.core.engine.modes import state
+from teachgrad.core.engine.node import Node
+from teachgrad.core.engine.passes import GradientEdge
+from teachgrad.core.engine.task import GraphTask
+from teachgrad.core.engine.versions import count_write
+from teachgrad.core.engine.views import edge_of
+from teachgrad.core.errors import unsupported, user_error
+from teachgrad.core.tensor import Tensor
 
 __all__ = [
     "GradientEdge",
@@ -62,9 +62,9 @@ class saved_tensors_hooks:
 
     def __exit__(self, *exc_info: object) -> None:
         pair, state.saved_tensor_hooks = state.saved_tensor_hooks[-1], state.saved_tensor_hooks[:-1]
-        if _watch.probe:
+        if observer.active:
             for hook in pair:
-                _watch.probe.hooks.removed(hook.key)
+                observer.active.hooks.removed(hook.key)
 
 
 class save_on_cpu(saved_tensors_hooks):
@@ -159,5 +159,5 @@ class MultiGradHandle(RemovableHandle):
     def remove(self) -> None:
         for handle in self.handles:
             handle.remove()
-        if _watch.probe:
-            _watch.probe.hooks.removed(self.id)
+        if observer.active:
+            observer.active.hooks.removed(self.id)

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
-from teachgrad._errors import user_error, warn
-from teachgrad._tensor import Tensor
-from teachgrad.engine.hooks import loose_hook
-from teachgrad.engine.modes import state
+from teachgrad.core.engine.hooks import loose_hook
+from teachgrad.core.engine.modes import state
+from teachgrad.core.errors import user_error, warn
+from teachgrad.core.tensor import Tensor
 
 
 class ExecutionEngine:

@@ -4,7 +4,7 @@
 drawn, or through `rsample`, which is a differentiable function of noise.
 """
 
-from teachgrad import _lazy
+from teachgrad._compat import lazy
 from teachgrad.distributions.bernoulli import Bernoulli
 from teachgrad.distributions.categorical import Categorical
 from teachgrad.distributions.distribution import Distribution
@@ -14,4 +14,4 @@ from teachgrad.distributions.uniform import Uniform
 
 __all__ = ["Bernoulli", "Categorical", "Distribution", "Normal", "Uniform", "kl_divergence"]
 
-_lazy.explain_missing_names(__name__)
+lazy.explain_missing_names(__name__)

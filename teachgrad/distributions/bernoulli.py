@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import cached_property
 
-from teachgrad._tensor import Tensor
+from teachgrad.core.tensor import Tensor
 from teachgrad.distributions.distribution import (
     Distribution,
     broadcast_all,

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import ClassVar
 
-from teachgrad._errors import user_error
-from teachgrad._tensor import Tensor
-from teachgrad.arrays.limits import finfo
-from teachgrad.arrays.shapes import Size, broadcast_shape
-from teachgrad.engine.modes import no_grad
-from teachgrad.operators.creation import tensor
+from teachgrad.core.arrays.limits import finfo
+from teachgrad.core.arrays.shapes import Size, broadcast_shape
+from teachgrad.core.engine.modes import no_grad
+from teachgrad.core.errors import user_error
+from teachgrad.core.operators.creation.factories import tensor
+from teachgrad.core.tensor import Tensor
 
 
 class Distribution:

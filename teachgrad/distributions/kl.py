@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 
-from teachgrad._errors import unsupported
-from teachgrad._tensor import Tensor
+from teachgrad.core.errors import unsupported
+from teachgrad.core.tensor import Tensor
 from teachgrad.distributions.categorical import Categorical
 from teachgrad.distributions.distribution import Distribution
 from teachgrad.distributions.normal import Normal

@@ -4,11 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from teachgrad._tensor import Tensor
-from teachgrad.distributions.distribution import (
-    Distribution,
-    broadcast_all,
-)
+from teachgrad.core.tensor import Tensor
+from teachgrad.distributions.distribution import Distribution, broadcast_all
 
 
 class Uniform(Distribution):

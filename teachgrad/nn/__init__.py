@@ -1,6 +1,6 @@
 """`torch.nn`"""
 
-from teachgrad import _lazy
+from teachgrad._compat import lazy
 from teachgrad.nn import attention as attention
 from teachgrad.nn import functional as functional
 from teachgrad.nn import grad as grad
@@ -12,4 +12,4 @@ from teachgrad.nn import utils as utils
 from teachgrad.nn.modules import *
 from teachgrad.nn.parameter import *
 
-_lazy.explain_missing_names(__name__, "functional", "init", "utils")
+lazy.explain_missing_names(__name__, "functional", "init", "utils")

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from teachgrad._errors import user_error
-from teachgrad._tensor import Tensor
+from teachgrad.core.errors import user_error
+from teachgrad.core.operators.layers.convolution import Convolution, ConvolutionBackwardBackward0
+from teachgrad.core.tensor import Tensor
 from teachgrad.nn.functional._conv import check_convolution, plan_convolution
 from teachgrad.nn.functional._spatial import Sizes
-from teachgrad.operators.convolution import Convolution, ConvolutionBackwardBackward0
 
 __all__ = [
     "conv1d_input",

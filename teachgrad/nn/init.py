@@ -6,15 +6,15 @@ import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from teachgrad._errors import user_error, warn
-from teachgrad._tensor import Tensor, wrap
-from teachgrad.arrays import xp
-from teachgrad.engine.modes import no_grad
-from teachgrad.operators.creation import empty, empty_like
-from teachgrad.operators.sampling import randperm
+from teachgrad.core.arrays import xp
+from teachgrad.core.engine.modes import no_grad
+from teachgrad.core.errors import user_error, warn
+from teachgrad.core.operators.creation.factories import empty, empty_like
+from teachgrad.core.operators.creation.sampling import randperm
+from teachgrad.core.tensor import Tensor, wrap
 
 if TYPE_CHECKING:
-    from teachgrad import Generator
+    from teachgrad.core.operators.creation.generator import Generator
 
 
 def uniform_(

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any, ClassVar, Self
 
-from teachgrad._errors import user_error
-from teachgrad._tensor import Tensor, wrap
-from teachgrad.arrays import Shape, dtypes
-from teachgrad.arrays.devices import Device
-from teachgrad.operators.creation import empty
+from teachgrad.core.arrays import Shape, dtypes
+from teachgrad.core.arrays.devices import Device
+from teachgrad.core.errors import user_error
+from teachgrad.core.operators.creation.factories import empty
+from teachgrad.core.tensor import Tensor, wrap
 
 __all__ = ["Buffer", "Parameter", "UninitializedBuffer", "UninitializedParameter"]
 

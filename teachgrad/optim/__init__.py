@@ -1,6 +1,6 @@
 """`torch.optim`"""
 
-from teachgrad import _lazy
+from teachgrad._compat import lazy
 from teachgrad.optim import lr_scheduler
 from teachgrad.optim.adam import Adam, AdamW
 from teachgrad.optim.adaptive import Adadelta, Adagrad, RMSprop
@@ -12,4 +12,4 @@ __all__ = [
     "LBFGS", "SGD", "Adadelta", "Adagrad", "Adam", "AdamW", "Optimizer", "RMSprop", "lr_scheduler",
 ]  # fmt: skip
 
-_lazy.explain_missing_names(__name__, "lr_scheduler")
+lazy.explain_missing_names(__name__, "lr_scheduler")

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from teachgrad._errors import unsupported, user_error
-from teachgrad._tensor import Tensor
-from teachgrad.engine.modes import enable_grad, no_grad
-from teachgrad.operators.creation import zeros, zeros_like
+from teachgrad.core.engine.modes import enable_grad, no_grad
+from teachgrad.core.errors import unsupported, user_error
+from teachgrad.core.operators.creation.factories import zeros, zeros_like
+from teachgrad.core.tensor import Tensor
 from teachgrad.optim.optimizer import Group, Optimizer, Params, State
 
 _NEVER_NEGATIVE = {

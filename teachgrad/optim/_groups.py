@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any, TypeAlias
 
-from teachgrad._errors import user_error, warn
-from teachgrad._tensor import Tensor
+from teachgrad.core.errors import user_error, warn
+from teachgrad.core.tensor import Tensor
 
 Group: TypeAlias = dict[str, Any]  # "params", and the settings that apply to them
 

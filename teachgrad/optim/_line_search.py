@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias
 
-from teachgrad._tensor import Tensor
+from teachgrad.core.tensor import Tensor
 
 # A float or a 0-d tensor. Tensors stay tensors, so that close calls are rounded as in PyTorch.
 Scalar: TypeAlias = Any

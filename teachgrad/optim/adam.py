@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from teachgrad._errors import user_error
-from teachgrad._tensor import Tensor
+from teachgrad.core.errors import user_error
+from teachgrad.core.tensor import Tensor
 from teachgrad.optim._first_order import FirstOrderOptimizer, average_squares_
 from teachgrad.optim.optimizer import Group, Params
 

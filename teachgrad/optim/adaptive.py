@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from teachgrad._errors import user_error
-from teachgrad._tensor import Tensor
-from teachgrad.operators.creation import zeros, zeros_like
+from teachgrad.core.errors import user_error
+from teachgrad.core.operators.creation.factories import zeros, zeros_like
+from teachgrad.core.tensor import Tensor
 from teachgrad.optim._first_order import FirstOrderOptimizer, average_squares_
 from teachgrad.optim.optimizer import Group, Params
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from teachgrad._errors import user_error
-from teachgrad._tensor import Tensor
-from teachgrad.engine.modes import enable_grad, no_grad
-from teachgrad.operators.creation import zeros_like
-from teachgrad.operators.joining import cat
+from teachgrad.core.engine.modes import enable_grad, no_grad
+from teachgrad.core.errors import user_error
+from teachgrad.core.operators.copies.joining import cat
+from teachgrad.core.operators.creation.factories import zeros_like
+from teachgrad.core.tensor import Tensor
 from teachgrad.optim._first_order import check_settings
 from teachgrad.optim._line_search import Scalar, Trial, WolfeSearch
 from teachgrad.optim.optimizer import Optimizer, Params, State

@@ -8,10 +8,8 @@ from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias
 
-from teachgrad import _watch
-from teachgrad._errors import user_error
-from teachgrad._tensor import Tensor
-from teachgrad.engine.hooks import (
+from teachgrad.core import observer
+from teachgrad.core.engine.hooks import (
     Hook,
     HookFunction,
     HookTable,
@@ -19,6 +17,8 @@ from teachgrad.engine.hooks import (
     add_hook,
     snapshot,
 )
+from teachgrad.core.errors import user_error
+from teachgrad.core.tensor import Tensor
 from teachgrad.nn.modules._tree import clear_grad
 from teachgrad.optim._groups import Group as Group
 from teachgrad.optim._groups import cast_like, check_same_sizes, list_parameters
@@ -58,7 +58,7 @@ def _with_step_hooks(step: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(step)
     def hooked_step(*args: Any, **kwargs: Any) -> Any:
         optimizer = args[0]  # it stays in `args`, where the hooks see it too
-        with _watch.probe.optimizer_step(optimizer) if _watch.probe else _watch.UNWATCHED:
+        with observer.active.optimizer_step(optimizer) if observer.active else observer.UNOBSERVED:
             hooks = snapshot("step_pre", None, _global_optimizer_pre_hooks)
             hooks += snapshot("step_pre", optimizer, optimizer._optimizer_step_pre_hooks)
             for hook in hooks:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from teachgrad._errors import user_error
-from teachgrad._tensor import Tensor
+from teachgrad.core.errors import user_error
+from teachgrad.core.tensor import Tensor
 from teachgrad.optim._first_order import FirstOrderOptimizer
 from teachgrad.optim.optimizer import Group, Params
 

@@ -13,10 +13,10 @@ from typing import IO, TypeAlias
 
 import numpy as np
 
-from teachgrad._errors import is_user_error, unsupported, user_error
-from teachgrad.arrays import Array, dtypes
-from teachgrad.operators.creation import write
-from teachgrad.operators.storage import TypedStorage
+from teachgrad.core.arrays import Array, dtypes
+from teachgrad.core.errors import is_user_error, unsupported, user_error
+from teachgrad.core.operators.access.storage import TypedStorage
+from teachgrad.core.operators.creation.factories import write
 from teachgrad.serialization.vocabulary import OLD_MAGIC
 
 _OLD_BEGINNING = pickle.dumps(OLD_MAGIC, protocol=2)[2:-1]  # without what depends on the protocol

@@ -7,10 +7,10 @@ from collections import OrderedDict
 from collections.abc import Callable, Mapping
 from typing import IO, Any, ClassVar, TypeAlias
 
-from teachgrad._errors import is_user_error, unsupported, user_error
-from teachgrad._tensor import wrap
-from teachgrad.arrays import devices
-from teachgrad.operators.storage import Storage, TypedStorage
+from teachgrad.core.arrays import devices
+from teachgrad.core.errors import is_user_error, unsupported, user_error
+from teachgrad.core.operators.access.storage import Storage, TypedStorage
+from teachgrad.core.tensor import wrap
 from teachgrad.serialization.files import OldFile, SavedFile, damaged, open_saved
 from teachgrad.serialization.trust import allowed_by_name
 from teachgrad.serialization.vocabulary import HARMLESS, counterpart, pytorch_name

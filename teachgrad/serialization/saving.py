@@ -14,14 +14,14 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import IO, Any
 
-from teachgrad._copying import warn_of_lost_hooks
-from teachgrad._errors import unsupported, user_error
-from teachgrad._tensor import Tensor, wrap
-from teachgrad.arrays import devices, formats
-from teachgrad.arrays.layout import geometry_of, memory_of
-from teachgrad.arrays.shapes import Size
+from teachgrad.core.arrays import devices, formats
+from teachgrad.core.arrays.layout import geometry_of, memory_of
+from teachgrad.core.arrays.shapes import Size
+from teachgrad.core.copying import warn_of_lost_hooks
+from teachgrad.core.errors import unsupported, user_error
+from teachgrad.core.operators.access.storage import Storage, TypedStorage
+from teachgrad.core.tensor import Tensor, wrap
 from teachgrad.nn.parameter import Parameter
-from teachgrad.operators.storage import Storage, TypedStorage
 from teachgrad.serialization import vocabulary
 
 ALIGNMENT = 64  # PyTorch can map a block straight into memory if it starts at a multiple of this

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from types import FunctionType
 from typing import Any
 
-from teachgrad._errors import unsupported, user_error
-from teachgrad._tensor import Tensor, wrap
-from teachgrad.arrays import dtypes, formats
-from teachgrad.arrays.devices import device
-from teachgrad.arrays.layout import Geometry
-from teachgrad.arrays.shapes import Size, as_int, as_ints
+from teachgrad.core.arrays import dtypes, formats
+from teachgrad.core.arrays.devices import device
+from teachgrad.core.arrays.layout import Geometry
+from teachgrad.core.arrays.shapes import Size, as_int, as_ints
+from teachgrad.core.errors import unsupported, user_error
+from teachgrad.core.operators.access.storage import TypedStorage, window
+from teachgrad.core.tensor import Tensor, wrap
 from teachgrad.nn.parameter import Parameter
-from teachgrad.operators.storage import TypedStorage, window
 from teachgrad.torch_version import TorchVersion
 
 # The format from before PyTorch 1.6 begins with these two numbers, pickled.

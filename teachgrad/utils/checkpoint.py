@@ -14,14 +14,14 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import Any, TypeAlias
 
-from teachgrad._errors import Unwinding, unsupported, user_error, warn
-from teachgrad._tensor import Tensor
 from teachgrad.autograd.function import Function
 from teachgrad.autograd.graph import saved_tensors_hooks
-from teachgrad.engine.modes import enable_grad, state
-from teachgrad.engine.passes import backward
-from teachgrad.engine.saved import SavedTensor
-from teachgrad.engine.task import GraphTask
+from teachgrad.core.engine.modes import enable_grad, state
+from teachgrad.core.engine.passes import backward
+from teachgrad.core.engine.saved import SavedTensor
+from teachgrad.core.engine.task import GraphTask
+from teachgrad.core.errors import Unwinding, unsupported, user_error, warn
+from teachgrad.core.tensor import Tensor
 from teachgrad.random import fork_rng, get_rng_state, set_rng_state
 
 Contexts: TypeAlias = tuple[AbstractContextManager[Any], AbstractContextManager[Any]]

@@ -1,5 +1,5 @@
 """`torch.utils.hooks`"""
 
-from teachgrad.engine.hooks import RemovableHandle
+from teachgrad.core.engine.hooks import RemovableHandle
 
 __all__ = ["RemovableHandle"]

@@ -1,16 +1,16 @@
 """All that the debugger can show at one step."""
 
-from teachgrad.debugger.describe import describe
 from teachgrad.debugger.explain import explain
-from teachgrad.debugger.origins import links
+from teachgrad.debugger.replay.origins import links
 from teachgrad.debugger.views import gradients, hooks, memory, order, output, scheduler, values
+from teachgrad.debugger.views.describe import describe
 from teachgrad.debugger.views.picture import draw
 
 
 def everything_shown(replay, step):
     moment = replay.at(step)
     return (
-        describe(moment.chapter, moment.event),
+        describe(moment.segment, moment.event),
         explain(moment),
         moment.place,
         draw(moment, {}).rows,

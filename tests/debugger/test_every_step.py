@@ -2,12 +2,12 @@
 
 import pytest
 
-from teachgrad.debugger.hook_kinds import KINDS
-from teachgrad.debugger.listing import firings
 from teachgrad.debugger.replay import Replay
+from teachgrad.debugger.replay.hook_kinds import KINDS
 from teachgrad.debugger.rules import RULES
-from teachgrad.recording import events
-from teachgrad.recording.kinds import HookKind
+from teachgrad.debugger.trace import events
+from teachgrad.debugger.trace.kinds import HookKind
+from teachgrad.debugger.views.listing import firings
 from tests.debugger.shown import everything_shown
 from tests.scripts import CASES, EXAMPLES, label, recorded
 

@@ -3,8 +3,8 @@
 import pytest
 
 from teachgrad.debugger.explain import explain
-from teachgrad.debugger.listing import timeline
 from teachgrad.debugger.rules import RULES
+from teachgrad.debugger.views.listing import timeline
 from teachgrad.debugger.views.memory import curve
 from tests.scripts import case, recorded
 
@@ -75,5 +75,5 @@ def test_a_checkpoint_holds_memory_only_while_its_rerun_is_needed(tmp_path):
         "x = torch.ones(100, requires_grad=True)\n"
         "c.checkpoint(lambda x: x.exp().exp(), x, use_reentrant=False).sum().backward()\n"
     )
-    chapter = recorded(tmp_path / "script.py").chapter(0)
-    assert [total for _, total in curve(chapter)] == [0, 400, 800, 400, 0]
+    segment = recorded(tmp_path / "script.py").segment(0)
+    assert [total for _, total in curve(segment)] == [0, 400, 800, 400, 0]

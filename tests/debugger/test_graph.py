@@ -2,9 +2,9 @@
 
 import pytest
 
+from teachgrad.debugger.trace import events
 from teachgrad.debugger.views.graph import MAX_BOXES, Fold
 from teachgrad.debugger.views.picture import draw
-from teachgrad.recording import events
 from tests.debugger.pictures import read_edges
 from tests.scripts import EXAMPLES, case, label, recorded
 
@@ -40,7 +40,7 @@ def test_the_drawing_reads_back_into_the_recorded_edges(path):
             edges = [
                 (source, node, position)
                 for node in shown
-                for position, (source, _) in enumerate(moment.chapter.nodes[node].event.edges)
+                for position, (source, _) in enumerate(moment.segment.nodes[node].event.edges)
                 if source in shown
             ]
             assert sorted(edges_drawn(drawing)) == sorted(edges)

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from teachgrad.arrays import gpu
+from teachgrad.core.arrays import gpu
 from tests.gpu import standin
 
 STANDIN = standin.modules()

@@ -10,7 +10,7 @@ import pytest
 
 import teachgrad as torch
 from teachgrad import nn
-from teachgrad.arrays import gpu
+from teachgrad.core.arrays import gpu
 
 pytestmark = pytest.mark.gpu
 

@@ -7,8 +7,8 @@ import warnings
 import pytest
 
 import teachgrad
-from teachgrad._errors import is_user_error
-from tests.operators.cases import evaluate, gradients, load_cases, tracked_in, weights_for
+from teachgrad.core.errors import is_user_error
+from tests.core.operators.cases import evaluate, gradients, load_cases, tracked_in, weights_for
 from tests.oracle import assert_same, graph_of, plain
 
 pytestmark = pytest.mark.gpu

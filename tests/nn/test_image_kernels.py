@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
-from teachgrad.arrays import convolution
-from teachgrad.arrays.normalization import Grouping, centre
-from teachgrad.arrays.pooling import SlidingPools, pool_maxima
-from teachgrad.arrays.resampling import resample, resample_transposed
-from teachgrad.arrays.windows import Window
+from teachgrad.core.arrays import convolution
+from teachgrad.core.arrays.normalization import Grouping, centre
+from teachgrad.core.arrays.pooling import SlidingPools, pool_maxima
+from teachgrad.core.arrays.resampling import resample, resample_transposed
+from teachgrad.core.arrays.windows import Window
 
 WINDOWS = [
     Window((3, 3), (1, 1), (0, 0), (1, 1)),

@@ -6,7 +6,7 @@ import pickle
 import pytest
 
 import teachgrad
-from tests.operators.cases import each
+from tests.core.operators.cases import each
 from tests.oracle import agree, assert_same, namespace, plain, pytorch
 
 LAYERS = [

@@ -49,13 +49,13 @@ class Driver:
         )
 
 
-def drive(story, script=None, size=(130, 40), replay=None):
-    """Run the coroutine function `story(driver)` on the script's trace, or on the gallery."""
+def drive(history, script=None, size=(130, 40), replay=None):
+    """Run the coroutine function `history(driver)` on the script's trace, or on the gallery."""
 
     async def run():
         app = Debugger(recorded, replay or (script and recorded(script)), script and str(script))
         async with app.run_test(size=size) as pilot:
             await pilot.pause()
-            await story(Driver(pilot))
+            await history(Driver(pilot))
 
     asyncio.run(run())

@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from teachgrad.cli import main
+from teachgrad.debugger.cli import main
 from teachgrad_tui.quiz import QuizApp
 from tests.scripts import ROOT, recorded
 from tests.tui.driving import Driver
@@ -12,12 +12,12 @@ from tests.tui.driving import Driver
 SCRIPT = ROOT / "lessons/examples/retains_grad_last.py"
 
 
-def take(story, script=SCRIPT, size=(130, 30), limit=3):
+def take(history, script=SCRIPT, size=(130, 30), limit=3):
     async def run():
         app = QuizApp(recorded, script and recorded(script), limit)
         async with app.run_test(size=size) as pilot:
             await pilot.pause()
-            await story(Driver(pilot))
+            await history(Driver(pilot))
 
     asyncio.run(run())
 
@@ -28,7 +28,7 @@ def key_for(tui, words):
 
 
 def test_it_hides_the_future_explains_and_keeps_the_score():
-    async def story(tui):
+    async def history(tui):
         assert "✓ Right." in await tui.press(key_for(tui, "1"))
         await tui.press("enter", "right", "right")
         assert "What happens next?" in tui.screen and "◆ double" not in tui.pane("timeline")
@@ -43,18 +43,18 @@ def test_it_hides_the_future_explains_and_keeps_the_score():
         assert tui.app.score == "retains_grad_last.py: 2 of 3 right"
         assert "question 1 of 3 · 0 of 0 right" in await tui.press("r")
 
-    take(story)
+    take(history)
 
 
 def test_on_a_small_screen_from_the_gallery_and_back():
-    async def story(tui):
+    async def history(tui):
         assert "teachgrad quiz" in tui.screen and "added in reverse" not in tui.screen
         assert "Source" in await tui.press("enter") and "Graph" not in tui.screen
         assert "Graph" in await tui.press("g")
         assert "of 1 right" in await tui.press("down", "enter")
         assert "Examples" in await tui.press("escape")
 
-    take(story, script=None, size=(80, 24))
+    take(history, script=None, size=(80, 24))
 
 
 @pytest.mark.parametrize(

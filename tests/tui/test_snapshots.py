@@ -23,13 +23,13 @@ SCREENS = {
 def test_the_screen_is_as_it_was(name, monkeypatch):
     example, size, keys = SCREENS[name]
     path = Path(__file__).with_name("snapshots") / f"{name}.txt"
-    monkeypatch.setattr("teachgrad.engine.node.sequence_numbers", itertools.count())
+    monkeypatch.setattr("teachgrad.core.engine.node.sequence_numbers", itertools.count())
 
-    async def story(tui):
+    async def history(tui):
         await tui.press(*keys)
         await tui.pilot.pause()
         if os.environ.get("UPDATE_SNAPSHOTS"):
             path.write_text(tui.screen, "utf-8")
         assert tui.screen == path.read_text("utf-8")
 
-    drive(story, example and ROOT / f"lessons/examples/{example}.py", size)
+    drive(history, example and ROOT / f"lessons/examples/{example}.py", size)

@@ -5,7 +5,7 @@ import sys
 import pytest
 from textual import events
 
-from teachgrad.recording import recorder
+from teachgrad.debugger.capture import recorder
 from teachgrad_tui.keys import KEYS
 from tests.scripts import ROOT, case, recorded
 from tests.tui.driving import drive
@@ -37,7 +37,7 @@ def training(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("size", [(80, 24), (200, 60)])
 def test_retain_grad_comes_after_both_hooks_and_before_the_pre_hook(size):
-    async def story(tui):
+    async def history(tui):
         assert "step 1 of 20" in tui.screen
         await tui.press("n")
         assert "gets 1 and returns 2" in tui.pane("why")
@@ -54,54 +54,54 @@ def test_retain_grad_comes_after_both_hooks_and_before_the_pre_hook(size):
         await tui.pilot.press("q")
         assert tui.app.return_code == 0
 
-    drive(story, RETAINS, size)
+    drive(history, RETAINS, size)
 
 
 def test_a_skipped_hook_is_a_step_with_its_reason():
-    async def story(tui):
+    async def history(tui):
         screen = await tui.press("a")
         assert "report is skipped" in tui.pane("why") and "full-hook-in-second-pass" in screen
         assert "pass 2 of" in screen and "report skipped" in tui.pane("order")
         assert "skipped in pass 2" in await tui.press("7")
 
-    drive(story, DOUBLE)
+    drive(history, DOUBLE)
 
 
 @pytest.mark.parametrize("size", [(80, 24), (130, 40), (200, 60)])
 def test_any_pane_can_be_maximised(size):
-    async def story(tui):
+    async def history(tui):
         for pane in tui.app.screen.panes:
             await tui.press(pane.KEY)
             await tui.pilot.pause()
             assert [each for each in tui.app.screen.panes if each.display] == [pane]
             assert pane.outer_size == (size[0], size[1] - 2)
 
-    drive(story, RETAINS, size)
+    drive(history, RETAINS, size)
 
 
 def test_keys_that_are_typed_ahead_keep_their_order():
-    async def story(tui):
+    async def history(tui):
         for key in "colon", "1", "0", "enter", "l", "f", "down", "enter", "l":
             tui.app.post_message(events.Key(key, key if len(key) == 1 else None))
         await tui.pilot.pause(0.3)
         assert tui.step == 12 and "only hooks" in tui.screen
 
-    drive(story, RETAINS)
+    drive(history, RETAINS)
 
 
 def test_over_and_out_go_both_ways():
-    async def story(tui):
+    async def history(tui):
         seen = []
         for key in "p", "down", "left", "up", "l", "j", "j", "k", "l", "O", "o", "o", "backspace":
             await tui.press(key)
             seen.append(tui.step)
         assert seen == [8, 19, 18, 8, 9, 10, 16, 10, 11, 10, 18, 18, 10]
 
-    drive(story, RETAINS)
+    drive(history, RETAINS)
 
 
 def test_jumps_cross_segments(training):
-    async def story(tui):
+    async def history(tui):
         assert len(tui.app.screen.replay.file.extents) > 3
         await tui.press("i")
         assert "overwrites hidden" in tui.pane("why") and "after pass 30 of 41" in tui.screen
@@ -115,11 +115,11 @@ def test_jumps_cross_segments(training):
         assert "NEVER FIRED" in await tui.press("7")
         assert "There is no earlier error" in await tui.press("X")
 
-    drive(story, training)
+    drive(history, training)
 
 
 def test_breakpoints_and_filters(training):
-    async def story(tui):
+    async def history(tui):
         assert "no breakpoints" in await tui.press("c")
         await tui.press("n", "b", "down", "enter")
         assert "Breakpoint on hook spy" in tui.screen
@@ -133,11 +133,11 @@ def test_breakpoints_and_filters(training):
         assert "only hooks" in tui.screen and "pass 4 of" in tui.screen
         assert "MulBackward" not in tui.pane("timeline")
 
-    drive(story, training)
+    drive(history, training)
 
 
 def test_origins_lead_to_registration_production_and_the_last_write(training):
-    async def story(tui):
+    async def history(tui):
         await tui.press("n", "u")
         await tui.click("spy is registered")
         assert "becomes a tensor hook" in tui.pane("why")
@@ -150,11 +150,11 @@ def test_origins_lead_to_registration_production_and_the_last_write(training):
         await tui.click("the last write to hidden")
         assert "overwrites hidden" in tui.pane("why")
 
-    drive(story, training)
+    drive(history, training)
 
 
 def test_choosing_in_one_pane_moves_the_others():
-    async def story(tui):
+    async def history(tui):
         await tui.click("y.retain_grad()")
         assert tui.step == 4
         await tui.click("pass 1: ")
@@ -166,30 +166,30 @@ def test_choosing_in_one_pane_moves_the_others():
         await tui.click("y.grad_fn.register")
         assert tui.step == 14
 
-    drive(story, RETAINS)
+    drive(history, RETAINS)
 
 
 def test_a_module_folds_and_opens():
-    async def story(tui):
+    async def history(tui):
         await tui.press("slash")
         await tui.type("+ MulBackward0 #")
         assert "⊞ cube Cube" in await tui.press("2", "minus")
         assert "⊞" not in await tui.press("enter")
 
-    drive(story, DOUBLE)
+    drive(history, DOUBLE)
 
 
 def test_play_steps_on_by_itself(monkeypatch):
     monkeypatch.setattr("teachgrad_tui.cursor.SECONDS_PER_STEP", 0.01)
 
-    async def story(tui):
+    async def history(tui):
         await tui.press("space")
         while tui.app.screen.is_playing:
             await tui.pilot.pause(0.02)
         await tui.settle()
         assert tui.step == 20
 
-    drive(story, RETAINS)
+    drive(history, RETAINS)
 
 
 def test_editing_and_running_again_keeps_the_place(tmp_path, monkeypatch):
@@ -202,12 +202,12 @@ def test_editing_and_running_again_keeps_the_place(tmp_path, monkeypatch):
     monkeypatch.delenv("VISUAL", raising=False)
     monkeypatch.setenv("EDITOR", f'"{sys.executable}" "{editor}"')
 
-    async def story(tui):
+    async def history(tui):
         await tui.press("n", "n", "e", "r")
         await tui.pilot.pause()
         assert tui.step == 13 and "» 9" in tui.pane("timeline") and "returns 6" in tui.pane("why")
 
-    drive(story, script)
+    drive(history, script)
 
 
 @pytest.mark.parametrize("rounds", [1, 60])
@@ -219,44 +219,44 @@ def test_a_run_that_crashed_opens_on_its_explanation(tmp_path, monkeypatch, roun
         "y = x.exp()\ny += 1\ny.backward()\n"
     )
 
-    async def story(tui):
+    async def history(tui):
         await tui.pilot.pause(0.2)
         await tui.settle()
         assert "ends in RuntimeError" in tui.screen and "Why · fault" in tui.screen
         assert "y += 1" in tui.pane("why") and "Fix:" in tui.pane("why")
 
-    drive(story, tmp_path / "crash.py")
+    drive(history, tmp_path / "crash.py")
 
 
 def test_findings_are_listed_and_lead_to_their_step(training):
-    async def story(tui):
+    async def history(tui):
         assert "Findings" in await tui.press("w")
         await tui.press("enter")
         assert tui.step > 1 and "Fix:" in tui.pane("why")
 
-    drive(story, training)
+    drive(history, training)
 
 
 def test_a_saved_trace_cannot_be_run_again():
-    async def story(tui):
+    async def history(tui):
         assert "no script to run again" in await tui.press("r")
 
-    drive(story, replay=recorded(RETAINS))
+    drive(history, replay=recorded(RETAINS))
 
 
 def test_the_gallery_opens_an_example_and_comes_back():
-    async def story(tui):
+    async def history(tui):
         assert "choose an example" in tui.screen
         await tui.press("down", "enter")
         await tui.pilot.pause()
         assert "retains_grad_last.py · teachgrad · step 1 of" in tui.screen
         assert "choose an example" in await tui.press("escape")
 
-    drive(story)
+    drive(history)
 
 
 def test_help_and_the_palette_offer_the_same_commands():
-    async def story(tui):
+    async def history(tui):
         assert "Last step" in await tui.press("question_mark")
         await tui.press("escape")
         commands = {each.title: each for each in tui.app.get_system_commands(tui.app.screen)}
@@ -264,7 +264,7 @@ def test_help_and_the_palette_offer_the_same_commands():
         await tui.settle()
         assert tui.step == 20
 
-    drive(story, RETAINS)
+    drive(history, RETAINS)
 
 
 def test_the_tour_lists_every_key():

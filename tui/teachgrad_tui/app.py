@@ -14,10 +14,10 @@ from typing import Any
 from textual.app import App, SuspendNotSupported, SystemCommand
 from textual.screen import Screen
 
-from teachgrad.debugger.navigation import same_place
 from teachgrad.debugger.replay import Replay
 from teachgrad.debugger.text import printable
-from teachgrad.recording.reader import TraceError
+from teachgrad.debugger.trace.reader import TraceError
+from teachgrad.debugger.views.navigation import same_place
 from teachgrad_tui.gallery import Chosen, Gallery
 from teachgrad_tui.keys import COMMANDS
 from teachgrad_tui.stepper import Edit, Rerun, Stepper

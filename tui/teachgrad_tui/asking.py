@@ -7,13 +7,13 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from teachgrad.debugger import navigation
-from teachgrad.debugger.navigation import Breakpoint, Quest
-from teachgrad.debugger.numbers import brief
-from teachgrad.debugger.origins import links, producer_of
 from teachgrad.debugger.replay import Replay
+from teachgrad.debugger.replay.numbers import brief
+from teachgrad.debugger.replay.origins import links, producer_of
+from teachgrad.debugger.trace.values import TensorValue
+from teachgrad.debugger.views import navigation
+from teachgrad.debugger.views.navigation import Breakpoint, Search
 from teachgrad.debugger.views.values import entries
-from teachgrad.recording.values import TensorValue
 from teachgrad_tui.cursor import Cursor
 from teachgrad_tui.dialogs import Menu, Prompt
 
@@ -24,7 +24,7 @@ class AskingCursor(Cursor):
     def __init__(self, replay: Replay, step: int) -> None:
         super().__init__(replay, step)
         self.breakpoints: list[Breakpoint] = []
-        self.searched: Quest | None = None
+        self.searched: Search | None = None
 
     def chosen_line(self) -> Breakpoint | None:
         raise NotImplementedError
@@ -40,11 +40,11 @@ class AskingCursor(Cursor):
             Prompt(question), lambda answer: then(answer) if answer else None
         )
 
-    def seek_anywhere(self, quest: Quest, direction: int = 1) -> None:
+    def seek_anywhere(self, search: Search, direction: int = 1) -> None:
         """On from here, and then round from the other end."""
         other_end = 0 if direction > 0 else sys.maxsize
-        again = partial(self.seek, quest, other_end, direction, f"There is no {quest.title}.")
-        self.seek(quest, self.moment.step, direction, again)
+        again = partial(self.seek, search, other_end, direction, f"There is no {search.title}.")
+        self.seek(search, self.moment.step, direction, again)
 
     async def action_ask_step(self) -> None:
         def go_to(answer: str) -> None:
@@ -70,7 +70,7 @@ class AskingCursor(Cursor):
             self.seek_anywhere(self.searched, direction)
 
     async def action_ask_filter(self) -> None:
-        def set_filter(only: Quest | None) -> None:
+        def set_filter(only: Search | None) -> None:
             self.only = only
             self.moved()
 
@@ -106,8 +106,8 @@ class AskingCursor(Cursor):
 
     def action_run_on(self, direction: int) -> None:
         if self.breakpoints:
-            quest = navigation.any_of("breakpoint", [each.quest() for each in self.breakpoints])
-            self.seek(quest, self.moment.step, direction)
+            search = navigation.any_of("breakpoint", [each.search() for each in self.breakpoints])
+            self.seek(search, self.moment.step, direction)
         else:
             self.say("There are no breakpoints. b sets one.")
 

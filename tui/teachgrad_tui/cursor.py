@@ -11,13 +11,13 @@ from textual.screen import Screen
 from textual.timer import Timer
 from textual.worker import get_current_worker
 
-from teachgrad.debugger import navigation
-from teachgrad.debugger.navigation import Quest
 from teachgrad.debugger.replay import Moment, Replay
-from teachgrad.recording.reader import TraceError
+from teachgrad.debugger.trace.reader import TraceError
+from teachgrad.debugger.views import navigation
+from teachgrad.debugger.views.navigation import Search
 
 T = TypeVar("T")
-CalledOff = Callable[[], bool]
+Cancelled = Callable[[], bool]
 
 PAGE = 20
 SECONDS_PER_STEP = 0.8
@@ -37,7 +37,7 @@ class Cursor(Screen[None]):
         super().__init__()
         self.replay = replay
         self.moment: Moment = replay.at(step)
-        self.only: Quest | None = None  # the filter
+        self.only: Search | None = None  # the filter
         self.history: list[int] = []
         self._player: Timer | None = None
 
@@ -61,20 +61,20 @@ class Cursor(Screen[None]):
         self.moved()
 
     def seek(
-        self, quest: Quest, start: int, direction: int, otherwise: Callable[[], object] | str = ""
+        self, search: Search, start: int, direction: int, otherwise: Callable[[], object] | str = ""
     ) -> None:
         """Go to the nearest such step. If there is none, say or do `otherwise`."""
         side = "later" if direction > 0 else "earlier"
-        otherwise = otherwise or f"There is no {side} {quest.title}."
-        chapter = self.moment.chapter
-        if chapter.first - 1 <= start <= chapter.last + 1:  # at once, so that quick keys all count
-            nearby = navigation.find_in(chapter, quest, start, direction, limit=2000)
+        otherwise = otherwise or f"There is no {side} {search.title}."
+        segment = self.moment.segment
+        if segment.first - 1 <= start <= segment.last + 1:  # at once, so that quick keys all count
+            nearby = navigation.find_in(segment, search, start, direction, limit=2000)
             if nearby is not None:
                 self.go(nearby, jump=True)
                 return
 
-        def search(called_off: CalledOff) -> int | None:
-            step = navigation.find(self.replay, quest, start, direction, called_off)
+        def find(cancelled: Cancelled) -> int | None:
+            step = navigation.find(self.replay, search, start, direction, cancelled)
             return step and self.replay.at(step).step  # parsed here, where it blocks no key
 
         def arrive(step: int | None) -> None:
@@ -85,7 +85,7 @@ class Cursor(Screen[None]):
             else:
                 otherwise()
 
-        self.meanwhile(f"Looking for the next {quest.title}", search, arrive)
+        self.in_background(f"Looking for the next {search.title}", find, arrive)
 
     def go_far(self, step: int) -> None:
         """To a step that the index may not have reached yet."""
@@ -93,10 +93,10 @@ class Cursor(Screen[None]):
             self.go(step, jump=True)
         else:
             arrive = partial(self.go, jump=True)
-            self.meanwhile("Reading the trace", lambda _: self.replay.at(step).step, arrive)
+            self.in_background("Reading the trace", lambda _: self.replay.at(step).step, arrive)
 
-    def meanwhile(
-        self, doing: str, job: Callable[[CalledOff], T], then: Callable[[T], object]
+    def in_background(
+        self, doing: str, job: Callable[[Cancelled], T], then: Callable[[T], object]
     ) -> None:
         """Do `job` in a thread, so that the keys still work. Moving the cursor calls it off."""
 

@@ -12,12 +12,12 @@ from textual.content import Content
 from textual.screen import ModalScreen
 from textual.widgets import OptionList, Static
 
-from teachgrad.debugger.rows import Row, paragraph, row
 from teachgrad.debugger.text import printable
+from teachgrad.debugger.views.rows import Row, paragraph, row
 from teachgrad_tui.dialogs import Choices
 
 if TYPE_CHECKING:
-    from teachgrad.debugger.diagnose import Finding
+    from teachgrad.debugger.why import Finding
 
 COLOURS = {"name": "$text-success", "heading": "bold", "faint": "$text-muted"}
 

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from rich.style import Style
 from textual.color import Color
 
-from teachgrad.debugger.rows import Role
+from teachgrad.debugger.views.rows import Role
 
 # The theme's variable, how strongly it stands out from the background, and other attributes.
 LOOKS: dict[Role, tuple[str, float, str]] = {

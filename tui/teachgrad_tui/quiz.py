@@ -15,9 +15,9 @@ from textual.widgets import OptionList, Static
 from teachgrad.debugger.explain import explain
 from teachgrad.debugger.quiz import Choice, Question, questions
 from teachgrad.debugger.replay import Moment, Replay
-from teachgrad.debugger.rows import Row, row
 from teachgrad.debugger.rules import RULES
 from teachgrad.debugger.text import printable, shorten
+from teachgrad.debugger.views.rows import Row, row
 from teachgrad_tui.app import Debugger
 from teachgrad_tui.dialogs import Choices
 from teachgrad_tui.panes.graph import GraphPane

@@ -12,15 +12,15 @@ from textual.content import Content
 from textual.message import Message
 from textual.widgets import Static
 
-from teachgrad.debugger.navigation import Breakpoint
 from teachgrad.debugger.replay import Replay
 from teachgrad.debugger.text import printable, sentence, shorten
+from teachgrad.debugger.trace import events
+from teachgrad.debugger.trace.reader import TraceError
 from teachgrad.debugger.views.gradients import latest_pass
-from teachgrad.recording import events
-from teachgrad.recording.reader import TraceError
+from teachgrad.debugger.views.navigation import Breakpoint
 from teachgrad_tui import keys
 from teachgrad_tui.asking import AskingCursor
-from teachgrad_tui.cursor import CalledOff
+from teachgrad_tui.cursor import Cancelled
 from teachgrad_tui.dialogs import Help
 from teachgrad_tui.findings import Findings
 from teachgrad_tui.panes import lists
@@ -31,7 +31,7 @@ from teachgrad_tui.panes.timeline import TimelinePane
 from teachgrad_tui.panes.why import WhyPane
 
 if TYPE_CHECKING:
-    from teachgrad.debugger.diagnose import Finding
+    from teachgrad.debugger.why import Finding
 
 PANE_KEYS = "1234567890t"
 
@@ -101,20 +101,20 @@ class Stepper(AskingCursor):
                 if warning := self.replay.warning():
                     self.say(warning)
                 elif self._has_crashed():
-                    self.meanwhile("Looking into the error", self._findings, self._open_crash)
+                    self.in_background("Looking into the error", self._findings, self._open_crash)
             except TraceError as error:
                 self.say(str(error))
         self._draw_header()
 
     # Findings
 
-    def _findings(self, called_off: CalledOff) -> list[Finding]:
-        from teachgrad.debugger.diagnose import all_findings  # most runs need not wait for this
+    def _findings(self, cancelled: Cancelled) -> list[Finding]:
+        from teachgrad.debugger.why import all_findings  # most runs need not wait for this
 
         if self._found is not None:
             return self._found
-        found = all_findings(self.replay, called_off)
-        if not called_off():  # else the list is empty only because the search was cut short
+        found = all_findings(self.replay, cancelled)
+        if not cancelled():  # else the list is empty only because the search was cut short
             self._found = found
         return found
 
@@ -137,14 +137,14 @@ class Stepper(AskingCursor):
 
     def action_findings(self) -> None:
         def offer(findings: list[Finding]) -> None:
-            from teachgrad.debugger.diagnose import blind_spot
+            from teachgrad.debugger.why import blind_spot
 
             verdict = "" if findings else "There are no findings."
             self.say(f"{verdict} {sentence(blind_spot(self.replay))}".strip())
             if findings:
                 self.app.push_screen(Findings(findings), self._open_finding)
 
-        self.meanwhile("Looking for findings", self._findings, offer)
+        self.in_background("Looking for findings", self._findings, offer)
 
     # Drawing
 
@@ -166,13 +166,13 @@ class Stepper(AskingCursor):
         more = "" if replay.is_indexed else "+"
         steps, passes = replay.totals()
         parts = [replay.header.label]
-        story, before = latest_pass(moment), replay.file.extents[moment.chapter.index].passes
-        if number := story.opening.number if story else before:
+        history, before = latest_pass(moment), replay.file.extents[moment.segment.index].passes
+        if number := history.opening.number if history else before:
             when = "pass" if moment.running_pass else "after pass"
             parts.append(f"{when} {number} of {max(passes, number)}{more}")
-        parts.append(f"step {moment.step} of {max(steps, moment.chapter.last)}{more}")
+        parts.append(f"step {moment.step} of {max(steps, moment.segment.last)}{more}")
         parts += ["playing"] * self.is_playing
-        last = moment.chapter.steps[-1]
+        last = moment.segment.steps[-1]
         failure = f" · ends in {last.error}" if isinstance(last, events.Exit) and last.error else ""
         rest = printable("".join(f" · {shorten(part, 40)}" for part in parts if part))
         room = max(8, (self.size.width or 80) - len(rest) - len(failure) - 2)
@@ -193,7 +193,9 @@ class Stepper(AskingCursor):
         self.go(message.step, jump=True)
 
     def on_line_chosen(self, message: LineChosen) -> None:
-        self.seek_anywhere(message.line.quest()._replace(title=f"step on line {message.line.line}"))
+        self.seek_anywhere(
+            message.line.search()._replace(title=f"step on line {message.line.line}")
+        )
 
     def chosen_line(self) -> Breakpoint | None:
         if self.source.selected is not None or (place := self.moment.place) is None:

@@ -7,7 +7,7 @@ from teachgrad.debugger.explain import backward, forward, hooks, program
 from teachgrad.debugger.explain.explanation import Explanation
 from teachgrad.debugger.replay import Moment
 from teachgrad.debugger.text import sentence
-from teachgrad.recording import events
+from teachgrad.debugger.trace import events
 
 __all__ = ["Explanation", "explain"]
 

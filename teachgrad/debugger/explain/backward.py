@@ -4,15 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from teachgrad.debugger.describe import taken
 from teachgrad.debugger.explain.explanation import Explanation, code
 from teachgrad.debugger.explain.forward import derivative, rerun_by_checkpoint
-from teachgrad.debugger.numbers import brief, brief_all, same_numbers
 from teachgrad.debugger.replay import Moment
-from teachgrad.debugger.stories import Delivery, NodeStory, PassStory, enclosing, sent_by
+from teachgrad.debugger.replay.histories import (
+    Delivery,
+    NodeHistory,
+    PassHistory,
+    enclosing,
+    sent_by,
+)
+from teachgrad.debugger.replay.numbers import brief, brief_all, same_numbers
 from teachgrad.debugger.text import count, listed
-from teachgrad.recording import events
-from teachgrad.recording.values import TensorValue, Value
+from teachgrad.debugger.trace import events
+from teachgrad.debugger.trace.values import TensorValue, Value
+from teachgrad.debugger.views.describe import taken
 
 
 def pass_starts(moment: Moment, event: events.Pass) -> Explanation:
@@ -31,7 +37,7 @@ def pass_starts(moment: Moment, event: events.Pass) -> Explanation:
         return Explanation(
             text, "gradients-have-graphs" if event.create_graph else "prune-to-inputs"
         )
-    nodes = [moment.chapter.nodes.get(node) for node, _ in event.roots]
+    nodes = [moment.segment.nodes.get(node) for node, _ in event.roots]
     if order := max((node.order for node in nodes if node), default=0):
         text += f" Its root is part of a {derivative(order)}, so this is a {derivative(order + 1)}."
         return Explanation(text, "refire-where-reached")
@@ -39,29 +45,31 @@ def pass_starts(moment: Moment, event: events.Pass) -> Explanation:
 
 
 def node_reached(moment: Moment, event: events.Visit) -> Explanation:
-    story, node = moment.running_pass, moment.chapter.nodes.get(event.node)
-    if story is None or node is None:
+    history, node = moment.running_pass, moment.segment.nodes.get(event.node)
+    if history is None or node is None:
         return Explanation(f"the pass reaches a node with {brief_all(event.grads)}.", "node-order")
-    text, rule = _why_now(moment, event, story, node)
-    span = moment.chapter.spans[event.id]
+    text, rule = _why_now(moment, event, history, node)
+    span = moment.segment.spans[event.id]
     if span.last == span.first and sent_by(span):
         text += f" It sends {_sending(moment, node, sent_by(span))}."
     return Explanation(text, rule)
 
 
-def _why_now(moment: Moment, event: events.Visit, story: PassStory, node: NodeStory) -> Explanation:
+def _why_now(
+    moment: Moment, event: events.Visit, history: PassHistory, node: NodeHistory
+) -> Explanation:
     names, grads = moment.names, brief_all(event.grads)
     name = code(names.node(event.node))
-    deliveries = story.deliveries.get(event.node, [])
+    deliveries = history.deliveries.get(event.node, [])
     if all(grad is None for grad in event.grads):
         return Explanation(
             f"{name} got only None, and is visited all the same.", "none-still-flows"
         )
-    if node.freed[0] <= moment.step and moment.chapter.spans[event.id].error:
+    if node.freed[0] <= moment.step and moment.segment.spans[event.id].error:
         text = f"{name} is reached again, but pass {node.freed[1]} dropped what it had saved."
         return Explanation(text, "freed-per-node")
-    if event.node in story.inputs and not moment.chapter.spans[event.id].child(events.Captured):
-        if story.opening.function == "grad":
+    if event.node in history.inputs and not moment.segment.spans[event.id].child(events.Captured):
+        if history.opening.function == "grad":
             text = f"{name} is an input, but must also run, as another lies behind it. So `grad()` "
             return Explanation(
                 f"{text}takes {grads} now, before any hook.", "capture-precedes-hooks"
@@ -73,10 +81,10 @@ def _why_now(moment: Moment, event: events.Visit, story: PassStory, node: NodeSt
         parts = listed(f"{brief(each.value)} from {_sender(moment, each)}" for each in deliveries)
         text = f"{name} waited for its {len(deliveries)} gradients: {parts}. They sum to {grads}."
         return Explanation(text, "wait-for-all-consumers")
-    roots = [moment.chapter.nodes.get(root) for root, _ in story.opening.roots]
+    roots = [moment.segment.nodes.get(root) for root, _ in history.opening.roots]
     earlier = [visit for visit in node.visits if visit.first < moment.step]
     if earlier and not node.event.leaf and any(root and root.order > node.order for root in roots):
-        senders = [moment.chapter.nodes.get(each.sender) for each in deliveries]
+        senders = [moment.segment.nodes.get(each.sender) for each in deliveries]
         is_entrance = any(each and each.order > node.order for each in senders)
         how = (
             "the derivative used its result"
@@ -85,18 +93,18 @@ def _why_now(moment: Moment, event: events.Visit, story: PassStory, node: NodeSt
         )
         text = f"{name} belongs to the earlier graph, and gets {grads}. This pass "
         return Explanation(f"{text}reaches it again, since {how}.", "refire-where-reached")
-    if rivals := [moment.chapter.nodes[each] for each in story.queue(moment.step)[0]]:
+    if rivals := [moment.segment.nodes[each] for each in history.queue(moment.step)[0]]:
         return _among_rivals(moment, node, rivals, f"{name} gets {grads}.")
     origins = dict.fromkeys(_sender(moment, each) for each in deliveries)
     text = f"{name} gets {grads} from {listed(origins)}, and is the only node that is ready."
-    hooked = any(hook.is_on(moment.step) for hook in moment.chapter.hooks_on(node))
+    hooked = any(hook.is_on(moment.step) for hook in moment.segment.hooks_on(node))
     return Explanation(text, "node-order" if hooked else "wait-for-all-consumers")
 
 
 def _among_rivals(
-    moment: Moment, node: NodeStory, rivals: list[NodeStory], start: str
+    moment: Moment, node: NodeHistory, rivals: list[NodeHistory], start: str
 ) -> Explanation:
-    def named(nodes: Iterable[NodeStory]) -> str:
+    def named(nodes: Iterable[NodeHistory]) -> str:
         return listed(code(moment.names.node(each.event.id)) for each in nodes)
 
     if not node.event.leaf:
@@ -114,21 +122,21 @@ def _sender(moment: Moment, delivery: Delivery) -> str:
     return code(moment.names.node(delivery.sender)) if delivery.sender else "the start of the pass"
 
 
-def _sending(moment: Moment, node: NodeStory, sent: list[Value]) -> str:
+def _sending(moment: Moment, node: NodeHistory, sent: list[Value]) -> str:
     pairs = node.along_edges(sent)
     parts = (f"{brief(value)} to {code(moment.names.edge(*edge))}" for edge, value in pairs)
     return listed(parts) or "nothing"
 
 
 def node_runs(moment: Moment, event: events.Ran) -> Explanation:
-    node, story = moment.chapter.nodes.get(event.node), moment.running_pass
+    node, history = moment.segment.nodes.get(event.node), moment.running_pass
     text = f"{code(moment.names.node(event.node))} has run on {brief_all(event.grads)}"
     if moment.visit and not all(map(same_numbers, moment.visit.opening.grads, event.grads)):
         text += ", as its hooks left it"
     if node is None:
         return Explanation(text + ".", "node-order")
     text += f". Its result is {_sending(moment, node, event.sent)}."
-    if story and any(each in story.pruned for each in node.inputs):
+    if history and any(each in history.pruned for each in node.inputs):
         return Explanation(text + " What no input needs is not computed.", "prune-to-inputs")
     if node.event.name.endswith("Backward") and not node.wrapper:
         return Explanation(text, "backward-result")
@@ -136,15 +144,15 @@ def node_runs(moment: Moment, event: events.Ran) -> Explanation:
 
 
 def captured(moment: Moment, event: events.Captured) -> Explanation:
-    node = moment.chapter.nodes.get(event.node)
+    node = moment.segment.nodes.get(event.node)
     name = code(moment.names.node(event.node))
     if moment.running_pass and event.node not in moment.running_pass.inputs:
         return Explanation(
             f"{name} leads to none of the inputs, so it does not run.", "prune-to-inputs"
         )
-    grads = brief_all(taken(moment.chapter, event))
+    grads = brief_all(taken(moment.segment, event))
     text = f"`grad()` takes {grads} here. It needs nothing further back, so {name} does not run"
-    hooks = moment.chapter.hooks_on(node) if node else []
+    hooks = moment.segment.hooks_on(node) if node else []
     silent = [
         code(moment.names.hook(hook.event.id))
         for hook in hooks
@@ -177,7 +185,7 @@ def _retained(moment: Moment, event: events.GradChanged, grad: str) -> Explanati
     if isinstance(event.before, TensorValue):
         text += f", adding to the {brief(event.before)} that it held"
     node = moment.visited_node
-    hooks = [h for h in moment.chapter.hooks_on(node) if h.is_on(moment.step)] if node else []
+    hooks = [h for h in moment.segment.hooks_on(node) if h.is_on(moment.step)] if node else []
     asked = max((hook.event.id for hook in hooks if hook.event.kind == "retain_grad"), default=0)
     on_tensor = [hook.event.id for hook in hooks if hook.event.kind == "tensor"]
     runs = moment.visit is not None and not moment.visit.child(events.Captured)
@@ -200,16 +208,16 @@ def _retained(moment: Moment, event: events.GradChanged, grad: str) -> Explanati
 
 
 def pass_ends(moment: Moment, event: events.End) -> Explanation:
-    story = moment.chapter.passes.get(event.id)
-    if story is None:
+    history = moment.segment.passes.get(event.id)
+    if history is None:
         return Explanation("what began above ends here.")
-    opening = story.opening
-    visited = count(len(story.visits), "node")
+    opening = history.opening
+    visited = count(len(history.visits), "node")
     text = f"no node is ready, so pass {opening.number} ends, after {visited}."
     if event.result is not None:
         text += f" `grad()` returns {brief(event.result)}."
     if opening.create_graph:
-        made = sum(n.event.made_in == opening.number for n in moment.chapter.nodes.values())
+        made = sum(n.event.made_in == opening.number for n in moment.segment.nodes.values())
         text += f" It recorded {count(made, 'new node')}, through which a later pass can go."
         return Explanation(text, "gradients-have-graphs")
     if opening.retain_graph:

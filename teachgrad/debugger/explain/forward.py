@@ -5,12 +5,12 @@ from __future__ import annotations
 from itertools import takewhile
 
 from teachgrad.debugger.explain.explanation import Explanation, code
-from teachgrad.debugger.hook_kinds import PER_CALL
-from teachgrad.debugger.numbers import brief, brief_all, tensors_in
 from teachgrad.debugger.replay import Moment
-from teachgrad.debugger.stories import NodeStory, enclosing
+from teachgrad.debugger.replay.histories import NodeHistory, enclosing
+from teachgrad.debugger.replay.hook_kinds import PER_CALL
+from teachgrad.debugger.replay.numbers import brief, brief_all, tensors_in
 from teachgrad.debugger.text import count, listed
-from teachgrad.recording import events
+from teachgrad.debugger.trace import events
 
 ORDINALS = ("forward", "first", "second", "third", "fourth")
 
@@ -23,7 +23,7 @@ def rerun_by_checkpoint(moment: Moment) -> str:
     """The rule of the checkpoint that is running its block again, if one is."""
     for span in moment.span.outwards() if moment.span else ():
         opening = span.opening
-        if isinstance(opening, events.Firing) and (hook := moment.chapter.hooks.get(opening.hook)):
+        if isinstance(opening, events.Firing) and (hook := moment.segment.hooks.get(opening.hook)):
             if (hook.event.kind, hook.event.origin) == ("unpack", "engine"):
                 return "non-reentrant-checkpoint"
         elif isinstance(opening, events.Visit):
@@ -44,13 +44,15 @@ def tracking(moment: Moment, event: events.Tracking) -> Explanation:
 
 
 def node_made(moment: Moment, event: events.Node) -> Explanation:
-    names, story = moment.names, moment.chapter.nodes[event.id]
+    names, history = moment.names, moment.segment.nodes[event.id]
     name, variable = code(event.name), names.variable(event.id)
     result = code(variable) if variable else "the result"
-    if story.wrapper:
-        text = f"{code(names.module(story.wrapper.module))} has backward hooks, so the call passes "
+    if history.wrapper:
+        text = (
+            f"{code(names.module(history.wrapper.module))} has backward hooks, so the call passes "
+        )
         text += (
-            f"its {story.wrapper.side} through an identity node, where they can wait for a pass."
+            f"its {history.wrapper.side} through an identity node, where they can wait for a pass."
         )
         return Explanation(text, "two-wrapper-nodes")
     if rule := rerun_by_checkpoint(moment):
@@ -62,7 +64,7 @@ def node_made(moment: Moment, event: events.Node) -> Explanation:
             f"with `create_graph`, {work} is recorded like any code. {name} is a new node in the "
         )
         return Explanation(
-            f"{text}graph of the {derivative(story.order)}.{_saving(moment, story)}", rule
+            f"{text}graph of the {derivative(history.order)}.{_saving(moment, history)}", rule
         )
     if event.name == "CopySlices":
         text = (
@@ -70,7 +72,7 @@ def node_made(moment: Moment, event: events.Node) -> Explanation:
             "node, which holds the operation."
         )
         return Explanation(text, "copy-slices")
-    tensor = story.tensor()
+    tensor = history.tensor()
     if event.name == "AsStridedBackward0" and tensor and tensor.version:
         text = f"this view's memory has been written to, so its old node is out of date. {result} "
         return Explanation(text + "gets a new one, on its base's newest node.", "views-are-rebuilt")
@@ -86,9 +88,9 @@ def node_made(moment: Moment, event: events.Node) -> Explanation:
     text = f"{result} gets the node {name}, which will send gradients back to {sources}."
     if event.name.endswith("Backward"):
         text += " It is the `ctx` of a custom Function."
-        return Explanation(text + _saving(moment, story), "ctx-is-the-node")
+        return Explanation(text + _saving(moment, history), "ctx-is-the-node")
     if event.saved:
-        return Explanation(text + _saving(moment, story), "save-only-what-is-needed")
+        return Explanation(text + _saving(moment, history), "save-only-what-is-needed")
     return Explanation(f"{text} It is #{event.sequence}: higher numbers run first.", "latest-first")
 
 
@@ -107,17 +109,17 @@ def _recorded_work(moment: Moment, event: events.Node) -> Explanation:
 
 
 def _fills_grad(moment: Moment) -> bool:
-    following = moment.chapter.steps[(at := moment.step + 1 - moment.chapter.first) : at + 1]
+    following = moment.segment.steps[(at := moment.step + 1 - moment.segment.first) : at + 1]
     return any(isinstance(each, events.GradChanged) for each in following)
 
 
 def _was_just_written(moment: Moment, tensor: int) -> bool:
-    index = moment.step - moment.chapter.first
-    recent = moment.chapter.steps[max(0, index - 3) : index]
+    index = moment.step - moment.segment.first
+    recent = moment.segment.steps[max(0, index - 3) : index]
     return any(isinstance(each, events.Written) and each.tensor.id == tensor for each in recent)
 
 
-def _saving(moment: Moment, node: NodeStory) -> str:
+def _saving(moment: Moment, node: NodeHistory) -> str:
     own = {each.id for each in tensors_in(node.event.outputs)}
     storages = {each.storage for each in tensors_in(node.event.outputs)}
     kept = []
@@ -138,7 +140,7 @@ def written(moment: Moment, event: events.Written) -> Explanation:
     text += f"{brief(tensor)}, at version {tensor.version}."
     savers = [
         code(moment.names.node(node.event.id))
-        for node in moment.chapter.nodes.values()
+        for node in moment.segment.nodes.values()
         if node.born < moment.step < min(node.gone, node.freed[0])
         and any(s.value and s.value.storage == tensor.storage for s in node.event.saved)
     ]
@@ -176,8 +178,8 @@ def transfer(moment: Moment, event: events.Transfer) -> Explanation:
 
 
 def call(moment: Moment, event: events.Call) -> Explanation:
-    chapter, name = moment.chapter, code(moment.names.module(event.module))
-    hooks = chapter.hooks_of(event.module) + chapter.hooks_of(0)
+    segment, name = moment.segment, code(moment.names.module(event.module))
+    hooks = segment.hooks_of(event.module) + segment.hooks_of(0)
     active = sum(hook.is_on(moment.step) and hook.event.kind in PER_CALL for hook in hooks)
     if event.direct:
         lost = f"Its {count(active, 'hook')} will not run." if active else "No hook can run."
@@ -198,7 +200,7 @@ def forward_starts(moment: Moment, event: events.Forward) -> Explanation:
     firings = (
         [each for each in calls[0].children if isinstance(each, events.Firing)] if calls else []
     )
-    spans = [moment.chapter.spans[each.id] for each in firings if each.step < moment.step]
+    spans = [moment.segment.spans[each.id] for each in firings if each.step < moment.step]
     if any(span.result is not None for span in spans):
         return Explanation(text + ", which is what they returned.", "forward-results")
     return Explanation(text + ".", "forward-order")

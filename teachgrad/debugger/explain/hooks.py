@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from teachgrad.debugger.describe import outcome_of
 from teachgrad.debugger.explain.explanation import Explanation, code
 from teachgrad.debugger.explain.forward import rerun_by_checkpoint
-from teachgrad.debugger.hook_kinds import FULL_BACKWARD, MODULE_BACKWARD, kind_of
-from teachgrad.debugger.numbers import brief
 from teachgrad.debugger.replay import Moment
-from teachgrad.debugger.stories import HookStory, NodeStory, Span, enclosing
-from teachgrad.recording import events
+from teachgrad.debugger.replay.histories import HookHistory, NodeHistory, Span, enclosing
+from teachgrad.debugger.replay.hook_kinds import FULL_BACKWARD, MODULE_BACKWARD, kind_of
+from teachgrad.debugger.replay.numbers import brief
+from teachgrad.debugger.trace import events
+from teachgrad.debugger.views.describe import outcome_of
 
 RESULT_RULES = {
     "forward_pre": "forward-results",
@@ -42,7 +42,7 @@ def registered(moment: Moment, event: events.Hook) -> Explanation:
     text = text.replace(" a unpack", " an unpack").replace(" a optim", " an optim")
     text += ", ahead of its others" if event.prepend else ""
     text += f". It will fire {kind.when}."
-    node = moment.chapter.nodes.get(event.node)
+    node = moment.segment.nodes.get(event.node)
     if node and node.event.leaf and event.kind in ("node_pre", "node_post"):
         text += " A leaf's node lives only as long as some graph, or a variable, holds it."
         return Explanation(text, "accumulator-is-weak")
@@ -50,7 +50,7 @@ def registered(moment: Moment, event: events.Hook) -> Explanation:
 
 
 def removed(moment: Moment, event: events.Removed) -> Explanation:
-    hook, name = moment.chapter.hooks.get(event.hook), code(moment.names.hook(event.hook))
+    hook, name = moment.segment.hooks.get(event.hook), code(moment.names.hook(event.hook))
     if hook and hook.event.kind in ("pack", "unpack"):
         text = f"the block of {name} ends. Tensors packed inside it will still be unpacked its way."
         return Explanation(text, "pack-and-unpack")
@@ -80,20 +80,20 @@ def skipped(moment: Moment, event: events.Skipped) -> Explanation:
     )
 
 
-def _output_wrappers(input_wrapper: NodeStory) -> list[int]:
+def _output_wrappers(input_wrapper: NodeHistory) -> list[int]:
     calls = enclosing(input_wrapper.span, events.Call)
     made = [each for each in calls[0].children if isinstance(each, events.Wrapper)] if calls else []
     return [each.node for each in made if each.side == "output"]
 
 
 def fires(moment: Moment, event: events.Firing) -> Explanation:
-    hook, span = moment.chapter.hooks.get(event.hook), moment.chapter.spans[event.id]
+    hook, span = moment.segment.hooks.get(event.hook), moment.segment.spans[event.id]
     if hook is None:
         return Explanation("a hook fires whose registration is not in the trace.")
     if hook.event.origin == "engine":
         return _engines_own(moment, hook)
     kind, names = kind_of(hook.event.kind), moment.names
-    given, left, how = outcome_of(moment.chapter, span)
+    given, left, how = outcome_of(moment.segment, span)
     text = f"the {kind.title} {code(names.hook(event.hook))} on {code(names.target(hook.event))} "
     text += f"gets {brief(given)}" if kind.subject else "runs"
     if span.error and not span.error.startswith("_"):
@@ -115,35 +115,35 @@ def fires(moment: Moment, event: events.Firing) -> Explanation:
     return Explanation(f"{text} {remark}".strip(), rule or usual)
 
 
-def _remark(moment: Moment, hook: HookStory, span: Span[events.Firing]) -> Explanation | None:
+def _remark(moment: Moment, hook: HookHistory, span: Span[events.Firing]) -> Explanation | None:
     """What is most worth knowing about this firing, if anything is out of the ordinary."""
-    kind, story = hook.event.kind, moment.running_pass
+    kind, history = hook.event.kind, moment.running_pass
     if hook.removed <= moment.step and kind != "unpack":
         if kind in MODULE_BACKWARD:
             return Explanation("It was removed, but only after this call.", "bound-per-call")
         return Explanation("It was removed, but its list had begun to fire.", "snapshot-per-list")
     if kind in ("forward", "forward_pre"):
         return _in_a_call(moment, hook, span)
-    if story is None or moment.visit is None:
+    if history is None or moment.visit is None:
         return None
     if kind == "backward" and (remark := _full_hook(moment, span)):
         return remark
-    roots = (moment.chapter.nodes.get(root) for root, _ in story.opening.roots)
+    roots = (moment.segment.nodes.get(root) for root, _ in history.opening.roots)
     node = moment.visited_node
     is_higher = node is not None and any(root and root.order > node.order for root in roots)
-    if is_higher and hook.firings[0].first < story.span.first and kind != "unpack":
+    if is_higher and hook.firings[0].first < history.span.first and kind != "unpack":
         rule = "full-hook-in-second-pass" if kind in FULL_BACKWARD else "refire-where-reached"
         return Explanation("It fires again, as this pass has come back into the first graph.", rule)
-    if story.opening.create_graph and any(isinstance(e, events.Node) for e in span.children):
+    if history.opening.create_graph and any(isinstance(e, events.Node) for e in span.children):
         return Explanation("What it computes becomes part of the new graph.", "hooks-are-recorded")
     return _at_a_node(moment, hook, span, moment.visit)
 
 
 def _at_a_node(
-    moment: Moment, hook: HookStory, span: Span[events.Firing], visit: Span[events.Visit]
+    moment: Moment, hook: HookHistory, span: Span[events.Firing], visit: Span[events.Visit]
 ) -> Explanation | None:
-    event, node = hook.event, moment.chapter.nodes.get(visit.opening.node)
-    others = moment.chapter.hooks_on(node) if node else []
+    event, node = hook.event, moment.segment.nodes.get(visit.opening.node)
+    others = moment.segment.hooks_on(node) if node else []
     retains = [h.event for h in others if h.event.kind == "retain_grad" and h.is_on(moment.step)]
     if event.kind == "node_pre" and retains and span.result is not None:
         kept = f"`{moment.names.target(retains[0])}.grad`"
@@ -162,13 +162,13 @@ def _at_a_node(
         )
     if visit.child(events.Captured):
         return Explanation("It runs though `grad()` will stop here.", "grad-captures-at-the-door")
-    story = moment.running_pass
-    if story and story.opening.function == "grad" and visit.opening.node in story.inputs:
+    history = moment.running_pass
+    if history and history.opening.function == "grad" and visit.opening.node in history.inputs:
         return Explanation("`grad()` has already taken its value here.", "capture-precedes-hooks")
     return None
 
 
-def _in_a_call(moment: Moment, hook: HookStory, span: Span[events.Firing]) -> Explanation | None:
+def _in_a_call(moment: Moment, hook: HookHistory, span: Span[events.Firing]) -> Explanation | None:
     is_global, call = not hook.event.owner, span.parent
     if rule := rerun_by_checkpoint(moment):
         return Explanation("It fires a second time, as the checkpoint reruns its block.", rule)
@@ -186,8 +186,8 @@ def _in_a_call(moment: Moment, hook: HookStory, span: Span[events.Firing]) -> Ex
 
 def _failed_before(moment: Moment, call: Span[events.Opening]) -> bool:
     """An error is recorded where the engine first sees it, which may be after this hook."""
-    chapter = moment.chapter
-    earlier = chapter.steps[call.first - chapter.first : moment.step - chapter.first]
+    segment = moment.segment
+    earlier = segment.steps[call.first - segment.first : moment.step - segment.first]
     return any(isinstance(each, events.Raised) for each in earlier)
 
 
@@ -209,7 +209,7 @@ def _full_hook(moment: Moment, span: Span[events.Firing]) -> Explanation | None:
     )
 
 
-def _engines_own(moment: Moment, hook: HookStory) -> Explanation:
+def _engines_own(moment: Moment, hook: HookHistory) -> Explanation:
     node = moment.visited_node
     kind = hook.event.kind
     if node and node.wrapper and kind == "node_post":

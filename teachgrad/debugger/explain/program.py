@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from teachgrad.debugger.explain.explanation import Explanation, code
 from teachgrad.debugger.replay import Moment
-from teachgrad.debugger.stories import enclosing
-from teachgrad.recording import events
+from teachgrad.debugger.replay.histories import enclosing
+from teachgrad.debugger.trace import events
 
 # The words of a message that PyTorch and teachgrad share, and the rule that they point to.
 RULES_BY_WORDS = {
@@ -57,7 +57,7 @@ def grad_missing(moment: Moment, event: events.GradMissing) -> Explanation:
     if tensor.node:
         text = f"{name} is no leaf, so its `.grad` is None until a pass finds `retain_grad` on it."
         return Explanation(text, "retain-grad-basics")
-    node = moment.chapter.nodes.get(moment.chapter.leaf_nodes.get(tensor.id, 0))
+    node = moment.segment.nodes.get(moment.segment.leaf_nodes.get(tensor.id, 0))
     visits = [visit for visit in node.visits if visit.last < moment.step] if node else []
     if visits and visits[-1].child(events.Captured):
         text = f"the `.grad` of {name} is None: `grad()` returned its gradient, and stored nothing."
@@ -83,7 +83,7 @@ def raised(moment: Moment, event: events.Raised) -> Explanation:
 
 def run_ends(moment: Moment, event: events.Exit) -> Explanation:
     if event.error:
-        text = f"the run ends in {event.error}, at {moment.chapter.syntax.where(event.at)}. "
+        text = f"the run ends in {event.error}, at {moment.segment.syntax.where(event.at)}. "
         return Explanation(text + _flowing(event.message), _rule_for(event.message))
     if event.cut_short:
         return Explanation(f"the program went on, but the recording ends here: {event.cut_short}.")

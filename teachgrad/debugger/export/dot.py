@@ -7,14 +7,14 @@ from collections.abc import Iterator
 
 import graphviz
 
-from teachgrad.debugger.describe import order_mark
 from teachgrad.debugger.export import markup
 from teachgrad.debugger.export.selection import overview, select
 from teachgrad.debugger.export.turns import Turn, Turns
-from teachgrad.debugger.numbers import brief
 from teachgrad.debugger.replay import Moment, Replay
-from teachgrad.debugger.stories import NodeState, NodeStory, sent_by
+from teachgrad.debugger.replay.histories import NodeHistory, NodeState, sent_by
+from teachgrad.debugger.replay.numbers import brief
 from teachgrad.debugger.text import count, shorten, shorten_path
+from teachgrad.debugger.views.describe import order_mark
 from teachgrad.debugger.views.graph import Fold, Unit
 from teachgrad.debugger.views.picture import MARKS, state_of
 
@@ -38,7 +38,7 @@ def source(replay: Replay, step: int | None, *, whole: bool) -> tuple[str, str]:
     moment = overview(replay) if step is None else replay.at(step)
     units, folds, remark = select(moment, at_step=step is not None, whole=whole)
     if step is None and len(replay.file.extents) > 1:
-        steps = f"steps {moment.chapter.first:,} to {moment.step:,} of {replay.totals()[0]:,}"
+        steps = f"steps {moment.segment.first:,} to {moment.step:,} of {replay.totals()[0]:,}"
         remark = f"Drawn from {steps}. {remark}".strip()
     caption = [replay.header.title, step and f"step {step}", remark or ("" if units else "no node")]
     graph = graphviz.Digraph(
@@ -87,7 +87,7 @@ def _hook_rows(turns: list[Turn]) -> list[str]:
 
 
 class _Drawing:
-    def __init__(self, moment: Moment, units: dict[Unit, list[NodeStory]], at_step: bool) -> None:
+    def __init__(self, moment: Moment, units: dict[Unit, list[NodeHistory]], at_step: bool) -> None:
         self.moment, self.names, self.units, self.at_step = moment, moment.names, units, at_step
         self.ids = {unit: f"n{at}" for at, unit in enumerate(units)}  # a name could mean a port
         self.unit_of = {node.event.id: unit for unit, members in units.items() for node in members}
@@ -111,7 +111,7 @@ class _Drawing:
             graph.subgraph(cluster)
 
     def _title_of(self, fold: Fold) -> str:
-        module = self.moment.chapter.modules.get(fold.module)
+        module = self.moment.segment.modules.get(fold.module)
         name = shorten_path(self.names.module(fold.module), MAX_TEXT)
         kind = f"  {module.type}" if module and module.type != name else ""
         made_in = f"  backward, in pass {fold.in_pass}" * bool(fold.in_pass)
@@ -149,9 +149,9 @@ class _Drawing:
                 label = f"<{_coloured(f' {gradient}', '#0a6b7d')}>" if gradient else None
                 graph.edge(self.ids[producer], self.ids[unit], label)
 
-    def _edges_into(self, node: NodeStory) -> Iterator[tuple[Unit, str]]:
-        story = self.moment.running_pass if self.at_step else None
-        visit = story.visits.get(node.event.id) if story else None
+    def _edges_into(self, node: NodeHistory) -> Iterator[tuple[Unit, str]]:
+        history = self.moment.running_pass if self.at_step else None
+        visit = history.visits.get(node.event.id) if history else None
         done = visit is not None and visit.last <= self.moment.step and not visit.error
         sent = sent_by(visit) if visit and done else []
         for at, (producer, _) in enumerate(node.event.edges):

@@ -11,9 +11,9 @@ from teachgrad.debugger.layout import Box
 from teachgrad.debugger.layout.order import order
 from teachgrad.debugger.layout.place import place
 from teachgrad.debugger.layout.rank import Slot, rank
-from teachgrad.debugger.origins import turn_of
 from teachgrad.debugger.replay import Moment
-from teachgrad.debugger.stories import NodeStory
+from teachgrad.debugger.replay.histories import NodeHistory
+from teachgrad.debugger.replay.origins import turn_of
 from teachgrad.debugger.views.graph import Unit, sketch
 from teachgrad.debugger.views.picture import MARKS, cells_of, label_of, state_of
 
@@ -91,7 +91,7 @@ class Artist:
         )
 
 
-def _order_of(members: list[NodeStory]) -> int:
+def _order_of(members: list[NodeHistory]) -> int:
     return min(2, max(node.order for node in members))
 
 

@@ -5,20 +5,20 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from teachgrad.debugger.describe import describe
 from teachgrad.debugger.explain import explain
 from teachgrad.debugger.export import markup
 from teachgrad.debugger.export.figure import Artist
-from teachgrad.debugger.listing import is_about_a_hook
 from teachgrad.debugger.replay import Moment, Replay
-from teachgrad.debugger.rows import Row, note, row
 from teachgrad.debugger.rules import RULES
 from teachgrad.debugger.text import count
+from teachgrad.debugger.trace import events
+from teachgrad.debugger.views.describe import describe
+from teachgrad.debugger.views.listing import is_about_a_hook
 from teachgrad.debugger.views.order import ladder
+from teachgrad.debugger.views.rows import Row, note, row
 from teachgrad.debugger.views.scheduler import scheduler
 from teachgrad.debugger.views.source import source_line
 from teachgrad.debugger.views.values import values
-from teachgrad.recording import events
 
 VALUES_WIDTH = 46
 MAX_GUIDES = 8
@@ -88,9 +88,9 @@ class Film:
 
 
 def _timeline_row(moment: Moment) -> Row:
-    guides = "│ " * min(MAX_GUIDES, moment.chapter.depth_of(moment.event))
-    number = f"{moment.step:>{len(str(moment.chapter.last))}} "
-    pieces = describe(moment.chapter, moment.event).pieces
+    guides = "│ " * min(MAX_GUIDES, moment.segment.depth_of(moment.event))
+    number = f"{moment.step:>{len(str(moment.segment.last))}} "
+    pieces = describe(moment.segment, moment.event).pieces
     return row((number + guides, "faint"), *pieces, target=moment.step)
 
 

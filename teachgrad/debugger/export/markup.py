@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from html import escape
 
-from teachgrad.debugger.rows import Piece, Row
 from teachgrad.debugger.text import printable
+from teachgrad.debugger.views.rows import Piece, Row
 
 
 def text(words: str) -> str:

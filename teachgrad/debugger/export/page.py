@@ -11,10 +11,10 @@ from importlib.resources import files
 from itertools import islice
 from string import Template
 
-from teachgrad.debugger import listing
 from teachgrad.debugger.export import markup
 from teachgrad.debugger.export.frames import Film
 from teachgrad.debugger.replay import Replay
+from teachgrad.debugger.views import listing
 from teachgrad.debugger.views.picture import LEGEND
 
 MAX_STEPS = 5000

@@ -9,12 +9,12 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from teachgrad.debugger.describe import describe
 from teachgrad.debugger.explain import explain
 from teachgrad.debugger.replay import Moment, Replay
 from teachgrad.debugger.text import printable
+from teachgrad.debugger.trace import events
+from teachgrad.debugger.views.describe import describe
 from teachgrad.debugger.views.memory import bytes_at
-from teachgrad.recording import events
 
 TICKS_PER_STEP = 1000  # the format counts microseconds
 CATEGORIES = {"visit": "node", "firing": "hook", "call": "module", "node": "forward"}
@@ -41,7 +41,7 @@ def _records(replay: Replay) -> Iterator[dict[str, Any]]:
             name = f"thread {event.thread + 1}"
             yield {"ph": "M", "tid": when["tid"], "name": "thread_name", "args": {"name": name}}
         yield {"ph": "X", **when, **_slice(moment)}
-        before, held = held, bytes_at(moment.chapter, moment.step)
+        before, held = held, bytes_at(moment.segment, moment.step)
         if held != before:
             yield {"ph": "C", **when, "name": "saved tensors", "args": {"bytes": held}}
 
@@ -50,11 +50,11 @@ def _slice(moment: Moment) -> dict[str, Any]:
     """A step that opens a span lasts as long as the span, so the steps inside nest under it."""
     event, span, tag = moment.event, moment.span, str(moment.event.__struct_config__.tag)
     opens = span is not None and span.opening is event
-    last = min(span.last, moment.chapter.last) if span and opens else moment.step
-    text, (why, rule) = describe(moment.chapter, event).text, explain(moment)
+    last = min(span.last, moment.segment.last) if span and opens else moment.step
+    text, (why, rule) = describe(moment.segment, event).text, explain(moment)
     details = {"step": moment.step, "what": text, "why": printable(why), "rule": rule}
     if moment.place:
-        details["where"] = printable(moment.chapter.syntax.where(moment.place))
+        details["where"] = printable(moment.segment.syntax.where(moment.place))
     category = CATEGORIES.get(tag, tag)
     return {
         "dur": (max(last, moment.step) - moment.step + 1) * TICKS_PER_STEP,

@@ -6,13 +6,13 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from teachgrad.debugger.hook_kinds import ON_GRAPH, kind_of
-from teachgrad.debugger.listing import is_about_a_hook
 from teachgrad.debugger.replay import Moment
-from teachgrad.debugger.stories import HookStory, NodeStory
+from teachgrad.debugger.replay.histories import HookHistory, NodeHistory
+from teachgrad.debugger.replay.hook_kinds import ON_GRAPH, kind_of
 from teachgrad.debugger.text import listed
+from teachgrad.debugger.trace import events
 from teachgrad.debugger.views.graph import Fold, structure_of
-from teachgrad.recording import events
+from teachgrad.debugger.views.listing import is_about_a_hook
 
 MAX_HOOKS, MAX_NUMBERS = 12, 4  # per box, and per hook
 
@@ -30,16 +30,16 @@ class Turns:
         # By node or call, then by hook: its turns, and the passes that skipped it.
         self._turns: dict[int, dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
         self._skips: dict[tuple[int, int], list[str]] = defaultdict(list)
-        chapter, folds = moment.chapter, structure_of(moment.chapter).folds
+        segment, folds = moment.segment, structure_of(moment.segment).folds
         holders = {*nodes, *(fold.call for node in nodes for fold in folds.get(node, ()))}
         passes = {  # a leaf is shared with other graphs, whose passes do not count here
-            story
-            for story in chapter.passes.values()
-            if any(root in nodes for root, _ in story.opening.roots)
+            history
+            for history in segment.passes.values()
+            if any(root in nodes for root, _ in history.opening.roots)
         }
         turn = 0
-        for step in range(chapter.first, moment.step + 1):
-            then = Moment(chapter, step)
+        for step in range(segment.first, moment.step + 1):
+            then = Moment(segment, step)
             if not is_about_a_hook(then) or (then.running_pass and then.running_pass not in passes):
                 continue
             if (holder := _holder_of(then)) not in holders:
@@ -53,23 +53,23 @@ class Turns:
     def in_call(self, fold: Fold) -> list[Turn]:
         return [] if fold.in_pass else _capped(list(self._listed(fold.call, [])))
 
-    def at_nodes(self, nodes: list[NodeStory]) -> list[Turn]:
+    def at_nodes(self, nodes: list[NodeHistory]) -> list[Turn]:
         return _capped([turn for n in nodes for turn in self._listed(n.event.id, self._on(n))])
 
-    def _on(self, node: NodeStory) -> list[int]:
-        chapter, step = self._moment.chapter, self._moment.step
+    def _on(self, node: NodeHistory) -> list[int]:
+        segment, step = self._moment.segment, self._moment.step
         last = step if self._at_step else node.visits[0].first if node.visits else node.born
 
-        def counts(hook: HookStory) -> bool:
+        def counts(hook: HookHistory) -> bool:
             is_ours = hook.event.origin == "engine" and hook.event.kind != "retain_grad"
             return hook.born <= step and hook.removed > last and not is_ours
 
-        hooks = [hook.event.id for hook in chapter.hooks_on(node) if counts(hook)]
+        hooks = [hook.event.id for hook in segment.hooks_on(node) if counts(hook)]
         return hooks + (node.wrapper.hooks if node.wrapper else [])
 
     def _listed(self, holder: int, registered: list[int]) -> Iterator[Turn]:
         """In the order in which they run at a node, whether they have fired or not."""
-        fired, known = self._turns.get(holder, {}), self._moment.chapter.hooks
+        fired, known = self._turns.get(holder, {}), self._moment.segment.hooks
         hooks = [
             known[each].event for each in dict.fromkeys([*fired, *registered]) if each in known
         ]
@@ -106,7 +106,7 @@ def _hook_of(moment: Moment) -> int:
     event = moment.event
     if isinstance(event, events.Firing | events.Skipped):
         return event.hook
-    hooks = moment.chapter.hooks_on(moment.node) if moment.node else []
+    hooks = moment.segment.hooks_on(moment.node) if moment.node else []
     stored = event.tensor.id if isinstance(event, events.GradChanged) else 0
     retains = (hook.event for hook in hooks if hook.event.kind == "retain_grad")
     return next((hook.id for hook in retains if hook.tensor and hook.tensor.id == stored), 0)

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from teachgrad.debugger.explain.explanation import code
-from teachgrad.debugger.hook_kinds import kind_of
 from teachgrad.debugger.quiz.question import Choice, Question, question
 from teachgrad.debugger.replay import Moment
-from teachgrad.debugger.stories import PassStory
+from teachgrad.debugger.replay.histories import PassHistory
+from teachgrad.debugger.replay.hook_kinds import kind_of
 from teachgrad.debugger.text import count
-from teachgrad.recording import events
+from teachgrad.debugger.trace import events
 
 LOOK_AHEAD = 60  # steps
 IF_THE_NODE_RUNS = ("node_pre", "node_post", "post_accumulate")
@@ -35,7 +35,7 @@ def what_comes_next(moment: Moment) -> Question | None:
 
 def action_of(moment: Moment) -> str:
     """A step in words that give no value away. Empty for one that is not worth asking about."""
-    names, hooks = moment.names, moment.chapter.hooks
+    names, hooks = moment.names, moment.segment.hooks
     match event := moment.event:
         case events.Visit():
             return _reaches(moment, event.node)
@@ -53,8 +53,8 @@ def action_of(moment: Moment) -> str:
             return f"The gradient goes into `{names.tensor(event.tensor)}.grad`"
         case events.Forward() if moment.span and isinstance(moment.span.opening, events.Call):
             return f"The `forward` of {code(names.module(moment.span.opening.module))} starts"
-        case events.End() if event.id in moment.chapter.passes:
-            return f"Pass {moment.chapter.passes[event.id].opening.number} ends"
+        case events.End() if event.id in moment.segment.passes:
+            return f"Pass {moment.segment.passes[event.id].opening.number} ends"
         case events.Raised() if moment.running_pass:
             return "An error is raised"
     return ""
@@ -73,7 +73,7 @@ def _stops(moment: Moment, node: int) -> str:
 
 
 def _fires(moment: Moment, hook: int) -> str:
-    event = moment.chapter.hooks[hook].event
+    event = moment.segment.hooks[hook].event
     name, target = code(moment.names.hook(hook)), code(moment.names.target(event))
     return f"{name} fires, the {kind_of(event.kind).title} on {target}"
 
@@ -84,7 +84,7 @@ def _is_skipped(moment: Moment, hook: int) -> str:
 
 def _is_one_step(moment: Moment) -> bool:
     """A node's step marks the end of its work. If other steps lie within, "next" is unclear."""
-    node, hooks = moment.node, moment.chapter.hooks
+    node, hooks = moment.node, moment.segment.hooks
     if moment.visit is None or node is None or node.event.leaf or node.wrapper:
         return False
     return all(
@@ -100,53 +100,55 @@ def _is_one_step(moment: Moment) -> bool:
 
 def _tempting(moment: Moment) -> Iterator[Choice]:
     """What a natural guess would expect here."""
-    event, story, hooks = moment.event, moment.running_pass, moment.chapter.hooks
+    event, history, hooks = moment.event, moment.running_pass, moment.segment.hooks
     if isinstance(event, events.Skipped) and event.hook in hooks:
         yield Choice(_fires(moment, event.hook), "It has no `grad_output` to be called with.")
     if isinstance(event, events.Firing) and hooks[event.hook].event.kind == "backward":
         yield Choice(_is_skipped(moment, event.hook), "A `grad_output` is waiting for it.")
-    if story is None:
+    if history is None:
         return
     if isinstance(event, events.Visit):
-        yield from _rivals(moment, story)
+        yield from _rivals(moment, history)
     if isinstance(event, events.Captured) and moment.node:
-        for hook in moment.chapter.hooks_on(moment.node):
+        for hook in moment.segment.hooks_on(moment.node):
             if hook.event.kind in IF_THE_NODE_RUNS and hook.event.origin != "engine":
                 yield Choice(_fires(moment, hook.event.id), "It fires only if its node runs.")
         yield Choice(_runs(moment, event.node), "Nothing behind it was asked for.")
     if isinstance(event, events.Raised):
-        yield Choice(f"Pass {story.opening.number} goes on", "An error comes first.")
+        yield Choice(f"Pass {history.opening.number} goes on", "An error comes first.")
     if isinstance(event, events.End):
-        for node in story.opening.pruned[:MAX_RIVALS]:
+        for node in history.opening.pruned[:MAX_RIVALS]:
             yield Choice(_reaches(moment, node), "It leads to none of the inputs asked for.")
 
 
-def _rivals(moment: Moment, story: PassStory) -> Iterator[Choice]:
-    ready, waiting = story.queue(moment.step)
-    nodes = moment.chapter.nodes
+def _rivals(moment: Moment, history: PassHistory) -> Iterator[Choice]:
+    ready, waiting = history.queue(moment.step)
+    nodes = moment.segment.nodes
     is_leaf = moment.node is not None and moment.node.event.leaf is not None
     for node in [each for each in ready if not nodes[each].event.leaf][:MAX_RIVALS]:
         why = "a leaf goes first" if is_leaf else "it was made earlier"
         yield Choice(_reaches(moment, node), f"It is ready too, but {why}.")
     for node in waiting[:MAX_RIVALS]:
-        so_far = f"{story.arrived(node, moment.step)} of its {story.expected[node]} gradients"
+        so_far = f"{history.arrived(node, moment.step)} of its {history.expected[node]} gradients"
         yield Choice(_reaches(moment, node), f"It has only {so_far}.")
 
 
 def _later(moment: Moment) -> Iterator[tuple[Choice, bool]]:
     """Within the same outermost call or pass; and whether each is a hook's firing."""
-    chapter = moment.chapter
+    segment = moment.segment
     if isinstance(moment.event, events.End | events.Raised):
         return
-    around = chapter.spans.get(moment.event.span)
-    ends = [span.last for span in around.outwards()] if around else [chapter.last]
-    last = min(chapter.last, moment.step + LOOK_AHEAD, ends[-1])
+    around = segment.spans.get(moment.event.span)
+    ends = [span.last for span in around.outwards()] if around else [segment.last]
+    last = min(segment.last, moment.step + LOOK_AHEAD, ends[-1])
     # PyTorch promises no order among ready leaves, so none of them is offered as wrong.
-    story, nodes = moment.running_pass, chapter.nodes
-    ready = story.queue(moment.step)[0] if story and isinstance(moment.event, events.Visit) else []
+    history, nodes = moment.running_pass, segment.nodes
+    ready = (
+        history.queue(moment.step)[0] if history and isinstance(moment.event, events.Visit) else []
+    )
     tied = {node for node in ready if nodes[node].event.leaf}
     for step in range(moment.step + 1, last + 1):
-        then = Moment(chapter, step)
+        then = Moment(segment, step)
         if (text := action_of(then)) and not (then.visit and then.visit.opening.node in tied):
             why = f"That comes {count(step - moment.step, 'step')} later."
             yield Choice(text, why), isinstance(then.event, events.Firing)

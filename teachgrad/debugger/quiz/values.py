@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from teachgrad.debugger.explain.explanation import code
-from teachgrad.debugger.numbers import brief, elements_of, number, tensors_in
-from teachgrad.debugger.origins import results_of
 from teachgrad.debugger.quiz.question import Choice, Question, question
 from teachgrad.debugger.replay import Moment
-from teachgrad.debugger.stories import sent_by
-from teachgrad.recording import events
-from teachgrad.recording.values import TensorValue, Value
+from teachgrad.debugger.replay.histories import sent_by
+from teachgrad.debugger.replay.numbers import brief, elements_of, number, tensors_in
+from teachgrad.debugger.replay.origins import results_of
+from teachgrad.debugger.trace import events
+from teachgrad.debugger.trace.values import TensorValue, Value
 
 MAX_ELEMENTS, MAX_SIZE, FINEST = 4, 10_000, 0.25
 MAX_EVENTS = 200  # that are searched for wrong answers
@@ -29,7 +29,7 @@ def _asked(moment: Moment) -> Iterator[tuple[str, Value]]:
     match event := moment.event:
         case events.GradChanged() if event.how == "retained" or (event.before and visit):
             yield f"What does `{names.tensor(event.tensor)}.grad` become?", event.after
-        case events.End() if event.id in moment.chapter.passes:
+        case events.End() if event.id in moment.segment.passes:
             results = list(tensors_in([event.result]))
             for value in results[:1]:
                 yield f"What does `grad()` return{' first' * (len(results) > 1)}?", value
@@ -42,12 +42,12 @@ def _asked(moment: Moment) -> Iterator[tuple[str, Value]]:
 def _sending(
     moment: Moment, node: int, grads: list[Value], sent: list[Value]
 ) -> Iterator[tuple[str, Value]]:
-    story = moment.chapter.nodes.get(node)
-    if story is None or story.wrapper or story.order or len(grads) != 1:
+    history = moment.segment.nodes.get(node)
+    if history is None or history.wrapper or history.order or len(grads) != 1:
         return  # the source has no formula for these to be worked out from
     name = code(moment.names.node(node))
-    for edge, value in story.along_edges(sent):
-        if story.inputs.count(edge[0]) == 1:
+    for edge, value in history.along_edges(sent):
+        if history.inputs.count(edge[0]) == 1:
             target = code(moment.names.edge(*edge))
             yield f"{name} runs on {brief(grads[0])}. What does it send to {target}?", value
 
@@ -63,12 +63,12 @@ def _is_simple(tensor: TensorValue) -> bool:
 
 def _wrong(moment: Moment, right: TensorValue) -> Iterator[Choice]:
     """The run's other values of that shape, nearest first: a slip most often gives one of them."""
-    chapter = moment.chapter
+    segment = moment.segment
     near = range(moment.step - MAX_EVENTS // 2, moment.step + MAX_EVENTS // 2)
     for step in sorted(near, key=lambda each: abs(each - moment.step)):
-        if not chapter.first <= step <= chapter.last:
+        if not segment.first <= step <= segment.last:
             continue
-        then = Moment(chapter, step)
+        then = Moment(segment, step)
         shown = results_of(then.event)
         if isinstance(then.event, events.Firing) and then.span:
             shown = [*shown, then.span.result]

@@ -8,20 +8,20 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from teachgrad.debugger.chapter import Chapter
-from teachgrad.debugger.numbers import as_float, non_finite, stats_of, tensors_in
 from teachgrad.debugger.replay import Moment
-from teachgrad.debugger.rows import Piece, Row, note, row
-from teachgrad.debugger.stories import PassStory, enclosing
+from teachgrad.debugger.replay.histories import PassHistory, enclosing
+from teachgrad.debugger.replay.numbers import as_float, non_finite, stats_of, tensors_in
+from teachgrad.debugger.replay.segment import Segment
 from teachgrad.debugger.text import shorten_path
-from teachgrad.recording import events
+from teachgrad.debugger.trace import events
+from teachgrad.debugger.views.rows import Piece, Row, note, row
 
 MIN_ROWS, MAX_ROWS = 6, 30
 MIN_DECADES = 3  # so that gradients of like size get bars of like length
 
 
-def latest_pass(moment: Moment) -> PassStory | None:
-    begun = [each for each in moment.chapter.passes.values() if each.span.first <= moment.step]
+def latest_pass(moment: Moment) -> PassHistory | None:
+    begun = [each for each in moment.segment.passes.values() if each.span.first <= moment.step]
     return moment.running_pass or max(begun, key=lambda each: each.span.last, default=None)
 
 
@@ -36,7 +36,7 @@ def gradients(moment: Moment, width: int) -> list[Row]:
     latest = latest_pass(moment)
     if latest is None:
         return note("No pass has run yet.")
-    layers = _layers(moment.chapter, latest)
+    layers = _layers(moment.segment, latest)
     if not layers:
         return note("This pass records no gradient of a leaf.")
     decades = [math.log10(each.norm) for each in layers if 0 < each.norm < math.inf] or [0]
@@ -57,21 +57,21 @@ def gradients(moment: Moment, width: int) -> list[Row]:
 
 
 @functools.lru_cache(2)
-def _layers(chapter: Chapter, latest: PassStory) -> list[Layer]:
-    return _merged(list(_leaves(chapter, latest)))
+def _layers(segment: Segment, latest: PassHistory) -> list[Layer]:
+    return _merged(list(_leaves(segment, latest)))
 
 
-def _leaves(chapter: Chapter, latest: PassStory) -> Iterator[Layer]:
+def _leaves(segment: Segment, latest: PassHistory) -> Iterator[Layer]:
     """Of the outermost pass, and of all that are nested in it."""
     outermost = enclosing(latest.span, events.Pass)[-1]
-    for story in chapter.passes.values():
-        if outermost.first <= story.span.first <= outermost.last:
-            for node, visit in story.visits.items():
-                is_leaf = node in chapter.nodes and chapter.nodes[node].event.leaf
+    for history in segment.passes.values():
+        if outermost.first <= history.span.first <= outermost.last:
+            for node, visit in history.visits.items():
+                is_leaf = node in segment.nodes and segment.nodes[node].event.leaf
                 grad = next(tensors_in(visit.opening.grads), None) if is_leaf else None
                 if grad and (stats := stats_of(grad)):
                     norm = float(non_finite(grad) or abs(as_float(stats.norm)))
-                    yield Layer(chapter.names.edge(node), norm, visit.first, visit.first)
+                    yield Layer(segment.names.edge(node), norm, visit.first, visit.first)
 
 
 def _merged(leaves: list[Layer]) -> list[Layer]:

@@ -8,10 +8,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple, TypeAlias
 
-from teachgrad.debugger.chapter import Chapter
 from teachgrad.debugger.replay import Moment
-from teachgrad.debugger.stories import NodeStory, enclosing
-from teachgrad.recording import events
+from teachgrad.debugger.replay.histories import NodeHistory, enclosing
+from teachgrad.debugger.replay.segment import Segment
+from teachgrad.debugger.trace import events
 
 FOLD_ABOVE = 30  # nodes
 MAX_BOXES = 60
@@ -29,20 +29,20 @@ Unit: TypeAlias = int | Fold  # what one box stands for: a node, or a fold
 
 
 class Sketch(NamedTuple):
-    units: dict[Unit, list[NodeStory]]  # producers first
+    units: dict[Unit, list[NodeHistory]]  # producers first
     inputs: dict[Unit, list[Unit | None]]
     focus: Unit | None
     left_out: int  # nodes that are too far from the focus
 
 
 class Structure:
-    """What holds for a whole chapter, whatever the step."""
+    """What holds for a whole segment, whatever the step."""
 
-    def __init__(self, chapter: Chapter) -> None:
+    def __init__(self, segment: Segment) -> None:
         self.folds: dict[int, tuple[Fold, ...]] = {}  # per node, outermost first
-        self.parts: dict[int, list[NodeStory]] = {}  # per node, all that are connected to it
+        self.parts: dict[int, list[NodeHistory]] = {}  # per node, all that are connected to it
         by_span: dict[object, tuple[Fold, ...]] = {}
-        for node_id, node in chapter.nodes.items():
+        for node_id, node in segment.nodes.items():
             if node.event.leaf:
                 continue  # every round of training shares the leaves, so they connect nothing
             if node.span not in by_span:
@@ -63,23 +63,23 @@ class Structure:
                 self.parts[node.event.id] = larger
 
 
-_structures: weakref.WeakKeyDictionary[Chapter, Structure] = weakref.WeakKeyDictionary()
+_structures: weakref.WeakKeyDictionary[Segment, Structure] = weakref.WeakKeyDictionary()
 
 
-def structure_of(chapter: Chapter) -> Structure:
-    if chapter not in _structures:
-        _structures[chapter] = Structure(chapter)
-    return _structures[chapter]
+def structure_of(segment: Segment) -> Structure:
+    if segment not in _structures:
+        _structures[segment] = Structure(segment)
+    return _structures[segment]
 
 
 def sketch(moment: Moment, opened: Mapping[tuple[int, int], bool]) -> Sketch:
     """`opened` holds the user's choices, by module and pass. Other folds follow the focus."""
-    focus, structure = moment.node, structure_of(moment.chapter)
+    focus, structure = moment.node, structure_of(moment.segment)
     if focus is None:
         return Sketch({}, {}, None, 0)
     nodes = tuple(nodes_present(moment, focus, structure))
     followed = structure.folds.get(_anchor(moment, focus), ())
-    whole = _folded(moment.chapter, nodes, followed, tuple(opened.items()))
+    whole = _folded(moment.segment, nodes, followed, tuple(opened.items()))
     unit = whole.unit_of.get(focus.event.id)
     if unit is None:  # a leaf that nothing uses yet
         return Sketch({focus.event.id: [focus]}, {focus.event.id: []}, focus.event.id, 0)
@@ -90,19 +90,19 @@ def sketch(moment: Moment, opened: Mapping[tuple[int, int], bool]) -> Sketch:
 
 class Folded(NamedTuple):
     unit_of: dict[int, Unit]
-    units: dict[Unit, list[NodeStory]]
+    units: dict[Unit, list[NodeHistory]]
     inputs: dict[Unit, list[Unit | None]]
     neighbours: dict[Unit, list[Unit]]
 
 
 @functools.lru_cache(2)  # most steps of a pass change none of these
 def _folded(
-    chapter: Chapter,
-    nodes: tuple[NodeStory, ...],
+    segment: Segment,
+    nodes: tuple[NodeHistory, ...],
     followed: tuple[Fold, ...],
     choices: tuple[tuple[tuple[int, int], bool], ...],
 ) -> Folded:
-    structure, opened = structure_of(chapter), dict(choices)
+    structure, opened = structure_of(segment), dict(choices)
     leaves = {each for node in nodes for each in node.inputs} - structure.parts.keys()
     folds_by_itself = len(nodes) + len(leaves) > FOLD_ABOVE
 
@@ -113,10 +113,10 @@ def _folded(
 
     ids = [node.event.id for node in nodes]
     unit_of = {each: outermost_closed(structure.folds[each]) or each for each in ids}
-    _place_leaves(nodes, leaves & chapter.nodes.keys(), unit_of)
-    units: dict[Unit, list[NodeStory]] = defaultdict(list)
+    _place_leaves(nodes, leaves & segment.nodes.keys(), unit_of)
+    units: dict[Unit, list[NodeHistory]] = defaultdict(list)
     for node_id in sorted(unit_of):
-        units[unit_of[node_id]].append(chapter.nodes[node_id])
+        units[unit_of[node_id]].append(segment.nodes[node_id])
     inputs = {unit: _inputs_of(unit, members, unit_of) for unit, members in units.items()}
     neighbours: dict[Unit, list[Unit]] = {unit: [] for unit in units}
     for unit, sources in inputs.items():
@@ -126,30 +126,30 @@ def _folded(
     return Folded(unit_of, units, inputs, neighbours)
 
 
-def _anchor(moment: Moment, focus: NodeStory) -> int:
+def _anchor(moment: Moment, focus: NodeHistory) -> int:
     """A leaf is in no call, so the node that last sent it a gradient stands in for it."""
     if focus.event.leaf:
         for visit in reversed(focus.visits):
-            story = moment.chapter.pass_around(visit)
-            if story and visit.first <= moment.step and focus.event.id in story.deliveries:
-                return story.deliveries[focus.event.id][-1].sender
+            history = moment.segment.pass_around(visit)
+            if history and visit.first <= moment.step and focus.event.id in history.deliveries:
+                return history.deliveries[focus.event.id][-1].sender
     return focus.event.id
 
 
-def nodes_present(moment: Moment, focus: NodeStory, structure: Structure) -> list[NodeStory]:
+def nodes_present(moment: Moment, focus: NodeHistory, structure: Structure) -> list[NodeHistory]:
     """The graph around the focus and of the running passes, as of the last change of focus."""
-    chapter = moment.chapter
-    _, since = chapter.focus[moment.step - chapter.first]
+    segment = moment.segment
+    _, since = segment.focus[moment.step - segment.first]
     passes = enclosing(moment.span, events.Pass)
     starts = [_anchor(moment, focus), *(node for each in passes for node, _ in each.opening.roots)]
     if starts[0] not in structure.parts:  # a leaf outside a pass: take its newest consumer
-        made = (node for node in reversed(chapter.nodes.values()) if node.born <= moment.step)
+        made = (node for node in reversed(segment.nodes.values()) if node.born <= moment.step)
         starts += [next((n.event.id for n in made if focus.event.id in n.inputs), 0)]
     parts = {id(part): part for start in starts if (part := structure.parts.get(start))}
     return [n for part in parts.values() for n in part if n.born <= moment.step and n.gone > since]
 
 
-def _place_leaves(nodes: Iterable[NodeStory], leaves: set[int], unit_of: dict[int, Unit]) -> None:
+def _place_leaves(nodes: Iterable[NodeHistory], leaves: set[int], unit_of: dict[int, Unit]) -> None:
     """A leaf that only one folded call uses, as a rule its parameter, goes into that box."""
     users: dict[int, set[Unit]] = defaultdict(set)
     for node in nodes:
@@ -161,7 +161,9 @@ def _place_leaves(nodes: Iterable[NodeStory], leaves: set[int], unit_of: dict[in
         unit_of[leaf] = user if isinstance(user, Fold) and not units else leaf
 
 
-def _inputs_of(unit: Unit, members: list[NodeStory], unit_of: dict[int, Unit]) -> list[Unit | None]:
+def _inputs_of(
+    unit: Unit, members: list[NodeHistory], unit_of: dict[int, Unit]
+) -> list[Unit | None]:
     sources = [unit_of.get(each) for node in members for each, _ in node.event.edges]
     if isinstance(unit, Fold):
         return [each for each in dict.fromkeys(sources) if each not in (None, unit)]

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Collection
 
-from teachgrad.debugger.describe import short_hook_name
-from teachgrad.debugger.hook_kinds import kind_of
 from teachgrad.debugger.replay import Moment
-from teachgrad.debugger.rows import Piece, Row, note, row
-from teachgrad.debugger.stories import HookStory
+from teachgrad.debugger.replay.histories import HookHistory
+from teachgrad.debugger.replay.hook_kinds import kind_of
 from teachgrad.debugger.text import shorten_path
-from teachgrad.recording import events
+from teachgrad.debugger.trace import events
+from teachgrad.debugger.views.describe import short_hook_name
+from teachgrad.debugger.views.rows import Piece, Row, note, row
 
 MAX_HOOKS = 300
 MAX_PASSES = 4
@@ -20,7 +20,7 @@ ORIGINS = ("user", "library")
 
 def hooks(moment: Moment, ever_fired: Collection[int] | None) -> list[Row]:
     """`ever_fired` is of the whole run, or None while that is not known."""
-    found = [hook for hook in moment.chapter.hooks.values() if hook.event.origin in ORIGINS]
+    found = [hook for hook in moment.segment.hooks.values() if hook.event.origin in ORIGINS]
     found = [hook for hook in found if hook.event.kind != "retain_grad"]
     if not found:
         return note("No hooks are registered.")
@@ -38,7 +38,7 @@ def hooks(moment: Moment, ever_fired: Collection[int] | None) -> list[Row]:
         rows.append(
             row(
                 "▶ " if now else ("✗ ", "error") if is_silent else "  ",
-                (short_hook_name(moment.chapter, event.id), "hook"),
+                (short_hook_name(moment.segment, event.id), "hook"),
                 " on ",
                 (shorten_path(moment.names.target(event), 24), "name"),
                 "  ",
@@ -51,12 +51,12 @@ def hooks(moment: Moment, ever_fired: Collection[int] | None) -> list[Row]:
     return rows
 
 
-def _distance(hook: HookStory, step: int) -> int:
+def _distance(hook: HookHistory, step: int) -> int:
     return min(abs(each - step) for each in [hook.born, *(f.first for f in hook.firings)])
 
 
-def _where(moment: Moment, hook: HookStory) -> str:
-    where = moment.chapter.syntax.where(hook.event.at) if hook.event.at else "registered earlier"
+def _where(moment: Moment, hook: HookHistory) -> str:
+    where = moment.segment.syntax.where(hook.event.at) if hook.event.at else "registered earlier"
     if hook.event.origin != "user":
         where += f", {hook.event.origin}"
     if moment.step < hook.born:
@@ -64,13 +64,13 @@ def _where(moment: Moment, hook: HookStory) -> str:
     return where if hook.is_on(moment.step) else f"{where}, removed"
 
 
-def _tally(moment: Moment, hook: HookStory) -> Piece:
+def _tally(moment: Moment, hook: HookHistory) -> Piece:
     """ "pass 1 ×2", for the passes nearest to the step."""
-    chapter = moment.chapter
+    segment = moment.segment
 
     def number(event: events.Event) -> int:
-        story = chapter.pass_around(chapter.span_of(event))
-        return story.opening.number if story else 0
+        history = segment.pass_around(segment.span_of(event))
+        return history.opening.number if history else 0
 
     nearest = sorted(hook.firings, key=lambda firing: abs(firing.first - moment.step))
     counts = Counter(number(firing.opening) for firing in nearest)

@@ -10,14 +10,14 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from teachgrad.debugger.chapter import Chapter
-from teachgrad.debugger.numbers import shape_of, tensors_in
 from teachgrad.debugger.replay import Moment
-from teachgrad.debugger.rows import Row, note, row
-from teachgrad.debugger.stories import NEVER, NodeStory, Span, enclosing
+from teachgrad.debugger.replay.histories import NEVER, NodeHistory, Span, enclosing
+from teachgrad.debugger.replay.numbers import shape_of, tensors_in
+from teachgrad.debugger.replay.segment import Segment
 from teachgrad.debugger.text import count, shorten_path, size_in_bytes
-from teachgrad.recording import events
-from teachgrad.recording.values import TensorValue
+from teachgrad.debugger.trace import events
+from teachgrad.debugger.trace.values import TensorValue
+from teachgrad.debugger.views.rows import Row, note, row
 
 BARS = " ▁▂▃▄▅▆▇█"
 CHART_HEIGHT = 3
@@ -36,22 +36,22 @@ class Holding(NamedTuple):
 
 
 @functools.lru_cache(2)
-def holdings(chapter: Chapter) -> list[Holding]:
+def holdings(segment: Segment) -> list[Holding]:
     found = [
         Holding(
             node.born, min(node.freed[0], node.gone), each.value, each.bytes, each.name, node_id
         )
-        for node_id, node in chapter.nodes.items()
+        for node_id, node in segment.nodes.items()
         for each in node.event.saved
         if each.value
     ]
-    return [each for each in (*found, *_packed(chapter)) if each.since < each.until]
+    return [each for each in (*found, *_packed(segment)) if each.since < each.until]
 
 
-def _packed(chapter: Chapter) -> Iterator[Holding]:
+def _packed(segment: Segment) -> Iterator[Holding]:
     """The tensors that pack hooks return, and those that a checkpoint's rerun has rebuilt."""
     spans: dict[str, list[Span[events.Firing]]] = {"pack": [], "unpack": []}
-    for hook in chapter.hooks.values():
+    for hook in segment.hooks.values():
         spans.get(hook.event.kind, []).extend(hook.firings)
     needed_until = {
         value.storage: (span.parent or span).last + 1
@@ -63,17 +63,17 @@ def _packed(chapter: Chapter) -> Iterator[Holding]:
             for value in tensors_in(span.opening.args):
                 until = max(needed_until.get(value.storage, 0), rerun[0].last + 1)
                 yield Holding(span.first, until, value, _bytes_of(value), "rebuilt", 0)
-        elif node := _next_node(chapter, span.last):
+        elif node := _next_node(segment, span.last):
             for value in tensors_in([span.result]):
                 until = min(node.freed[0], node.gone)
                 yield Holding(node.born, until, value, _bytes_of(value), "packed", node.event.id)
 
 
-def _next_node(chapter: Chapter, step: int) -> NodeStory | None:
+def _next_node(segment: Segment, step: int) -> NodeHistory | None:
     """A node enters the trace once all that it saves has been packed."""
-    following = chapter.steps[(at := step + 1 - chapter.first) : at + 100]
+    following = segment.steps[(at := step + 1 - segment.first) : at + 100]
     return next(
-        (chapter.nodes[each.id] for each in following if isinstance(each, events.Node)), None
+        (segment.nodes[each.id] for each in following if isinstance(each, events.Node)), None
     )
 
 
@@ -83,10 +83,10 @@ def _bytes_of(value: TensorValue) -> int:
 
 
 @functools.lru_cache(2)
-def curve(chapter: Chapter) -> list[tuple[int, int]]:
+def curve(segment: Segment) -> list[tuple[int, int]]:
     """(step, bytes from then on). Memory that several nodes save counts once."""
     changes, sizes = [], Counter[int]()
-    for since, until, value, size, _, _ in holdings(chapter):
+    for since, until, value, size, _, _ in holdings(segment):
         sizes[value.storage] = max(sizes[value.storage], size)
         changes += [(since, 1, value.storage), (until, -1, value.storage)]
     holders, total, totals = Counter[int](), 0, {0: 0}
@@ -98,18 +98,18 @@ def curve(chapter: Chapter) -> list[tuple[int, int]]:
     return [(step, total) for step, total in totals.items() if step < NEVER]
 
 
-def bytes_at(chapter: Chapter, step: int) -> int:
-    points = curve(chapter)
+def bytes_at(segment: Segment, step: int) -> int:
+    points = curve(segment)
     return points[bisect.bisect_right(points, (step, NEVER)) - 1][1]
 
 
 def memory(moment: Moment, width: int) -> list[Row]:
-    chapter, step = moment.chapter, moment.step
-    peak = max(total for _, total in curve(chapter))
+    segment, step = moment.segment, moment.step
+    peak = max(total for _, total in curve(segment))
     if peak <= 0:
         return note("No node keeps a tensor.")
-    held = [each for each in holdings(chapter) if each.since <= step < each.until]
-    now = size_in_bytes(bytes_at(chapter, step))
+    held = [each for each in holdings(segment) if each.since <= step < each.until]
+    now = size_in_bytes(bytes_at(segment, step))
     summary = f" saved, peak {size_in_bytes(peak)}, {count(len(held), 'tensor')}"
     rows = [row((now, "value"), summary), *_chart(moment, width, peak)]
     held.sort(key=lambda each: -each.bytes)
@@ -127,22 +127,22 @@ def memory(moment: Moment, width: int) -> list[Row]:
 
 
 @functools.lru_cache(2)
-def _heights(chapter: Chapter, columns: int) -> list[int]:
+def _heights(segment: Segment, columns: int) -> list[int]:
     """Each column shows the most that is held within it."""
-    steps = len(chapter.steps)
-    heights = [bytes_at(chapter, chapter.first + at * steps // columns) for at in range(columns)]
-    for step, total in curve(chapter):
-        if chapter.first <= step <= chapter.last:
-            column = (step - chapter.first) * columns // steps
+    steps = len(segment.steps)
+    heights = [bytes_at(segment, segment.first + at * steps // columns) for at in range(columns)]
+    for step, total in curve(segment):
+        if segment.first <= step <= segment.last:
+            column = (step - segment.first) * columns // steps
             heights[column] = max(heights[column], total)
     return heights
 
 
 def _chart(moment: Moment, width: int, peak: int) -> list[Row]:
-    chapter, steps = moment.chapter, len(moment.chapter.steps)
+    segment, steps = moment.segment, len(moment.segment.steps)
     columns = max(1, min(width, steps))
-    eighths = [-(-height * 8 * CHART_HEIGHT // peak) for height in _heights(chapter, columns)]
-    here = (moment.step - chapter.first) * columns // steps
+    eighths = [-(-height * 8 * CHART_HEIGHT // peak) for height in _heights(segment, columns)]
+    here = (moment.step - segment.first) * columns // steps
     rows = []
     for level in reversed(range(CHART_HEIGHT)):
         line = "".join(BARS[max(0, min(8, each - 8 * level))] for each in eighths)

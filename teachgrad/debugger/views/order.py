@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from teachgrad.debugger.describe import short_hook_name
 from teachgrad.debugger.replay import Moment
-from teachgrad.debugger.rows import Piece, Row, note, row
-from teachgrad.debugger.stories import NEVER, AnySpan, HookStory, NodeStory
-from teachgrad.recording import events
+from teachgrad.debugger.replay.histories import NEVER, AnySpan, HookHistory, NodeHistory
+from teachgrad.debugger.trace import events
+from teachgrad.debugger.views.describe import short_hook_name
+from teachgrad.debugger.views.rows import Piece, Row, note, row
 
 MAX_PER_RUNG = 50
 
@@ -32,7 +32,7 @@ def ladder(moment: Moment) -> tuple[str, list[Row]]:
     names = moment.names
     for span in moment.span.outwards() if moment.span else ():
         opening = span.opening
-        if isinstance(opening, events.Visit) and (node := moment.chapter.nodes.get(opening.node)):
+        if isinstance(opening, events.Visit) and (node := moment.segment.nodes.get(opening.node)):
             return "Order at this node", _rows(moment, _at_node(moment, node, span))
         if isinstance(opening, events.Call):
             title = f"Order in {names.module(opening.module)}()"
@@ -70,16 +70,16 @@ def _near(items: list[Item], step: int) -> list[Item]:
     return items[start : start + MAX_PER_RUNG]
 
 
-def _fired(moment: Moment, span: AnySpan) -> Iterator[tuple[HookStory, Item]]:
+def _fired(moment: Moment, span: AnySpan) -> Iterator[tuple[HookHistory, Item]]:
     """The hooks that fire directly in `span`. One of the engine's stands for those that it runs."""
-    chapter = moment.chapter
+    segment = moment.segment
     for event in span.children:
-        if isinstance(event, events.Firing | events.Skipped) and event.hook in chapter.hooks:
-            hook, name = chapter.hooks[event.hook], short_hook_name(chapter, event.hook)
+        if isinstance(event, events.Firing | events.Skipped) and event.hook in segment.hooks:
+            hook, name = segment.hooks[event.hook], short_hook_name(segment, event.hook)
             if isinstance(event, events.Skipped):
                 yield hook, Item(name, event.step, event.step, "skipped")
                 continue
-            firing = chapter.spans[event.id]
+            firing = segment.spans[event.id]
             inner = list(_fired(moment, firing)) if hook.event.origin == "engine" else []
             if len(inner) == 1:
                 yield hook, inner[0][1]._replace(first=firing.first)
@@ -89,10 +89,10 @@ def _fired(moment: Moment, span: AnySpan) -> Iterator[tuple[HookStory, Item]]:
                 yield hook, Item(name, firing.first, firing.last)
 
 
-def _at_node(moment: Moment, node: NodeStory, visit: AnySpan | None) -> Rungs:
+def _at_node(moment: Moment, node: NodeHistory, visit: AnySpan | None) -> Rungs:
     fired = list(_fired(moment, visit)) if visit else []
     stopped = visit is not None and (visit.child(events.Captured) is not None or bool(visit.error))
-    registered = [h for h in moment.chapter.hooks_on(node) if h.is_on(moment.step)]
+    registered = [h for h in moment.segment.hooks_on(node) if h.is_on(moment.step)]
 
     def rung(kind: str) -> list[Item]:
         items = [item for hook, item in fired if hook.event.kind == kind]
@@ -101,7 +101,7 @@ def _at_node(moment: Moment, node: NodeStory, visit: AnySpan | None) -> Rungs:
         remark = "not run" if stopped else ""
         for hook in silent:
             ids = node.wrapper.hooks if node.wrapper and hook.event.origin == "engine" else []
-            names = [short_hook_name(moment.chapter, each) for each in ids or [hook.event.id]]
+            names = [short_hook_name(moment.segment, each) for each in ids or [hook.event.id]]
             items += [Item(name, remark=remark) for name in names]
         return items
 
@@ -152,9 +152,9 @@ def _in_call(moment: Moment, call: events.Call, span: AnySpan) -> Rungs:
     global_post, post = _by_scope(moment, span, "forward")
     if call.direct:
         rungs = {"forward_pre": (global_pre, pre), "forward": (global_post, post)}
-        for hook in moment.chapter.hooks_of(0) + moment.chapter.hooks_of(call.module):
+        for hook in moment.segment.hooks_of(0) + moment.segment.hooks_of(call.module):
             if hook.is_on(moment.step) and hook.event.kind in rungs:
-                item = Item(short_hook_name(moment.chapter, hook.event.id), remark="not run")
+                item = Item(short_hook_name(moment.segment, hook.event.id), remark="not run")
                 rungs[hook.event.kind][bool(hook.event.owner)].append(item)
     forward = _between("forward", span, global_pre + pre, global_post + post)
     return [

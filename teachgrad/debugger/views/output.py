@@ -5,8 +5,8 @@ from __future__ import annotations
 import functools
 
 from teachgrad.debugger.replay import Moment, Replay
-from teachgrad.debugger.rows import Role, Row, note, row
-from teachgrad.recording import events
+from teachgrad.debugger.trace import events
+from teachgrad.debugger.views.rows import Role, Row, note, row
 
 MAX_LINES = 300
 MAX_SEGMENTS_BACK = 8
@@ -19,11 +19,11 @@ def _printed_in(replay: Replay, index: int) -> list[events.Printed]:
 
 
 def output(replay: Replay, moment: Moment) -> list[Row]:
-    chapter = moment.chapter
-    so_far = chapter.steps[: moment.step - chapter.first + 1]
+    segment = moment.segment
+    so_far = segment.steps[: moment.step - segment.first + 1]
     printed = [event for event in so_far if isinstance(event, events.Printed)]
-    index = chapter.index
-    while index > max(0, chapter.index - MAX_SEGMENTS_BACK) and len(printed) < MAX_LINES:
+    index = segment.index
+    while index > max(0, segment.index - MAX_SEGMENTS_BACK) and len(printed) < MAX_LINES:
         index -= 1
         printed = _printed_in(replay, index) + printed
     rows = note("Earlier output is shown at earlier steps.") if index else []

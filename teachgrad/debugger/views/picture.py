@@ -7,13 +7,13 @@ from collections.abc import Mapping
 from typing import NamedTuple
 from unicodedata import combining, east_asian_width
 
-from teachgrad.debugger.describe import order_mark
 from teachgrad.debugger.layout import Box, Picture, Rect, lay_out
 from teachgrad.debugger.replay import Moment
-from teachgrad.debugger.rows import Piece, Role, Row, row
-from teachgrad.debugger.stories import NodeState, NodeStory
+from teachgrad.debugger.replay.histories import NodeHistory, NodeState
 from teachgrad.debugger.text import printable, shorten, shorten_path
+from teachgrad.debugger.views.describe import order_mark
 from teachgrad.debugger.views.graph import Fold, Unit, sketch
+from teachgrad.debugger.views.rows import Piece, Role, Row, row
 
 LEGEND = "▶ running  ● ready  ✓ ran  ◎ taken by grad()  × pruned  ◆ hooks  ∂ derivative  ⊞ folded"
 LEGEND += "  ▼0 argument 0  #4 sequence number"
@@ -50,7 +50,7 @@ class Patch(NamedTuple):
 class Drawn(NamedTuple):
     unit: Unit
     rect: Rect
-    members: list[NodeStory]
+    members: list[NodeHistory]
 
 
 class Drawing(NamedTuple):
@@ -97,13 +97,13 @@ def draw(
     return Drawing(rows, picture.width + indent, boxes, focused, left_out)
 
 
-def label_of(moment: Moment, unit: Unit, members: list[NodeStory]) -> list[Piece]:
-    names, chapter = moment.names, moment.chapter
+def label_of(moment: Moment, unit: Unit, members: list[NodeHistory]) -> list[Piece]:
+    names, segment = moment.names, moment.segment
     order = order_mark(max(node.order for node in members))
     hooks = sum(_hooks_at(moment, node) for node in members)
     marks: list[Piece] = [(order and f" {order}", "changed"), (f" ◆{hooks}" * bool(hooks), "hook")]
     if isinstance(unit, Fold):
-        module = chapter.modules.get(unit.module)
+        module = segment.modules.get(unit.module)
         title: Piece = (f"⊞ {shorten_path(names.module(unit.module), 22)}", "heading")
         return [title, (f" {shorten(module.type, 16) if module else ''}", "faint"), *marks]
     node = members[0]
@@ -112,15 +112,15 @@ def label_of(moment: Moment, unit: Unit, members: list[NodeStory]) -> list[Piece
     return [(tag and f"{tag} ", "faint" if tag.startswith("#") else "name"), (kind, "node"), *marks]
 
 
-def _hooks_at(moment: Moment, node: NodeStory) -> int:
-    if not (hooks := moment.chapter.hooks_on(node)):
+def _hooks_at(moment: Moment, node: NodeHistory) -> int:
+    if not (hooks := moment.segment.hooks_on(node)):
         return 0
     hooks = [hook for hook in hooks if hook.is_on(moment.step)]
     own = sum(hook.event.origin != "engine" for hook in hooks)
     return own + len(node.wrapper.hooks) if node.wrapper else len(hooks)
 
 
-def state_of(moment: Moment, members: list[NodeStory]) -> NodeState:
+def state_of(moment: Moment, members: list[NodeHistory]) -> NodeState:
     if moment.running_pass is None:
         return "idle"
     states = {moment.state_of(node.event.id) for node in members}

@@ -9,9 +9,9 @@ from collections import defaultdict
 from contextlib import suppress
 from itertools import groupby
 
-from teachgrad.debugger.rows import Piece, Role, Row, row
-from teachgrad.debugger.syntax import Syntax
-from teachgrad.recording.events import Place
+from teachgrad.debugger.replay.syntax import Syntax
+from teachgrad.debugger.trace.events import Place
+from teachgrad.debugger.views.rows import Piece, Role, Row, row
 
 ROLES: dict[str, Role] = {
     "STRING": "string",

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 
-from teachgrad.debugger.numbers import (
+from teachgrad.debugger.replay.numbers import (
     as_float,
     elements_of,
     number,
@@ -13,8 +13,8 @@ from teachgrad.debugger.numbers import (
     shape_of,
     stats_of,
 )
-from teachgrad.debugger.rows import Piece, Role
-from teachgrad.recording.values import Number, TensorValue
+from teachgrad.debugger.trace.values import Number, TensorValue
+from teachgrad.debugger.views.rows import Piece, Role
 
 SHADES = "·░▒▓"  # by size, so that a heat map reads without colour too
 HEAT: dict[bool, tuple[Role, ...]] = {

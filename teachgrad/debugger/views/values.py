@@ -6,16 +6,16 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from teachgrad.debugger.describe import outcome_of, taken
-from teachgrad.debugger.numbers import brief, same_numbers
-from teachgrad.debugger.origins import producer_of
 from teachgrad.debugger.replay import Moment
-from teachgrad.debugger.rows import Row, note, row
-from teachgrad.debugger.stories import sent_by
+from teachgrad.debugger.replay.histories import sent_by
+from teachgrad.debugger.replay.numbers import brief, same_numbers
+from teachgrad.debugger.replay.origins import producer_of
 from teachgrad.debugger.text import shorten_path
+from teachgrad.debugger.trace import events
+from teachgrad.debugger.trace.values import Group, TensorValue, Value
+from teachgrad.debugger.views.describe import outcome_of, taken
+from teachgrad.debugger.views.rows import Row, note, row
 from teachgrad.debugger.views.tensors import Line, lines_of
-from teachgrad.recording import events
-from teachgrad.recording.values import Group, TensorValue, Value
 
 MAX_ENTRIES = 60
 
@@ -98,12 +98,12 @@ def _entries(moment: Moment) -> Iterator[Entry]:
                     f"from {names.tag(each.sender) or 'root'}", each.value, source=each.step - 1
                 )
             if span.first == span.last:
-                yield from _sent(moment, event.node, sent_by(moment.chapter.spans[event.id]))
+                yield from _sent(moment, event.node, sent_by(moment.segment.spans[event.id]))
         case events.Ran():
             yield _several("in", event.grads)
             yield from _sent(moment, event.node, event.sent)
         case events.Captured():
-            yield _several("taken", taken(moment.chapter, event))
+            yield _several("taken", taken(moment.segment, event))
         case events.Skipped() if moment.visit:
             yield _several("arrived", moment.visit.opening.grads)
             yield Entry("grad_output", None)
@@ -128,10 +128,10 @@ def _entries(moment: Moment) -> Iterator[Entry]:
 
 
 def _of_firing(moment: Moment, event: events.Firing) -> Iterator[Entry]:
-    chapter = moment.chapter
-    kind = chapter.kind_of_hook(event.hook)
+    segment = moment.segment
+    kind = segment.kind_of_hook(event.hook)
     arguments = kind.arguments(event)
-    given, left, how = outcome_of(chapter, chapter.spans[event.id])
+    given, left, how = outcome_of(segment, segment.spans[event.id])
     if kind.subject in arguments:  # first, as a small pane has room for little else
         yield Entry(kind.subject, arguments.pop(kind.subject))
     yield Entry("afterwards" if how == "mutated" else "returns", left if how else None, given)
@@ -139,6 +139,6 @@ def _of_firing(moment: Moment, event: events.Firing) -> Iterator[Entry]:
 
 
 def _sent(moment: Moment, node: int, sent: list[Value]) -> Iterator[Entry]:
-    story = moment.chapter.nodes.get(node)
-    for (target, _), value in story.along_edges(sent) if story else ():
+    history = moment.segment.nodes.get(node)
+    for (target, _), value in history.along_edges(sent) if history else ():
         yield Entry(f"to {moment.names.tag(target) or 'a leaf'}", value)

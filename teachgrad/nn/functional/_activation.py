@@ -2,19 +2,24 @@
 
 from typing import Any
 
-from teachgrad._errors import user_error, warn
-from teachgrad._tensor import Tensor
-from teachgrad.arrays import dtypes
-from teachgrad.arrays.reading import as_number
-from teachgrad.engine.op import Op
-from teachgrad.operators import activations, gated_activations, hard_activations, rectifiers
-from teachgrad.operators.activations import relu_, sigmoid, tanh, threshold_
-from teachgrad.operators.arguments import along_dims
-from teachgrad.operators.creation import zeros_like
-from teachgrad.operators.gated_activations import gelu, glu
-from teachgrad.operators.hard_activations import hardshrink, softshrink
-from teachgrad.operators.rectifiers import celu_, elu_, leaky_relu_, prelu, selu_
-from teachgrad.operators.soft_activations import logsigmoid, softplus
+from teachgrad.core.arrays import dtypes
+from teachgrad.core.arrays.reading import as_number
+from teachgrad.core.engine.op import Op
+from teachgrad.core.errors import user_error, warn
+from teachgrad.core.operators.arguments import along_dims
+from teachgrad.core.operators.creation.factories import zeros_like
+from teachgrad.core.operators.pointwise import (
+    activations,
+    gated_activations,
+    hard_activations,
+    rectifiers,
+)
+from teachgrad.core.operators.pointwise.activations import relu_, sigmoid, tanh, threshold_
+from teachgrad.core.operators.pointwise.gated_activations import gelu, glu
+from teachgrad.core.operators.pointwise.hard_activations import hardshrink, softshrink
+from teachgrad.core.operators.pointwise.rectifiers import celu_, elu_, leaky_relu_, prelu, selu_
+from teachgrad.core.operators.pointwise.soft_activations import logsigmoid, softplus
+from teachgrad.core.tensor import Tensor
 
 __all__ = [
     "celu",

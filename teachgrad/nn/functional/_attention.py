@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import math
 
-from teachgrad._errors import user_error
-from teachgrad._tensor import Tensor
-from teachgrad.arrays import dtypes
-from teachgrad.arrays.shapes import can_expand
-from teachgrad.nn.attention import SDPBackend, allowed_backends
-from teachgrad.nn.functional._dropout import dropout
-from teachgrad.nn.functional._spatial import check_tensor
-from teachgrad.operators.arithmetic import mul_scalar
-from teachgrad.operators.attention import (
+from teachgrad.core.arrays import dtypes
+from teachgrad.core.arrays.shapes import can_expand
+from teachgrad.core.errors import user_error
+from teachgrad.core.operators.layers.attention import (
     SafeSoftmaxBackward0,
     ScaledDotProductFlashAttentionForCpuBackward0,
 )
+from teachgrad.core.operators.pointwise.arithmetic import mul_scalar
+from teachgrad.core.tensor import Tensor
+from teachgrad.nn.attention import SDPBackend, allowed_backends
+from teachgrad.nn.functional._dropout import dropout
+from teachgrad.nn.functional._spatial import check_tensor
 
 __all__ = ["scaled_dot_product_attention"]
 

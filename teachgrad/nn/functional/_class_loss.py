@@ -4,9 +4,13 @@ from __future__ import annotations
 
 import math
 
-from teachgrad._errors import user_error, warn
-from teachgrad._tensor import Tensor
-from teachgrad.arrays import dtypes
+from teachgrad.core.arrays import dtypes
+from teachgrad.core.errors import user_error, warn
+from teachgrad.core.operators.layers import likelihood, losses
+from teachgrad.core.operators.layers.losses import Reduction
+from teachgrad.core.operators.pointwise.arithmetic import add_scalar, div_scalar, mul_scalar
+from teachgrad.core.operators.pointwise.exponential import xlogy
+from teachgrad.core.tensor import Tensor
 from teachgrad.nn.functional._loss_arguments import (
     as_reduction,
     check_dtype,
@@ -14,10 +18,6 @@ from teachgrad.nn.functional._loss_arguments import (
     reduced,
     reduction_name,
 )
-from teachgrad.operators import likelihood, losses
-from teachgrad.operators.arithmetic import add_scalar, div_scalar, mul_scalar
-from teachgrad.operators.exponential import xlogy
-from teachgrad.operators.losses import Reduction
 
 __all__ = ["cross_entropy", "kl_div", "nll_loss"]
 

@@ -6,11 +6,18 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from teachgrad._errors import user_error, warn
-from teachgrad._tensor import Tensor
-from teachgrad.arrays import Shape
-from teachgrad.arrays.shapes import as_int
-from teachgrad.arrays.windows import Window
+from teachgrad.core.arrays import Shape
+from teachgrad.core.arrays.shapes import as_int
+from teachgrad.core.arrays.windows import Window
+from teachgrad.core.errors import user_error, warn
+from teachgrad.core.operators.layers.convolution import (
+    Col2ImBackward0,
+    Convolution,
+    ConvolutionBackward0,
+    Im2ColBackward0,
+)
+from teachgrad.core.operators.layers.resampling import ConstantPadNdBackward0
+from teachgrad.core.tensor import Tensor
 from teachgrad.nn.functional._spatial import (
     Sizes,
     check_floating,
@@ -20,13 +27,6 @@ from teachgrad.nn.functional._spatial import (
     for_dims,
     per_dim,
 )
-from teachgrad.operators.convolution import (
-    Col2ImBackward0,
-    Convolution,
-    ConvolutionBackward0,
-    Im2ColBackward0,
-)
-from teachgrad.operators.resampling import ConstantPadNdBackward0
 
 __all__ = [
     "conv1d",

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from teachgrad._errors import user_error
-from teachgrad._tensor import Tensor, wrap
-from teachgrad.arrays.dtypes import dtype_of
-from teachgrad.arrays.promotion import result_type
-from teachgrad.arrays.shapes import Dims, broadcast_shape
+from teachgrad.core.arrays.dtypes import dtype_of
+from teachgrad.core.arrays.promotion import result_type
+from teachgrad.core.arrays.shapes import Dims, broadcast_shape
+from teachgrad.core.errors import user_error
+from teachgrad.core.operators.arguments import check_tensors
+from teachgrad.core.operators.pointwise.arithmetic import add_scalar, sub_scalar
+from teachgrad.core.tensor import Tensor, wrap
 from teachgrad.nn.functional._loss_arguments import as_reduction, reduced, reduction_name
-from teachgrad.operators.arguments import check_tensors
-from teachgrad.operators.arithmetic import add_scalar, sub_scalar
 
 __all__ = [
     "cosine_embedding_loss", "cosine_similarity", "margin_ranking_loss", "normalize",

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from teachgrad._errors import user_error, warn
-from teachgrad._tensor import Tensor
-from teachgrad.operators.arguments import check_tensors
-from teachgrad.operators.creation import empty_like
+from teachgrad.core.errors import user_error, warn
+from teachgrad.core.operators.arguments import check_tensors
+from teachgrad.core.operators.creation.factories import empty_like
+from teachgrad.core.tensor import Tensor
 
 __all__ = ["dropout", "dropout1d", "dropout2d", "dropout3d"]
 

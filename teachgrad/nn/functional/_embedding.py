@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from teachgrad._errors import unsupported, user_error
-from teachgrad._tensor import Tensor
-from teachgrad.arrays import dtypes
-from teachgrad.arrays.indices import extremes
-from teachgrad.engine.modes import no_grad
-from teachgrad.operators.arguments import check_tensors
-from teachgrad.operators.embedding import NO_PADDING, EmbeddingBackward0, check_rows
-from teachgrad.operators.patterns import arange
+from teachgrad.core.arrays import dtypes
+from teachgrad.core.arrays.indices import extremes
+from teachgrad.core.engine.modes import no_grad
+from teachgrad.core.errors import unsupported, user_error
+from teachgrad.core.operators.arguments import check_tensors
+from teachgrad.core.operators.creation.patterns import arange
+from teachgrad.core.operators.layers.embedding import NO_PADDING, EmbeddingBackward0, check_rows
+from teachgrad.core.tensor import Tensor
 
 __all__ = ["embedding", "one_hot"]
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import math
 
-from teachgrad._errors import user_error
-from teachgrad._tensor import Tensor
-from teachgrad.operators.arguments import check_tensors
-from teachgrad.operators.trilinear import TrilinearBackward0
+from teachgrad.core.errors import user_error
+from teachgrad.core.operators.arguments import check_tensors
+from teachgrad.core.operators.linalg.trilinear import TrilinearBackward0
+from teachgrad.core.tensor import Tensor
 
 __all__ = ["bilinear", "linear"]
 

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-from teachgrad._errors import user_error, warn
-from teachgrad._tensor import Tensor
-from teachgrad.arrays.indices import extremes
-from teachgrad.arrays.shapes import can_expand
+from teachgrad.core.arrays.indices import extremes
+from teachgrad.core.arrays.shapes import can_expand
+from teachgrad.core.errors import user_error, warn
+from teachgrad.core.operators.layers import losses
+from teachgrad.core.operators.layers.losses import Reduction
+from teachgrad.core.operators.views.dimensions import broadcast_tensors
+from teachgrad.core.tensor import Tensor
 from teachgrad.nn.functional._loss_arguments import (
     as_reduction,
     check_dtype,
@@ -13,9 +16,6 @@ from teachgrad.nn.functional._loss_arguments import (
     reduced,
     reduction_name,
 )
-from teachgrad.operators import losses
-from teachgrad.operators.dimensions import broadcast_tensors
-from teachgrad.operators.losses import Reduction
 
 __all__ = [
     "binary_cross_entropy", "binary_cross_entropy_with_logits", "huber_loss", "l1_loss",

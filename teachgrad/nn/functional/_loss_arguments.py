@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from teachgrad._errors import user_error, warn
-from teachgrad._tensor import Tensor
-from teachgrad.engine.modes import is_grad_enabled
-from teachgrad.operators.arguments import check_tensors
-from teachgrad.operators.losses import Reduction
+from teachgrad.core.engine.modes import is_grad_enabled
+from teachgrad.core.errors import user_error, warn
+from teachgrad.core.operators.arguments import check_tensors
+from teachgrad.core.operators.layers.losses import Reduction
+from teachgrad.core.tensor import Tensor
 
 _REDUCTIONS = {each.name.lower(): each for each in Reduction}
 

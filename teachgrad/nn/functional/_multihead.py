@@ -7,14 +7,14 @@ from __future__ import annotations
 
 import math
 
-from teachgrad._errors import user_error, warn
-from teachgrad._tensor import Tensor
-from teachgrad.arrays import Shape, dtypes
+from teachgrad.core.arrays import Shape, dtypes
+from teachgrad.core.errors import user_error, warn
+from teachgrad.core.operators.copies.joining import cat
+from teachgrad.core.tensor import Tensor
 from teachgrad.nn.functional._attention import as_scores, scaled_dot_product_attention
 from teachgrad.nn.functional._dropout import dropout
 from teachgrad.nn.functional._linear import linear
 from teachgrad.nn.functional._resizing import pad
-from teachgrad.operators.joining import cat
 
 __all__ = ["multi_head_attention_forward"]
 

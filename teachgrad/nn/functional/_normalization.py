@@ -13,22 +13,22 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from teachgrad._errors import user_error
-from teachgrad._tensor import Tensor
-from teachgrad.arrays import Shape, dtypes
-from teachgrad.arrays.formats import apparent_format
-from teachgrad.arrays.shapes import as_int, as_ints
-from teachgrad.engine.modes import state
-from teachgrad.nn.functional._pooling import avg_pool2d, avg_pool3d
-from teachgrad.nn.functional._resizing import pad
-from teachgrad.nn.functional._spatial import check_floating, check_tensor
-from teachgrad.operators.arithmetic import add_scalar
-from teachgrad.operators.normalization import (
+from teachgrad.core.arrays import Shape, dtypes
+from teachgrad.core.arrays.formats import apparent_format
+from teachgrad.core.arrays.shapes import as_int, as_ints
+from teachgrad.core.engine.modes import state
+from teachgrad.core.errors import user_error
+from teachgrad.core.operators.layers.normalization import (
     NativeBatchNormBackward0,
     NativeGroupNormBackward0,
     NativeLayerNormBackward0,
     Normalization,
 )
+from teachgrad.core.operators.pointwise.arithmetic import add_scalar
+from teachgrad.core.tensor import Tensor
+from teachgrad.nn.functional._pooling import avg_pool2d, avg_pool3d
+from teachgrad.nn.functional._resizing import pad
+from teachgrad.nn.functional._spatial import check_floating, check_tensor
 
 __all__ = [
     "batch_norm",

@@ -7,12 +7,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, TypeAlias
 
-from teachgrad._errors import user_error
-from teachgrad._tensor import Tensor
-from teachgrad.arrays import Shape, dtypes
-from teachgrad.arrays.indices import extremes
-from teachgrad.arrays.pooling import AdaptivePools, Pools, SlidingPools
-from teachgrad.arrays.windows import Window
+from teachgrad.core.arrays import Shape, dtypes
+from teachgrad.core.arrays.indices import extremes
+from teachgrad.core.arrays.pooling import AdaptivePools, Pools, SlidingPools
+from teachgrad.core.arrays.windows import Window
+from teachgrad.core.errors import user_error
+from teachgrad.core.operators.layers.pooling import ADAPTIVE_MAX_POOL, MAX_POOL, MAX_UNPOOL, MaxPool
+from teachgrad.core.operators.layers.resampling import ADAPTIVE_AVG_POOL, AVG_POOL
+from teachgrad.core.tensor import Tensor
 from teachgrad.nn.functional._spatial import (
     Sizes,
     check_floating,
@@ -22,8 +24,6 @@ from teachgrad.nn.functional._spatial import (
     for_dims,
     per_dim,
 )
-from teachgrad.operators.pooling import ADAPTIVE_MAX_POOL, MAX_POOL, MAX_UNPOOL, MaxPool
-from teachgrad.operators.resampling import ADAPTIVE_AVG_POOL, AVG_POOL
 
 __all__ = [
     "adaptive_avg_pool1d",

@@ -8,9 +8,9 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeAlias
 
-from teachgrad._tensor import Tensor
+from teachgrad.core.operators.copies.joining import cat, stack
+from teachgrad.core.tensor import Tensor
 from teachgrad.nn.functional._linear import linear
-from teachgrad.operators.joining import cat, stack
 
 State: TypeAlias = tuple[Tensor, ...]  # (hidden,), or for an LSTM (hidden, cell)
 

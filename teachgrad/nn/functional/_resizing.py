@@ -6,15 +6,12 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from teachgrad._errors import unsupported, user_error, warn
-from teachgrad._tensor import Tensor
-from teachgrad.arrays import Shape, dtypes
-from teachgrad.arrays.borders import Reflection, Replication, margins, padded_size
-from teachgrad.arrays.interpolation import Antialiased, Blended, Nearest
-from teachgrad.arrays.shapes import as_ints
-from teachgrad.nn.functional import _pooling
-from teachgrad.nn.functional._spatial import Sizes, check_floating, check_not_empty, check_tensor
-from teachgrad.operators.resampling import (
+from teachgrad.core.arrays import Shape, dtypes
+from teachgrad.core.arrays.borders import Reflection, Replication, margins, padded_size
+from teachgrad.core.arrays.interpolation import Antialiased, Blended, Nearest
+from teachgrad.core.arrays.shapes import as_ints
+from teachgrad.core.errors import unsupported, user_error, warn
+from teachgrad.core.operators.layers.resampling import (
     PAD,
     UPSAMPLE,
     UPSAMPLE_ANTIALIASED,
@@ -22,6 +19,9 @@ from teachgrad.operators.resampling import (
     PixelShuffleBackward0,
     PixelUnshuffleBackward0,
 )
+from teachgrad.core.tensor import Tensor
+from teachgrad.nn.functional import _pooling
+from teachgrad.nn.functional._spatial import Sizes, check_floating, check_not_empty, check_tensor
 
 __all__ = ["interpolate", "pad", "pixel_shuffle", "pixel_unshuffle", "upsample"]
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
-from teachgrad._errors import user_error
-from teachgrad._tensor import Tensor
-from teachgrad.arrays import Shape
-from teachgrad.arrays.shapes import as_int, as_ints
+from teachgrad.core.arrays import Shape
+from teachgrad.core.arrays.shapes import as_int, as_ints
+from teachgrad.core.errors import user_error
+from teachgrad.core.tensor import Tensor
 
 Sizes: TypeAlias = int | Sequence[int]  # one for all spatial dimensions, or one for each
 

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from teachgrad.arrays import Shape, dtypes
-from teachgrad.arrays.devices import Device
+from teachgrad.core.arrays import Shape, dtypes
+from teachgrad.core.arrays.devices import Device
+from teachgrad.core.operators.creation.factories import empty
 from teachgrad.nn import init
 from teachgrad.nn.modules.module import Module
 from teachgrad.nn.parameter import Parameter
-from teachgrad.operators.creation import empty
 
 
 class Affine(Module):

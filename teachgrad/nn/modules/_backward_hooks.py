@@ -13,13 +13,13 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from teachgrad import _watch
-from teachgrad._errors import user_error, warn
-from teachgrad._tensor import Tensor
 from teachgrad.autograd.function import Function, FunctionCtx
-from teachgrad.engine.hooks import Hook
-from teachgrad.engine.modes import state
-from teachgrad.engine.node import Grads, Node
+from teachgrad.core import observer
+from teachgrad.core.engine.hooks import Hook
+from teachgrad.core.engine.modes import state
+from teachgrad.core.engine.node import Grads, Node
+from teachgrad.core.errors import user_error, warn
+from teachgrad.core.tensor import Tensor
 
 if TYPE_CHECKING:
     from teachgrad.nn.modules.module import Module
@@ -79,8 +79,8 @@ class BackwardHooks:
         self.has_input_wrapper = node is not None
         if node is not None:
             node.register_hook(self.run_full_hooks)
-            if _watch.probe:
-                _watch.probe.modules.wrapped(node, "input", self.module, self.full_hooks)
+            if observer.active:
+                observer.active.modules.wrapped(node, "input", self.module, self.full_hooks)
         return args
 
     def wrap_outputs(self, result: Any) -> Any:
@@ -95,9 +95,9 @@ class BackwardHooks:
         outputs, node = _wrap(outputs, self.outputs)
         if node is not None:
             node.register_hook(self.run_pre_hooks)
-            if _watch.probe:
+            if observer.active:
                 hooks = self.pre_hooks + ([] if self.has_input_wrapper else self.full_hooks)
-                _watch.probe.modules.wrapped(node, "output", self.module, hooks)
+                observer.active.modules.wrapped(node, "output", self.module, hooks)
         return outputs if isinstance(result, tuple) else outputs[0]
 
     def run_pre_hooks(self, sent: Grads, arrived: Grads) -> Grads:
@@ -114,8 +114,8 @@ class BackwardHooks:
     def run_full_hooks(self, sent: Grads, arrived: Grads) -> Grads | None:
         """The input wrapper's post-hook."""
         if self.grad_output is None:  # the output was not crossed (`full-hook-in-second-pass`)
-            if _watch.probe:
-                _watch.probe.hooks.skipped(self.full_hooks)
+            if observer.active:
+                observer.active.hooks.skipped(self.full_hooks)
             return None
         grad_input: Sequence[Any] = self.inputs.spread(sent)
         for hook in self.full_hooks:  # `full-hook-replaces`

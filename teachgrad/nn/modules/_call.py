@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from teachgrad import _watch
-from teachgrad._errors import user_error, warn
-from teachgrad.engine.hooks import Hook
+from teachgrad.core import observer
+from teachgrad.core.engine.hooks import Hook
+from teachgrad.core.errors import user_error, warn
 from teachgrad.nn.modules._backward_hooks import BackwardHooks, attach_legacy_hooks
 
 if TYPE_CHECKING:
@@ -38,8 +38,8 @@ class HookedCall:
                 self._fire_pre_hook(hook, with_kwargs)
             if wrappers:
                 self.args = wrappers.wrap_inputs(self.args)
-            if _watch.probe:
-                _watch.probe.modules.forward_starting(self.args, self.kwargs)
+            if observer.active:
+                observer.active.modules.forward_starting(self.args, self.kwargs)
             self.output = module.forward(*self.args, **self.kwargs)  # 2. forward
             for hook, with_kwargs, _ in module._list_forward_hooks():  # 3. forward hooks
                 self._fire_hook(hook, with_kwargs)

@@ -6,8 +6,8 @@ import operator
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from teachgrad._errors import user_error
-from teachgrad._tensor import Tensor
+from teachgrad.core.errors import user_error
+from teachgrad.core.tensor import Tensor
 
 
 def position_of(index: int, length: int) -> int:

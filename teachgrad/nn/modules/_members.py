@@ -6,15 +6,14 @@ from collections import OrderedDict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar, cast
 
-from teachgrad import _watch
-from teachgrad._errors import user_error
-from teachgrad._tensor import Tensor
-from teachgrad.engine.hooks import HookFunction, HookTable, RemovableHandle, add_hook, snapshot
+from teachgrad.core import observer
+from teachgrad.core.engine.hooks import HookFunction, HookTable, RemovableHandle, add_hook, snapshot
+from teachgrad.core.errors import user_error
+from teachgrad.core.tensor import Tensor
 from teachgrad.nn.parameter import Buffer, Parameter
 
 if TYPE_CHECKING:
     from teachgrad.nn.modules.module import Module
-    from teachgrad.recording.kinds import HookKind
 
 T = TypeVar("T")
 Role: TypeAlias = Literal["parameter", "buffer", "module"]
@@ -23,7 +22,7 @@ _global_parameter_registration_hooks: HookTable = OrderedDict()
 _global_buffer_registration_hooks: HookTable = OrderedDict()
 _global_module_registration_hooks: HookTable = OrderedDict()
 
-_REGISTRATION: dict[Role, tuple[HookKind, HookTable]] = {
+_REGISTRATION: dict[Role, tuple[str, HookTable]] = {
     "parameter": ("parameter_registration", _global_parameter_registration_hooks),
     "buffer": ("buffer_registration", _global_buffer_registration_hooks),
     "module": ("module_registration", _global_module_registration_hooks),
@@ -93,8 +92,8 @@ class Members:
                 if returned is not None:  # never a truth test (`registration-is-not-none`)
                     value = returned
         self._table(role)[name] = value
-        if _watch.probe:
-            _watch.probe.modules.assigned(cast("Module", self), role, name, value)
+        if observer.active:
+            observer.active.modules.assigned(cast("Module", self), role, name, value)
 
     def _table(self, role: Role) -> dict[str, Any]:
         table: dict[str, Any] | None = vars(self).get(f"_{role}s")
@@ -161,8 +160,8 @@ class Members:
             return
         del self._table(role)[name]
         self._non_persistent_buffers_set.discard(name)
-        if _watch.probe:
-            _watch.probe.modules.assigned(cast("Module", self), role, name, None)
+        if observer.active:
+            observer.active.modules.assigned(cast("Module", self), role, name, None)
 
     def __dir__(self) -> list[str]:
         names = {*super().__dir__(), *self._parameters, *self._buffers, *self._modules}

@@ -8,8 +8,8 @@ from collections import OrderedDict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Self
 
-from teachgrad._errors import user_error
-from teachgrad._tensor import Tensor
+from teachgrad.core.errors import user_error
+from teachgrad.core.tensor import Tensor
 from teachgrad.nn.modules._entries import items_of, pairs_of, position_of
 from teachgrad.nn.modules.module import Module
 from teachgrad.nn.parameter import Buffer, Parameter

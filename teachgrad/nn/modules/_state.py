@@ -6,9 +6,7 @@ from collections import OrderedDict
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from teachgrad._errors import user_error
-from teachgrad._tensor import Tensor, wrap
-from teachgrad.engine.hooks import (
+from teachgrad.core.engine.hooks import (
     Hook,
     HookFunction,
     HookTable,
@@ -16,7 +14,9 @@ from teachgrad.engine.hooks import (
     add_hook,
     snapshot,
 )
-from teachgrad.engine.modes import no_grad
+from teachgrad.core.engine.modes import no_grad
+from teachgrad.core.errors import user_error
+from teachgrad.core.tensor import Tensor, wrap
 from teachgrad.nn.modules._members import Members
 from teachgrad.nn.parameter import Parameter
 

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, Self
 
-from teachgrad._errors import user_error
-from teachgrad._tensor import Tensor
-from teachgrad.arrays import dtypes, formats
-from teachgrad.arrays.devices import Device
-from teachgrad.engine.modes import no_grad
+from teachgrad.core.arrays import dtypes, formats
+from teachgrad.core.arrays.devices import Device
+from teachgrad.core.engine.modes import no_grad
+from teachgrad.core.errors import user_error
+from teachgrad.core.operators.copies.copying import parse_to
+from teachgrad.core.tensor import Tensor
 from teachgrad.nn.modules._members import Members
-from teachgrad.operators.copying import parse_to
 
 
 def clear_grad(tensor: Tensor, set_to_none: bool) -> None:

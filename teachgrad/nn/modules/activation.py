@@ -2,15 +2,15 @@
 
 from typing import ClassVar
 
-from teachgrad._errors import user_error
-from teachgrad._tensor import Tensor
-from teachgrad.arrays import dtypes
-from teachgrad.arrays.devices import Device
-from teachgrad.engine.modes import no_grad
+from teachgrad.core.arrays import dtypes
+from teachgrad.core.arrays.devices import Device
+from teachgrad.core.engine.modes import no_grad
+from teachgrad.core.errors import user_error
+from teachgrad.core.operators.creation.factories import zeros
+from teachgrad.core.tensor import Tensor
 from teachgrad.nn import functional as F
 from teachgrad.nn.modules.module import Module
 from teachgrad.nn.parameter import Parameter
-from teachgrad.operators.creation import zeros
 
 __all__ = [
     "CELU",

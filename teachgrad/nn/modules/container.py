@@ -8,7 +8,7 @@ from collections import OrderedDict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Self, cast, overload
 
-from teachgrad._errors import user_error
+from teachgrad.core.errors import user_error
 from teachgrad.nn.modules._entries import items_of, pairs_of, position_of
 from teachgrad.nn.modules._parameter_containers import ParameterDict, ParameterList
 from teachgrad.nn.modules.module import Module

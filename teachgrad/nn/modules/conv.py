@@ -6,11 +6,12 @@ import math
 from collections.abc import Sequence
 from typing import ClassVar
 
-from teachgrad._errors import user_error
-from teachgrad._tensor import Tensor
-from teachgrad.arrays import Shape, dtypes
-from teachgrad.arrays.devices import Device
-from teachgrad.arrays.windows import Window
+from teachgrad.core.arrays import Shape, dtypes
+from teachgrad.core.arrays.devices import Device
+from teachgrad.core.arrays.windows import Window
+from teachgrad.core.errors import user_error
+from teachgrad.core.operators.creation.factories import empty
+from teachgrad.core.tensor import Tensor
 from teachgrad.nn import functional as F
 from teachgrad.nn import init
 from teachgrad.nn.functional._conv import check_padding_name, convolution, same_padding
@@ -18,7 +19,6 @@ from teachgrad.nn.functional._spatial import Sizes, per_dim
 from teachgrad.nn.modules.module import Module
 from teachgrad.nn.modules.utils import _settings, _tuple_of
 from teachgrad.nn.parameter import Parameter
-from teachgrad.operators.creation import empty
 
 __all__ = ["Conv1d", "Conv2d", "Conv3d", "ConvTranspose1d", "ConvTranspose2d", "ConvTranspose3d"]
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from teachgrad._errors import user_error
-from teachgrad._tensor import Tensor
+from teachgrad.core.errors import user_error
+from teachgrad.core.tensor import Tensor
 from teachgrad.nn.modules.module import Module
 
 __all__ = ["Flatten", "Unflatten"]

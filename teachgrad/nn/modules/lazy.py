@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any, ClassVar
 
-from teachgrad._errors import user_error
-from teachgrad._tensor import Tensor
-from teachgrad.arrays import Shape, dtypes
-from teachgrad.arrays.devices import Device
+from teachgrad.core.arrays import Shape, dtypes
+from teachgrad.core.arrays.devices import Device
+from teachgrad.core.errors import user_error
+from teachgrad.core.tensor import Tensor
 from teachgrad.nn.modules.batchnorm import BatchNorm1d, BatchNorm2d
 from teachgrad.nn.modules.conv import Conv1d, Conv2d
 from teachgrad.nn.modules.linear import Linear

@@ -5,15 +5,15 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from teachgrad._errors import user_error
-from teachgrad._tensor import Tensor
-from teachgrad.arrays import dtypes
-from teachgrad.arrays.devices import Device
+from teachgrad.core.arrays import dtypes
+from teachgrad.core.arrays.devices import Device
+from teachgrad.core.errors import user_error
+from teachgrad.core.operators.creation.factories import empty
+from teachgrad.core.tensor import Tensor
 from teachgrad.nn import functional as F
 from teachgrad.nn import init
 from teachgrad.nn.modules.module import Module
 from teachgrad.nn.parameter import Parameter
-from teachgrad.operators.creation import empty
 
 __all__ = ["Bilinear", "Identity", "Linear"]
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from teachgrad._errors import user_error
-from teachgrad._tensor import Tensor
+from teachgrad.core.errors import user_error
+from teachgrad.core.tensor import Tensor
 from teachgrad.nn import functional as F
 from teachgrad.nn.functional._loss_arguments import reduction_name
 from teachgrad.nn.modules.module import Module

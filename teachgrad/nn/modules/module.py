@@ -6,9 +6,8 @@ from collections import OrderedDict
 from collections.abc import Callable
 from typing import Any
 
-from teachgrad import _watch
-from teachgrad._errors import user_error
-from teachgrad.engine.hooks import (
+from teachgrad.core import observer
+from teachgrad.core.engine.hooks import (
     Hook,
     HookFunction,
     HookTable,
@@ -17,6 +16,7 @@ from teachgrad.engine.hooks import (
     reserve_keys,
     snapshot,
 )
+from teachgrad.core.errors import user_error
 from teachgrad.nn.modules._call import ForwardHook, HookedCall
 from teachgrad.nn.modules._members import (  # noqa: F401 (PyTorch has these here)
     _global_buffer_registration_hooks,
@@ -105,8 +105,8 @@ class Module(Tree, Stateful):
         own.update(training=True, _parameters={}, _buffers={}, _modules={})
         own.update(_non_persistent_buffers_set=set(), _is_full_backward_hook=None)
         own.update({name: OrderedDict() for name in _HOOK_TABLES})
-        if _watch.probe:
-            _watch.probe.modules.created(self)
+        if observer.active:
+            observer.active.modules.created(self)
         if self.call_super_init:
             super().__init__(*args, **kwargs)
 
@@ -127,8 +127,8 @@ class Module(Tree, Stateful):
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         """Run `forward` with its hooks. Calling `forward` yourself skips them (`forward-order`)."""
-        if _watch.probe:
-            return _watch.probe.modules.call(self, self._call_impl, args, kwargs)
+        if observer.active:
+            return observer.active.modules.call(self, self._call_impl, args, kwargs)
         return self._call_impl(*args, **kwargs)
 
     def _call_impl(self, /, *args: Any, **kwargs: Any) -> Any:

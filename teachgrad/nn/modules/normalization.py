@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from teachgrad._errors import user_error
-from teachgrad._tensor import Tensor
-from teachgrad.arrays import dtypes
-from teachgrad.arrays.devices import Device
+from teachgrad.core.arrays import dtypes
+from teachgrad.core.arrays.devices import Device
+from teachgrad.core.errors import user_error
+from teachgrad.core.tensor import Tensor
 from teachgrad.nn import functional as F
 from teachgrad.nn.functional._spatial import Sizes
 from teachgrad.nn.modules._affine import Affine

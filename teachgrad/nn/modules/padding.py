@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import ClassVar
 
-from teachgrad._tensor import Tensor
+from teachgrad.core.tensor import Tensor
 from teachgrad.nn import functional as F
 from teachgrad.nn.functional._spatial import Sizes
 from teachgrad.nn.modules.module import Module

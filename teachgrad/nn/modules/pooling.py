@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
-from teachgrad._tensor import Tensor
+from teachgrad.core.tensor import Tensor
 from teachgrad.nn import functional as F
 from teachgrad.nn.functional._pooling import OutputSize
 from teachgrad.nn.functional._spatial import Sizes

@@ -5,10 +5,11 @@ from __future__ import annotations
 from numbers import Real
 from typing import Any
 
-from teachgrad._errors import user_error, warn
-from teachgrad._tensor import Tensor
-from teachgrad.arrays import Shape, dtypes
-from teachgrad.arrays.devices import Device
+from teachgrad.core.arrays import Shape, dtypes
+from teachgrad.core.arrays.devices import Device
+from teachgrad.core.errors import user_error, warn
+from teachgrad.core.operators.copies.joining import cat, stack
+from teachgrad.core.tensor import Tensor
 from teachgrad.nn import functional as F
 from teachgrad.nn.functional._recurrence import (
     GATES,
@@ -23,7 +24,6 @@ from teachgrad.nn.modules._recurrent import Recurrent
 from teachgrad.nn.modules.rnn_cells import GRUCell, LSTMCell, RNNCell, RNNCellBase
 from teachgrad.nn.modules.utils import _settings
 from teachgrad.nn.utils.rnn import PackedSequence
-from teachgrad.operators.joining import cat, stack
 
 __all__ = ["GRU", "LSTM", "RNN", "GRUCell", "LSTMCell", "RNNBase", "RNNCell", "RNNCellBase"]
 

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from typing import Self
 
-from teachgrad._errors import unsupported, user_error
-from teachgrad._tensor import Tensor
-from teachgrad.arrays import dtypes
-from teachgrad.arrays.devices import Device
-from teachgrad.engine.modes import no_grad
+from teachgrad.core.arrays import dtypes
+from teachgrad.core.arrays.devices import Device
+from teachgrad.core.engine.modes import no_grad
+from teachgrad.core.errors import unsupported, user_error
+from teachgrad.core.operators.creation.factories import empty
+from teachgrad.core.tensor import Tensor
 from teachgrad.nn import functional as F
 from teachgrad.nn import init
 from teachgrad.nn.functional._embedding import padding_row
 from teachgrad.nn.modules.module import Module
 from teachgrad.nn.modules.utils import _settings
 from teachgrad.nn.parameter import Parameter
-from teachgrad.operators.creation import empty
 
 __all__ = ["Embedding"]
 

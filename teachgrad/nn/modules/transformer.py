@@ -7,11 +7,12 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from teachgrad._errors import user_error
-from teachgrad._tensor import Tensor
-from teachgrad.arrays import dtypes
-from teachgrad.arrays.devices import Device
-from teachgrad.engine.modes import state
+from teachgrad.core.arrays import dtypes
+from teachgrad.core.arrays.devices import Device
+from teachgrad.core.engine.modes import state
+from teachgrad.core.errors import user_error
+from teachgrad.core.operators.creation.factories import full
+from teachgrad.core.tensor import Tensor
 from teachgrad.nn import functional as F
 from teachgrad.nn import init
 from teachgrad.nn.functional._multihead import additive_masks
@@ -23,7 +24,6 @@ from teachgrad.nn.modules.transformer_layers import (
     TransformerDecoderLayer,
     TransformerEncoderLayer,
 )
-from teachgrad.operators.creation import full
 
 __all__ = [
     "Transformer",

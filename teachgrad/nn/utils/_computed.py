@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any, ClassVar
 
-from teachgrad._errors import user_error
-from teachgrad._tensor import Tensor
-from teachgrad.engine.hooks import RemovableHandle
-from teachgrad.engine.modes import no_grad
+from teachgrad.core.engine.hooks import RemovableHandle
+from teachgrad.core.engine.modes import no_grad
+from teachgrad.core.errors import user_error
+from teachgrad.core.tensor import Tensor
 from teachgrad.nn.modules.module import Module
 from teachgrad.nn.parameter import Parameter, is_lazy
 

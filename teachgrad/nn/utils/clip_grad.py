@@ -5,11 +5,11 @@ from __future__ import annotations
 import types
 from collections.abc import Iterable
 
-from teachgrad._errors import user_error, warn
-from teachgrad._tensor import Tensor
-from teachgrad.engine.modes import no_grad
-from teachgrad.operators.creation import zeros
-from teachgrad.operators.joining import stack
+from teachgrad.core.engine.modes import no_grad
+from teachgrad.core.errors import user_error, warn
+from teachgrad.core.operators.copies.joining import stack
+from teachgrad.core.operators.creation.factories import zeros
+from teachgrad.core.tensor import Tensor
 
 # `foreach` chooses between PyTorch's kernels for the same result. teachgrad has one.
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from teachgrad._errors import user_error
-from teachgrad._tensor import Tensor, wrap
-from teachgrad.operators.joining import cat
+from teachgrad.core.errors import user_error
+from teachgrad.core.operators.copies.joining import cat
+from teachgrad.core.tensor import Tensor, wrap
 
 
 def parameters_to_vector(parameters: Iterable[Tensor]) -> Tensor:

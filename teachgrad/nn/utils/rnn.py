@@ -14,11 +14,11 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple, Self
 
-from teachgrad._errors import user_error
-from teachgrad._tensor import Tensor
-from teachgrad.arrays import dtypes
-from teachgrad.operators.creation import as_tensor, tensor
-from teachgrad.operators.packing import PackPaddedSequenceBackward0
+from teachgrad.core.arrays import dtypes
+from teachgrad.core.errors import user_error
+from teachgrad.core.operators.creation.factories import as_tensor, tensor
+from teachgrad.core.operators.layers.packing import PackPaddedSequenceBackward0
+from teachgrad.core.tensor import Tensor
 
 __all__ = [
     "PackedSequence",

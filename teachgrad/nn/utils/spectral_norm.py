@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any, TypeVar
 
-from teachgrad._errors import user_error
-from teachgrad._tensor import Tensor, wrap
-from teachgrad.engine.modes import no_grad
+from teachgrad.core.engine.modes import no_grad
+from teachgrad.core.errors import user_error
+from teachgrad.core.tensor import Tensor, wrap
 from teachgrad.nn import functional as F
 from teachgrad.nn.modules.module import Module
 from teachgrad.nn.utils._computed import ComputedWeight

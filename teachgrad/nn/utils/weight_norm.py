@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import TypeVar
 
-from teachgrad._errors import warn
-from teachgrad._tensor import Tensor
+from teachgrad.core.errors import warn
+from teachgrad.core.operators.layers import weight_norm as operator
+from teachgrad.core.tensor import Tensor
 from teachgrad.nn.modules.module import Module
 from teachgrad.nn.parameter import Parameter
 from teachgrad.nn.utils._computed import ComputedWeight
-from teachgrad.operators import weight_norm as operator
 
 M = TypeVar("M", bound=Module)
 

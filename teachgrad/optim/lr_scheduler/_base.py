@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from teachgrad._errors import user_error, warn
-from teachgrad._tensor import Tensor
+from teachgrad.core.errors import user_error, warn
+from teachgrad.core.tensor import Tensor
 from teachgrad.optim.optimizer import Optimizer, StateDict
 
 

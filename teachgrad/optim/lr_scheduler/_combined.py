@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from teachgrad._errors import user_error
+from teachgrad.core.errors import user_error
 from teachgrad.optim.lr_scheduler._base import LRScheduler
 from teachgrad.optim.lr_scheduler._plateau import ReduceLROnPlateau
 from teachgrad.optim.optimizer import Optimizer, StateDict

@@ -7,7 +7,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from teachgrad._errors import user_error
+from teachgrad.core.errors import user_error
 from teachgrad.optim.lr_scheduler._base import LRScheduler, groups_of, per_group
 from teachgrad.optim.optimizer import Group, Optimizer
 

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeAlias
 
-from teachgrad._errors import user_error
+from teachgrad.core.errors import user_error
 from teachgrad.optim.lr_scheduler._base import LRScheduler, per_group
 from teachgrad.optim.optimizer import Optimizer, StateDict
 

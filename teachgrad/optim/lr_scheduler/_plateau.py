@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from typing import SupportsFloat
 
-from teachgrad._errors import user_error
+from teachgrad.core.errors import user_error
 from teachgrad.optim.lr_scheduler._base import LRScheduler, per_group, warn_of_epoch_argument
 from teachgrad.optim.optimizer import Optimizer
 

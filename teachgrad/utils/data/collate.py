@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from teachgrad._errors import user_error
-from teachgrad._functions import stack
-from teachgrad._tensor import Tensor
-from teachgrad.arrays import dtypes
-from teachgrad.operators.creation import as_tensor, tensor
+from teachgrad.core.arrays import dtypes
+from teachgrad.core.errors import user_error
+from teachgrad.core.functions import stack
+from teachgrad.core.operators.creation.factories import as_tensor, tensor
+from teachgrad.core.tensor import Tensor
 
 
 def default_collate(batch: Sequence[Any]) -> Any:

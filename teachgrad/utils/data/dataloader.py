@@ -8,8 +8,8 @@ from itertools import chain, cycle, islice
 from typing import Any, Generic, Self, TypeVar
 
 from teachgrad import cuda
-from teachgrad._errors import user_error, warn
-from teachgrad.operators.generator import Generator
+from teachgrad.core.errors import user_error, warn
+from teachgrad.core.operators.creation.generator import Generator
 from teachgrad.utils.data.collate import default_collate as default_collate
 from teachgrad.utils.data.collate import default_convert as default_convert
 from teachgrad.utils.data.dataset import IterableDataset, examples_at

@@ -8,10 +8,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, chain, pairwise
 from typing import Any, Generic, TypeVar
 
-from teachgrad._errors import user_error, warn
-from teachgrad._tensor import Tensor
-from teachgrad.operators.generator import Generator
-from teachgrad.operators.sampling import randperm
+from teachgrad.core.errors import user_error, warn
+from teachgrad.core.operators.creation.generator import Generator
+from teachgrad.core.operators.creation.sampling import randperm
+from teachgrad.core.tensor import Tensor
 
 T_co = TypeVar("T_co", covariant=True)
 

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator, Sequence, Sized
 from itertools import islice
 from typing import Any, Generic, TypeVar
 
-from teachgrad._errors import user_error
-from teachgrad._tensor import Tensor
-from teachgrad.arrays import dtypes
-from teachgrad.operators.creation import as_tensor, empty
-from teachgrad.operators.generator import Generator
-from teachgrad.operators.sampling import multinomial, randint, randperm
+from teachgrad.core.arrays import dtypes
+from teachgrad.core.errors import user_error
+from teachgrad.core.operators.creation.factories import as_tensor, empty
+from teachgrad.core.operators.creation.generator import Generator
+from teachgrad.core.operators.creation.sampling import multinomial, randint, randperm
+from teachgrad.core.tensor import Tensor
 
 T_co = TypeVar("T_co", covariant=True)
 

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from teachgrad.arrays.random import DEFAULT_STREAM, Stream
+from teachgrad.core.arrays.random import DEFAULT_STREAM, Stream
 
 T = TypeVar("T")
 

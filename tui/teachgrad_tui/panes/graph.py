@@ -7,12 +7,12 @@ from typing import ClassVar
 
 from textual.binding import BindingType
 
-from teachgrad.debugger.origins import turn_of
 from teachgrad.debugger.replay import Moment
-from teachgrad.debugger.rows import Row, note
+from teachgrad.debugger.replay.origins import turn_of
 from teachgrad.debugger.text import count
 from teachgrad.debugger.views.graph import Fold, structure_of
 from teachgrad.debugger.views.picture import Drawing, Drawn, draw
+from teachgrad.debugger.views.rows import Row, note
 from teachgrad_tui.keys import bound
 from teachgrad_tui.panes.pane import GoTo, Pane
 
@@ -89,7 +89,7 @@ class GraphPane(Pane):
         if box is None or self.moment is None:
             return
         node = box.members[-1].event.id
-        folds = structure_of(self.moment.chapter).folds.get(node, ())
+        folds = structure_of(self.moment.segment).folds.get(node, ())
         around = folds[: folds.index(box.unit)] if box.unit in folds else folds
         if around:
             self._set_open(around[-1], False, node)

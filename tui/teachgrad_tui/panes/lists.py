@@ -7,14 +7,14 @@ from collections.abc import Sequence
 from textual import work
 from textual.worker import get_current_worker
 
-from teachgrad.debugger.navigation import hooks_that_fired
 from teachgrad.debugger.replay import Moment, Replay
-from teachgrad.debugger.rows import Row, row
 from teachgrad.debugger.views.gradients import gradients, latest_pass
 from teachgrad.debugger.views.hooks import hooks
 from teachgrad.debugger.views.memory import memory
+from teachgrad.debugger.views.navigation import hooks_that_fired
 from teachgrad.debugger.views.order import ladder
 from teachgrad.debugger.views.output import output
+from teachgrad.debugger.views.rows import Row, row
 from teachgrad.debugger.views.scheduler import scheduler
 from teachgrad.debugger.views.values import values
 from teachgrad_tui.panes.pane import Pane
@@ -51,8 +51,8 @@ class HooksPane(Pane):
 
     def view(self, moment: Moment, width: int) -> Sequence[Row]:
         if self.replay.is_indexed and len(self.replay.file.extents) == 1:
-            return hooks(moment, ())  # this chapter is the whole run
-        if not self._asked and any(not hook.firings for hook in moment.chapter.hooks.values()):
+            return hooks(moment, ())  # this segment is the whole run
+        if not self._asked and any(not hook.firings for hook in moment.segment.hooks.values()):
             self._asked = True
             self._read_whole_run()
         return hooks(moment, self.ever_fired)
@@ -75,8 +75,10 @@ class GradientsPane(Pane):
     TITLE, KEY = "Gradients", "9"
 
     def view(self, moment: Moment, width: int) -> Sequence[Row]:
-        story = latest_pass(moment)
-        self.heading = f"Gradients · norms in pass {story.opening.number}" if story else "Gradients"
+        history = latest_pass(moment)
+        self.heading = (
+            f"Gradients · norms in pass {history.opening.number}" if history else "Gradients"
+        )
         return gradients(moment, width)
 
 

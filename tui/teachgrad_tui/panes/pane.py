@@ -16,8 +16,8 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from teachgrad.debugger.replay import Moment
-from teachgrad.debugger.rows import Row
 from teachgrad.debugger.text import printable
+from teachgrad.debugger.views.rows import Row
 from teachgrad_tui.keys import bound
 from teachgrad_tui.palette import styles
 

@@ -6,11 +6,11 @@ from collections.abc import Collection, Sequence
 
 from textual.message import Message
 
-from teachgrad.debugger.navigation import Breakpoint
 from teachgrad.debugger.replay import Moment
-from teachgrad.debugger.rows import Row, note
+from teachgrad.debugger.trace.events import Place
+from teachgrad.debugger.views.navigation import Breakpoint
+from teachgrad.debugger.views.rows import Row, note
 from teachgrad.debugger.views.source import source_line
-from teachgrad.recording.events import Place
 from teachgrad_tui.panes.pane import LazyRows, Pane
 
 
@@ -27,9 +27,9 @@ class SourcePane(Pane):
     place: Place | None = None
 
     def view(self, moment: Moment, width: int) -> Sequence[Row]:
-        chapter, syntax = moment.chapter, moment.chapter.syntax
-        recent = range(moment.step, max(chapter.first - 1, moment.step - 20), -1)
-        places = (Moment(chapter, step).place for step in recent)
+        segment, syntax = moment.segment, moment.segment.syntax
+        recent = range(moment.step, max(segment.first - 1, moment.step - 20), -1)
+        places = (Moment(segment, step).place for step in recent)
         place = self.place = next(filter(None, places), None)  # some steps have none of their own
         if place is None:
             return note("This step has no line of yours.")
@@ -52,7 +52,7 @@ class SourcePane(Pane):
         if self.moment is None or self.place is None:
             return None
         row = self.selected if row is None else row
-        path = self.moment.chapter.syntax.path(self.place[0])
+        path = self.moment.segment.syntax.path(self.place[0])
         return Breakpoint("line", path, self.place[1] if row is None else row + 1)
 
     def choose(self, row: int, column: int) -> None:

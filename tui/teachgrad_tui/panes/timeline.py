@@ -9,13 +9,13 @@ from typing import ClassVar
 
 from textual.binding import BindingType
 
-from teachgrad.debugger.chapter import Chapter
-from teachgrad.debugger.describe import describe
-from teachgrad.debugger.navigation import Quest
 from teachgrad.debugger.replay import Moment
-from teachgrad.debugger.rows import Piece, Row, row
+from teachgrad.debugger.replay.segment import Segment
 from teachgrad.debugger.text import shorten, shorten_path
-from teachgrad.recording import events
+from teachgrad.debugger.trace import events
+from teachgrad.debugger.views.describe import describe
+from teachgrad.debugger.views.navigation import Search
+from teachgrad.debugger.views.rows import Piece, Row, row
 from teachgrad_tui.keys import bound
 from teachgrad_tui.panes.pane import LazyRows, Pane
 
@@ -24,9 +24,9 @@ MIN_NAME = 16
 
 
 @functools.lru_cache(2)
-def _passing(chapter: Chapter, only: Quest) -> list[int]:
-    steps = range(chapter.first, chapter.last + 1)
-    return [step for step in steps if only.matches(Moment(chapter, step))]
+def _passing(segment: Segment, only: Search) -> list[int]:
+    steps = range(segment.first, segment.last + 1)
+    return [step for step in steps if only.matches(Moment(segment, step))]
 
 
 class TimelinePane(Pane):
@@ -36,26 +36,26 @@ class TimelinePane(Pane):
         bound("up,k", "screen.over(-1)"),
         bound("enter", "screen.origins"),
     ]
-    only: Quest | None = None
+    only: Search | None = None
     _here = 0
 
     def view(self, moment: Moment, width: int) -> Sequence[Row]:
-        chapter = moment.chapter
-        steps: Sequence[int] = range(chapter.first, chapter.last + 1)
+        segment = moment.segment
+        steps: Sequence[int] = range(segment.first, segment.last + 1)
         if self.only:
-            steps = sorted({*_passing(chapter, self.only), moment.step})
+            steps = sorted({*_passing(segment, self.only), moment.step})
         self.heading = f"Timeline · only {self.only.title}" if self.only else "Timeline"
-        way_back = row(("⋯ earlier steps", "faint"), target=chapter.first - 1)
-        earlier = [way_back] if chapter.first > 1 else []
-        goes_on = not isinstance(chapter.steps[-1], events.Exit)
-        later = [row(("⋯", "faint"), target=chapter.last + 1)] if goes_on else []
+        way_back = row(("⋯ earlier steps", "faint"), target=segment.first - 1)
+        earlier = [way_back] if segment.first > 1 else []
+        goes_on = not isinstance(segment.steps[-1], events.Exit)
+        later = [row(("⋯", "faint"), target=segment.last + 1)] if goes_on else []
         self._here = len(earlier) + bisect.bisect_left(steps, moment.step)
 
         def make(index: int) -> Row:
             at = index - len(earlier)
             if not 0 <= at < len(steps):
                 return earlier[0] if at < 0 else later[0]
-            return _row_of(Moment(chapter, steps[at]), steps[at] == moment.step, width)
+            return _row_of(Moment(segment, steps[at]), steps[at] == moment.step, width)
 
         return LazyRows(len(earlier) + len(steps) + len(later), make)
 
@@ -65,15 +65,15 @@ class TimelinePane(Pane):
 
 def _row_of(moment: Moment, current: bool, width: int) -> Row:
     """A pass draws a double line down its steps, so that a nested one shows."""
-    around = moment.chapter.spans.get(moment.event.span)
+    around = moment.segment.spans.get(moment.event.span)
     spans = reversed(list(around.outwards())) if around else iter(())
     guides = ["║" if isinstance(span.opening, events.Pass) else "│" for span in spans]
     if len(guides) > MAX_GUIDES:
         guides[:-MAX_GUIDES] = ["…"]
     gap = " " if width >= 50 else ""
-    number = f"{moment.step:>{len(str(moment.chapter.last))}} " if width >= 50 else ""
+    number = f"{moment.step:>{len(str(moment.segment.last))}} " if width >= 50 else ""
     margin = number + "".join(guide + gap for guide in guides)
-    pieces = _squeezed(describe(moment.chapter, moment.event).pieces, width - len(margin) - 1)
+    pieces = _squeezed(describe(moment.segment, moment.event).pieces, width - len(margin) - 1)
     return row(
         "▶" if current else " ", (margin, "faint"), *pieces, target=moment.step, current=current
     )

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 
 from teachgrad.debugger.explain import explain
 from teachgrad.debugger.replay import Moment
-from teachgrad.debugger.rows import Row, paragraph, row
 from teachgrad.debugger.rules import RULES
+from teachgrad.debugger.views.rows import Row, paragraph, row
 from teachgrad_tui.findings import rows_of
 from teachgrad_tui.panes.pane import Pane
 
 if TYPE_CHECKING:
-    from teachgrad.debugger.diagnose import Finding
+    from teachgrad.debugger.why import Finding
 
 
 class WhyPane(Pane):

@@ -1,0 +1,19 @@
+"""Choosing between a value and zero, which is most of what the gradient of a kink does."""
+
+from teachgrad.core.arrays.backend import Array, xp
+
+
+def zero_unless(keep: Array, values: Array) -> Array:
+    """`where(keep, values, 0)`, several times faster: it has no branch to mispredict.
+
+    `values * keep` would turn an infinity into NaN. Multiplying the bits as integers does not.
+    """
+    bits = xp(values).asarray(values).view(f"i{values.itemsize}")
+    return xp(values).asarray(bits * keep).view(values.dtype)
+
+
+def choose(condition: Array, first: Array, second: Array) -> Array:
+    """`where(condition, first, second)` for two arrays of one type, by the same trick."""
+    module, integers = xp(first), f"i{first.itemsize}"
+    a, b = module.asarray(first).view(integers), module.asarray(second).view(integers)
+    return module.asarray(b ^ ((a ^ b) * condition)).view(first.dtype)  # b ^ a ^ b is a

@@ -1,0 +1,1 @@
+"""Operations that move elements into new memory, and compute nothing."""

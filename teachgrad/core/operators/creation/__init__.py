@@ -1,0 +1,1 @@
+"""New tensors: from data, patterns or random numbers."""

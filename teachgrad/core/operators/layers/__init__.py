@@ -1,0 +1,1 @@
+"""The fused operations behind the layers and losses of `nn`."""

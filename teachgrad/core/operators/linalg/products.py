@@ -1,0 +1,285 @@
+"""Products of matrices and vectors of a fixed rank. matmul.py chooses among them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from teachgrad.core.arrays import Array, Number, Shape, xp
+from teachgrad.core.arrays.layout import strides_of
+from teachgrad.core.arrays.shapes import can_expand
+from teachgrad.core.engine.op import Op
+from teachgrad.core.errors import user_error
+from teachgrad.core.operators.arguments import NUMBERS, check_kind, check_tensors
+from teachgrad.core.operators.pointwise.arithmetic import scaled
+
+if TYPE_CHECKING:
+    from teachgrad.core.tensor import Tensor
+
+__all__ = ["addmm", "addmv", "baddbmm", "bmm", "dot", "ger", "mm", "mv", "outer", "vdot"]
+
+
+def _product(name: str, a: Array, b: Array, ranks: tuple[int, int]) -> Array:
+    """`a @ b` with none of NumPy's leniency: no promotion, and no broadcasting."""
+    if (a.ndim, b.ndim) != ranks:
+        raise user_error(
+            RuntimeError,
+            f"{name}() expects a {ranks[0]}-D and a {ranks[1]}-D tensor, but got shapes "
+            f"{list(a.shape)} and {list(b.shape)}.",
+            fix="use `@`, which takes vectors, matrices and batches of them.",
+        )
+    if a.shape[-1] != b.shape[-min(b.ndim, 2)] or a.shape[:-2] != b.shape[:-2]:
+        left, right = ("x".join(map(str, each.shape)) for each in (a, b))
+        raise user_error(
+            RuntimeError,
+            f"mat1 and mat2 shapes cannot be multiplied ({left} and {right}).",
+            fix="the first needs as many columns as the second has rows"
+            + (", in batches of one size." if a.ndim > 2 else "."),
+        )
+    if a.dtype != b.dtype:
+        raise user_error(
+            RuntimeError,
+            f"mat1 and mat2 must have the same dtype, but got {a.dtype} and {b.dtype}.",
+            fix="convert with `.float()`. Data that comes from NumPy is often float64.",
+        )
+    check_kind(name, a.dtype, NUMBERS)
+    if a.dtype.char == "e":  # BLAS has no float16, and NumPy's own loop is many times slower
+        return _product(name, a.astype("float32"), b.astype("float32"), ranks).astype(a.dtype)
+    return xp(a).ascontiguousarray(a @ b) if a.ndim > 2 else a @ b
+
+
+def _add_to(product: Array, input: Array, beta: Number, alpha: Number) -> Array:
+    """`beta * input + alpha * product`, written over `product`."""
+    if input.dtype != product.dtype:
+        raise user_error(
+            RuntimeError,
+            f"The tensor to add and the matrices must have the same dtype, but got {input.dtype} "
+            f"and {product.dtype}.",
+        )
+    if input.shape != product.shape[1:] and not can_expand(input.shape, product.shape):
+        raise user_error(
+            RuntimeError,
+            f"The expanded size of the tensor must match the existing size: {list(input.shape)} "
+            f"cannot be added to a product of shape {list(product.shape)}.",
+        )
+    if alpha != 1:
+        product *= product.dtype.type(alpha)
+    if beta != 0:  # otherwise even a NaN in `input` is ignored
+        product += input if beta == 1 else input * product.dtype.type(beta)
+    return product
+
+
+class MatrixProduct(Op):
+    """Gives each matrix a gradient that lies in memory as the matrix does.
+
+    `Linear` multiplies by `weight.t()`. If that gradient is made transposed too, the one that
+    reaches `weight` is contiguous, and need not be copied.
+    """
+
+    def _keep_arguments(self, args: Sequence[Any], in_place: bool) -> None:
+        super()._keep_arguments(args, in_place)
+        left, right = self._recipe.inputs[-2:]
+        self._strides = strides_of(args[left]._array), strides_of(args[right]._array)
+
+    def _for_left(self, grad: Tensor, right: Tensor) -> Tensor:
+        if self._strides[0] == (1, len(grad)):
+            return mm(right, grad.t()).t()
+        return mm(grad, right.t())
+
+    def _for_right(self, grad: Tensor, left: Tensor) -> Tensor:
+        if self._strides[1] == (1, left.shape[1]):
+            return mm(grad.t(), left).t()
+        return mm(left.t(), grad)
+
+    @property
+    def _saved_mat2_sym_strides(self) -> Shape:
+        return self._strides[1]
+
+
+class MmBackward0(MatrixProduct):
+    saves = ("input_shape", "mat2_shape")
+
+    @staticmethod
+    def forward(input: Array, mat2: Array) -> Array:
+        return _product("mm", input, mat2, (2, 2))
+
+    def d_input(self, grad: Tensor, mat2: Tensor) -> Tensor:
+        return self._for_left(grad, mat2)
+
+    def d_mat2(self, grad: Tensor, input: Tensor) -> Tensor:
+        return self._for_right(grad, input)
+
+    @property
+    def _saved_self_sym_strides(self) -> Shape:
+        return self._strides[0]
+
+
+def mm(input: Tensor, mat2: Tensor) -> Tensor:
+    check_tensors("mm", input=input, mat2=mat2)
+    return MmBackward0.apply(input, mat2)
+
+
+class AddsProduct(Op):
+    """`beta * input + alpha * product`"""
+
+    def d_input(self, grad: Tensor, beta: Number) -> Tensor:
+        return scaled(grad, beta)
+
+
+class AddmmBackward0(AddsProduct, MatrixProduct):
+    saves = ("mat1_shape", "mat2_shape")
+
+    @staticmethod
+    def forward(input: Array, mat1: Array, mat2: Array, beta: Number, alpha: Number) -> Array:
+        return _add_to(_product("addmm", mat1, mat2, (2, 2)), input, beta, alpha)
+
+    def d_mat1(self, grad: Tensor, mat2: Tensor, alpha: Number) -> Tensor:
+        return scaled(self._for_left(grad, mat2), alpha)
+
+    def d_mat2(self, grad: Tensor, mat1: Tensor, alpha: Number) -> Tensor:
+        return scaled(self._for_right(grad, mat1), alpha)
+
+    @property
+    def _saved_mat1_sym_strides(self) -> Shape:
+        return self._strides[0]
+
+
+def addmm(
+    input: Tensor, mat1: Tensor, mat2: Tensor, *, beta: Number = 1, alpha: Number = 1
+) -> Tensor:
+    check_tensors("addmm", input=input, mat1=mat1, mat2=mat2)
+    return AddmmBackward0.apply(input, mat1, mat2, beta, alpha)
+
+
+def addmm_(
+    input: Tensor, mat1: Tensor, mat2: Tensor, *, beta: Number = 1, alpha: Number = 1
+) -> Tensor:
+    check_tensors("addmm_", mat1=mat1, mat2=mat2)
+    return AddmmBackward0.apply_(input, mat1, mat2, beta, alpha)
+
+
+class BmmBackward0(Op):
+    @staticmethod
+    def forward(input: Array, mat2: Array) -> Array:
+        return _product("bmm", input, mat2, (3, 3))
+
+    def d_input(self, grad: Tensor, mat2: Tensor) -> Tensor:
+        return bmm(grad, mat2.transpose(1, 2))
+
+    def d_mat2(self, grad: Tensor, input: Tensor) -> Tensor:
+        return bmm(input.transpose(1, 2), grad)
+
+
+def bmm(input: Tensor, mat2: Tensor) -> Tensor:
+    check_tensors("bmm", input=input, mat2=mat2)
+    return BmmBackward0.apply(input, mat2)
+
+
+class BaddbmmBackward0(AddsProduct):
+    @staticmethod
+    def forward(input: Array, batch1: Array, batch2: Array, beta: Number, alpha: Number) -> Array:
+        return _add_to(_product("baddbmm", batch1, batch2, (3, 3)), input, beta, alpha)
+
+    def d_batch1(self, grad: Tensor, batch2: Tensor, alpha: Number) -> Tensor:
+        return scaled(bmm(grad, batch2.transpose(1, 2)), alpha)
+
+    def d_batch2(self, grad: Tensor, batch1: Tensor, alpha: Number) -> Tensor:
+        return scaled(bmm(batch1.transpose(1, 2), grad), alpha)
+
+
+def baddbmm(
+    input: Tensor, batch1: Tensor, batch2: Tensor, *, beta: Number = 1, alpha: Number = 1
+) -> Tensor:
+    check_tensors("baddbmm", input=input, batch1=batch1, batch2=batch2)
+    return BaddbmmBackward0.apply(input, batch1, batch2, beta, alpha)
+
+
+def baddbmm_(
+    input: Tensor, batch1: Tensor, batch2: Tensor, *, beta: Number = 1, alpha: Number = 1
+) -> Tensor:
+    check_tensors("baddbmm_", batch1=batch1, batch2=batch2)
+    return BaddbmmBackward0.apply_(input, batch1, batch2, beta, alpha)
+
+
+class MvBackward0(Op):
+    @staticmethod
+    def forward(input: Array, vec: Array) -> Array:
+        return _product("mv", input, vec, (2, 1))
+
+    def d_input(self, grad: Tensor, vec: Tensor) -> Tensor:
+        return outer(grad, vec)
+
+    def d_vec(self, grad: Tensor, input: Tensor) -> Tensor:
+        return mv(input.t(), grad)
+
+
+def mv(input: Tensor, vec: Tensor) -> Tensor:
+    check_tensors("mv", input=input, vec=vec)
+    return MvBackward0.apply(input, vec)
+
+
+class AddmvBackward0(AddsProduct):
+    @staticmethod
+    def forward(input: Array, mat: Array, vec: Array, beta: Number, alpha: Number) -> Array:
+        return _add_to(_product("addmv", mat, vec, (2, 1)), input, beta, alpha)
+
+    def d_mat(self, grad: Tensor, vec: Tensor, alpha: Number) -> Tensor:
+        return scaled(outer(grad, vec), alpha)
+
+    def d_vec(self, grad: Tensor, mat: Tensor, alpha: Number) -> Tensor:
+        return scaled(mv(mat.t(), grad), alpha)
+
+
+def addmv(
+    input: Tensor, mat: Tensor, vec: Tensor, *, beta: Number = 1, alpha: Number = 1
+) -> Tensor:
+    check_tensors("addmv", input=input, mat=mat, vec=vec)
+    return AddmvBackward0.apply(input, mat, vec, beta, alpha)
+
+
+def addmv_(
+    input: Tensor, mat: Tensor, vec: Tensor, *, beta: Number = 1, alpha: Number = 1
+) -> Tensor:
+    check_tensors("addmv_", mat=mat, vec=vec)
+    return AddmvBackward0.apply_(input, mat, vec, beta, alpha)
+
+
+class DotBackward0(Op):
+    @staticmethod
+    def forward(input: Array, tensor: Array) -> Array:
+        return _product("dot", input, tensor, (1, 1))
+
+    def d_input(self, grad: Tensor, tensor: Tensor) -> Tensor:
+        return grad * tensor
+
+    def d_tensor(self, grad: Tensor, input: Tensor) -> Tensor:
+        return grad * input
+
+
+def dot(input: Tensor, tensor: Tensor) -> Tensor:
+    check_tensors("dot", input=input, tensor=tensor)
+    return DotBackward0.apply(input, tensor)
+
+
+class VdotBackward0(DotBackward0):
+    """It differs from `dot` only for complex numbers."""
+
+    pytorch_names = {"input": "self", "tensor": "other"}  # noqa: RUF012
+
+
+def vdot(input: Tensor, other: Tensor) -> Tensor:
+    check_tensors("vdot", input=input, other=other)
+    return VdotBackward0.apply(input, other)
+
+
+def outer(input: Tensor, vec2: Tensor) -> Tensor:
+    check_tensors("outer", input=input, vec2=vec2)
+    if (input.ndim, vec2.ndim) != (1, 1):
+        raise user_error(
+            RuntimeError,
+            f"outer: Expected 1-D arguments, but got {list(input.shape)} and {list(vec2.shape)}.",
+        )
+    return input.reshape(len(input), 1) * vec2
+
+
+ger = outer

@@ -1,0 +1,1 @@
+"""Operations that work element by element, on operands that are broadcast together."""

@@ -1,0 +1,1 @@
+"""Operations that combine, compare or order the elements along dimensions."""

@@ -1,0 +1,1 @@
+"""Operations whose result shows the memory of their input."""

@@ -1,0 +1,1 @@
+"""Turning a run of either engine into the events of a trace."""

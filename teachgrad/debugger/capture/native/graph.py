@@ -1,0 +1,64 @@
+"""Nodes, as they are made."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from teachgrad.core.engine.accumulate import AccumulateGrad
+from teachgrad.core.engine.node import Edge, Node
+from teachgrad.core.tensor import Tensor
+from teachgrad.debugger.capture.native.part import Part, guarded
+from teachgrad.debugger.capture.spans import makers_in
+from teachgrad.debugger.trace import events
+
+
+class GraphProbe(Part):
+    @guarded
+    def created(self, node: Node, outputs: Sequence[Any]) -> None:
+        if self.recorder.knows(self.ids.of(node)):
+            return
+        self.recorder.allow_cut()
+        event = self._describe(node, self.edges(node.next_functions))
+        event.outputs, event.at = self.values.each(outputs), self.here()
+        event.module, event.made_by, event.made_in = makers_in(self.recorder.thread.span)
+        self.recorder.emit(event)
+        self.recorder.keep(event.id, "node", event)
+
+    def edges(self, edges: Iterable[Edge]) -> list[events.Edge]:
+        return [(0 if node is None else self.id_of(node), number) for node, number in edges]
+
+    def id_of(self, node: Node) -> int:
+        """A leaf's node, or one from before the recording began, is declared when first met."""
+        node_id = self.ids.of(node)
+        if not self.recorder.knows(node_id):
+            self._declare_late(node)
+        return node_id
+
+    def _declare_late(self, newest: Node) -> None:
+        id_of, knows = self.ids.of, self.recorder.knows
+        stack = [newest]  # no recursion: the graph may be very deep
+        while stack:
+            node = stack[-1]
+            unknown = [n for n, _ in node.next_functions if n is not None and not knows(id_of(n))]
+            if unknown:
+                stack += unknown
+            elif not knows(id_of(stack.pop())):
+                event = self._describe(node, self.edges(node.next_functions))
+                event.late = event.leaf is None
+                self.recorder.emit(event, step=False)
+                self.recorder.keep(event.id, "node", event)
+                self.probe.hooks.declare_those_on(node)
+
+    def _describe(self, node: Node, edges: list[events.Edge]) -> events.Node:
+        event = events.Node(self.ids.of(node), type(node).__name__, node._sequence, edges)
+        if isinstance(node, AccumulateGrad):
+            event.sequence, event.leaf = -1, self.values.outline(node.variable)
+        for saved in node._kept_tensors:
+            if saved.unpack_hook is not None:
+                event.saved.append(events.Saved(saved.name))
+            elif isinstance(saved.value, Tensor):
+                value = self.values.outline(saved.value)
+                value.version = saved.version or 0
+                event.saved.append(events.Saved(saved.name, value, saved.value._array.nbytes))
+        return event

@@ -1,0 +1,49 @@
+"""What the parts of the probe share."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
+
+from teachgrad.core.errors import Unwinding
+from teachgrad.debugger.capture.recorder import Span
+from teachgrad.debugger.capture.spans import abort
+
+if TYPE_CHECKING:
+    from teachgrad.debugger.capture.native import Probe
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+def guarded(method: Callable[P, R]) -> Callable[P, R | None]:
+    """For each way into the probe: if it fails, the recording ends, and the program goes on."""
+
+    @functools.wraps(method)
+    def call(*args: P.args, **kwargs: P.kwargs) -> R | None:
+        try:
+            return method(*args, **kwargs)
+        except Exception as error:
+            part: Any = args[0]
+            part.recorder.fail(error)
+            return None
+
+    return call
+
+
+class Part:
+    def __init__(self, probe: Probe) -> None:
+        self.probe = probe
+        self.recorder = probe.recorder
+        self.ids = probe.ids
+        self.values = probe.values
+        self.here = probe.places.here
+
+    @guarded
+    def fail(self, span: Span | None, error: BaseException) -> None:
+        if span is None:
+            return
+        if not isinstance(error, Unwinding):
+            self.probe.console.raised(error)
+        abort(self.recorder, span, error)

@@ -1,0 +1,69 @@
+"""From a running frame to a place in the trace, and the source files that places point into."""
+
+from __future__ import annotations
+
+import itertools
+import linecache
+import sys
+from types import CodeType, FrameType
+
+from teachgrad._frames import origin_of, user_frame
+from teachgrad.debugger.capture.recorder import Recorder
+from teachgrad.debugger.trace.events import Place, Source
+
+
+class Places:
+    def __init__(self, recorder: Recorder) -> None:
+        self._recorder = recorder
+        self._sources: dict[str, int] = {}
+        # By id, as hashing a code object is slow. The code is kept so that its id stays its own.
+        self._known: dict[tuple[int, int], tuple[Place, CodeType]] = {}
+
+    def here(self) -> Place | None:
+        """The expression of the user's that is being evaluated."""
+        return self.around(sys._getframe(1))
+
+    def around(self, start: FrameType | None) -> Place | None:
+        frame = start and user_frame(start)
+        return None if frame is None else self.at(frame, frame.f_lasti)
+
+    def of_error(self, error: BaseException) -> Place | None:
+        """The innermost line of the user's that `error` has passed through."""
+        innermost, link = None, error.__traceback__
+        while link is not None:
+            if origin_of(link.tb_frame.f_code.co_filename) == "user":
+                innermost = link
+            link = link.tb_next
+        return self.at(innermost.tb_frame, innermost.tb_lasti) if innermost else self.here()
+
+    def of_code(self, code: CodeType) -> Place | None:
+        """Where a function of the user's is defined. A lambda is known by its body."""
+        if origin_of(code.co_filename) != "user":
+            return None
+        known = self._known.get((id(code), -1))
+        if known is None:
+            line = code.co_firstlineno
+            place = (self.source_id(code.co_filename), line, 0, line, 0)
+            starts = [(a, c) for a, _, c, end in code.co_positions() if a and c and end]
+            if code.co_name == "<lambda>" and starts:
+                place = (place[0], *min(starts), *min(starts))
+            known = self._known[id(code), -1] = place, code
+        return known[0]
+
+    def at(self, frame: FrameType, offset: int) -> Place:
+        code = frame.f_code
+        known = self._known.get((id(code), offset))
+        if known is None:
+            line, last, column, end = next(itertools.islice(code.co_positions(), offset // 2, None))
+            line = line or frame.f_lineno or 1
+            place = (self.source_id(code.co_filename), line, column or 0, last or line, end or 0)
+            known = self._known[id(code), offset] = place, code
+        return known[0]
+
+    def source_id(self, path: str) -> int:
+        if path not in self._sources:
+            self._sources[path] = number = self._recorder.new_id()
+            linecache.checkcache(path)
+            text = "".join(linecache.getlines(path)) if self._recorder.settings.sources else ""
+            self._recorder.add_source(Source(number, path, text))
+        return self._sources[path]

@@ -1,0 +1,197 @@
+"""With `watch_writes`: every call of PyTorch's, for writes in place and cuts of the graph.
+
+This is a `TorchFunctionMode`. PyTorch's attention layers leave their fused path under any such
+mode, which can change the last digits of a result. That is why it is a choice.
+"""
+
+from __future__ import annotations
+
+import sys
+from contextlib import AbstractContextManager, nullcontext
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import torch
+from torch.compiler import is_dynamo_compiling
+from torch.overrides import TorchFunctionMode
+
+from teachgrad._frames import entry_point, origin_of
+from teachgrad.debugger.capture.pytorch import internals
+from teachgrad.debugger.capture.pytorch.graph import tensors_in
+from teachgrad.debugger.capture.pytorch.part import Function, Part, aside
+from teachgrad.debugger.capture.pytorch.summaries import version_of
+from teachgrad.debugger.trace import events
+from teachgrad.debugger.trace.values import TensorValue
+
+if TYPE_CHECKING:
+    from teachgrad.debugger.capture.pytorch.probe import Probe
+
+CONSTRUCTING = ("__init__", "__new__", "reset_parameters")  # a layer is setting up its weights
+CUTS = {"detach": "detach", "detach_": "detach", "data": "data", "tensor": "tensor"}
+ATTRIBUTES = ("data", "grad", "requires_grad", "T", "mT", "H", "mH", "real", "imag")
+NEWS_OF_THEIR_OWN = ("backward", "grad", "register_hook", "retain_grad")
+FROM_A_SHAPE = ("_like", "new_zeros", "new_ones", "new_empty", "new_full", "new_tensor")
+
+
+class Before(NamedTuple):
+    name: str
+    is_asked_for: bool  # by the user or a library, and not as part of PyTorch's own work
+    inputs: list[tuple[torch.Tensor, int, bool]]  # with the version and `requires_grad` of each
+    first: TensorValue | None = None  # the first input if it is about to be cut; or its `.grad`
+
+
+class Mode(TorchFunctionMode):
+    def __init__(self, operations: OperationProbe) -> None:
+        self.operations = operations
+
+    def __torch_function__(
+        self, func: Function, types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
+        if is_dynamo_compiling():
+            return func(*args, **kwargs or {})
+        is_asked_for = origin_of(sys._getframe(1).f_code.co_filename) != "engine"
+        before = self.operations.before(func, args, kwargs, is_asked_for)
+        result = func(*args, **kwargs or {})
+        if before is not None:
+            self.operations.after(before, result)
+        return result
+
+
+class OperationProbe(Part):
+    def __init__(self, probe: Probe) -> None:
+        super().__init__(probe)
+        self._mode = Mode(self)
+
+    def watching(self) -> AbstractContextManager[Any]:
+        """A mode is off during a call that it handles, so each pass turns it on again."""
+        is_wanted = self.recorder.settings.watch_writes and not self.recorder.stopped
+        is_off = is_wanted and self._mode not in internals.function_modes()
+        return self._mode if is_off else nullcontext()
+
+    @aside
+    def before(self, func: Function, args: Any, kwargs: Any, is_asked_for: bool) -> Before | None:
+        name = str(getattr(func, "__name__", ""))
+        if name in ("__get__", "__set__", "__delete__"):
+            attribute = getattr(getattr(func, "__self__", None), "__name__", "")
+            if attribute not in ATTRIBUTES:
+                return None
+            name = attribute if name == "__get__" else f"{attribute} ="
+        elif name in NEWS_OF_THEIR_OWN or (name == "view_as" and not is_asked_for):
+            return None  # with `view_as`, PyTorch finds a leaf's node
+        values = self.probe.values
+        tensors = list(tensors_in([*args, *(kwargs or {}).values()], limit=_limit_for(name)))
+        self.probe.spans.catch_up(*tensors)
+        first = None
+        if name == "grad =":
+            first = values.optional(_grad_of(tensors[0]))
+        elif name in CUTS and is_asked_for and tensors and tensors[0].requires_grad:
+            first = values.outline(tensors[0]) if tensors[0] is next(iter(args), None) else None
+        inputs = [(each, version_of(each), each.requires_grad) for each in tensors]
+        return Before(name, is_asked_for, inputs, first)
+
+    @aside
+    def after(self, before: Before, result: Any) -> None:
+        probe, name = self.probe, before.name
+        probe.values.forget_statistics()
+        probe.graph.note_new_nodes()
+        if name in ("grad", "grad ="):
+            self._tell_about_grad(before, result)
+            return
+        results = list(tensors_in([result], limit=_limit_for(name)))
+        given = {id(tensor) for tensor, _, _ in before.inputs}
+        written = _written(before)
+        for tensor in written:
+            self._tell_written(before, tensor)
+        if written and torch.is_grad_enabled():  # `copy-slices`: the base first, then the view
+            probe.graph.meet([internals.base_of(tensor) for tensor in written])
+            probe.graph.meet(
+                [each for each in written if _is_among(each, results)], up_to_date=True
+            )
+            probe.graph.meet(written)
+        new = [tensor for tensor in results if id(tensor) not in given]
+        probe.graph.meet(new, up_to_date=torch.is_grad_enabled())
+        if before.first is not None:
+            self._emit(events.Cut(CUTS[name], before.first, probe.values.tensor(results[0])))
+        elif name not in CUTS and (new or written):
+            self._tell_if_unrecorded(before, new, written)
+        self._tell_tracking(before, new)
+
+    def _emit(self, event: events.Event) -> None:
+        event.at = self.here()
+        self.recorder.emit(event)
+
+    def _tell_about_grad(self, before: Before, result: Any) -> None:
+        tensor = before.inputs[0][0]
+        if before.name == "grad =" and _keeps_grad(tensor):
+            how = "cleared" if tensor.grad is None else "assigned"
+            self.probe.gradients.changed(how, tensor, before.first)
+        elif before.name == "grad" and result is None and before.is_asked_for:
+            self._emit(events.GradMissing(self.probe.values.outline(tensor)))
+
+    def _tell_written(self, before: Before, tensor: torch.Tensor) -> None:
+        """Optimizers also write to memory of their own, which nobody else has seen."""
+        values, entry = self.probe.values, entry_point()
+        is_news = before.is_asked_for or tensor.requires_grad or values.memory_is_known(tensor)
+        if entry not in CONSTRUCTING and (is_news or entry.endswith("_")):
+            self._emit(events.Written(_operation(before.name), values.tensor(tensor)))
+
+    def _tell_if_unrecorded(
+        self, before: Before, new: list[torch.Tensor], written: list[torch.Tensor]
+    ) -> None:
+        """Grad mode is off. In a pass, a step or a custom Function that is the normal thing."""
+        if torch.is_grad_enabled() or internals.running_pass_id() >= 0:
+            return
+        in_function = not (internals.forward_mode_is_on() or torch.is_inference_mode_enabled())
+        if in_function or before.name.endswith(FROM_A_SHAPE):
+            return
+        span = self.recorder.thread.span
+        while span is not None and not isinstance(span.opening, events.OptimizerStep):
+            span = span.parent
+        tracked = [t for t, _, was in before.inputs if was and not _is_among(t, written)]
+        differentiable = any(each.is_floating_point() for each in new + written)
+        if span is None and tracked and differentiable and entry_point() not in CONSTRUCTING:
+            value = self.probe.values.outline(tracked[0])
+            self._emit(events.Cut("no_grad", value, operation=_operation(before.name)))
+
+    def _tell_tracking(self, before: Before, new: list[torch.Tensor]) -> None:
+        graph = self.probe.graph
+        switched = [each for each, _, was in before.inputs if each.requires_grad != was]
+        if before.name not in ("requires_grad_", "requires_grad ="):
+            is_factory = all(not was for _, _, was in before.inputs) or before.name in CUTS
+            is_factory = is_factory or before.name.endswith(FROM_A_SHAPE)
+            switched = [each for each in new if is_factory and each.requires_grad]
+        for tensor in switched:
+            if graph.node_of(tensor) is None:
+                step = entry_point() not in CONSTRUCTING
+                self.probe.gradients.announce(tensor, self.here(), step=step)
+
+
+def _limit_for(name: str) -> int | None:
+    """A list of data may be huge, and holds no tensor. One of parameters is looked at in full."""
+    return 1 if name in ("tensor", "as_tensor", "tolist") else None
+
+
+def _written(before: Before) -> list[torch.Tensor]:
+    """Views share a version, so of several that have changed the first is the one meant."""
+    found: dict[int, torch.Tensor] = {}
+    for tensor, version, _ in before.inputs:
+        if version_of(tensor) != version:
+            is_plain = internals.has_plain_memory(tensor)
+            found.setdefault(internals.storage_address(tensor) if is_plain else id(tensor), tensor)
+    return list(found.values())
+
+
+def _operation(name: str) -> str:
+    """As the engine of teachgrad names it: `masked_fill_` is MaskedFill."""
+    return name.removeprefix("_foreach_").title().replace("_", "")
+
+
+def _is_among(tensor: torch.Tensor, tensors: list[torch.Tensor]) -> bool:
+    return any(each is tensor for each in tensors)
+
+
+def _keeps_grad(tensor: torch.Tensor) -> bool:
+    return tensor.retains_grad or tensor.is_leaf
+
+
+def _grad_of(tensor: torch.Tensor) -> torch.Tensor | None:
+    return tensor.grad if _keeps_grad(tensor) else None

@@ -1,0 +1,63 @@
+"""The `teachgrad` command. Each file here with a `run` is one of its subcommands."""
+
+from __future__ import annotations
+
+import argparse
+import gc
+import io
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from teachgrad._version import PYTORCH_VERSION, VERSION
+from teachgrad.debugger.cli.problem import Problem
+from teachgrad.debugger.text import printable
+
+COMMANDS = ("tui", "record", "show", "why", "diff", "export", "quiz", "lessons")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    from teachgrad.debugger.trace.reader import (
+        TraceError,  # here, so that alias.py needs only NumPy
+    )
+
+    if argv is None:  # the process is ours. Reading a trace makes many objects and little garbage.
+        gc.freeze()
+        gc.set_threshold(100_000)
+    words = list(sys.argv[1:] if argv is None else argv)
+    split = words.index("--") if "--" in words else len(words)
+    options = _parser().parse_args(words[:split])
+    options.arguments = words[split + 1 :]  # the script's own
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # an old console may lack "→"
+    try:
+        status: int = options.run(options)
+        sys.stdout.flush()
+        return status
+    except (Problem, TraceError) as problem:
+        print(f"teachgrad: {printable(str(problem))}", file=sys.stderr)
+        return 2
+    except BrokenPipeError:  # as in `teachgrad show … | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except KeyboardInterrupt:
+        return 130
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="teachgrad",
+        description="See how a backward pass really goes, hook by hook.",
+        epilog="example: teachgrad tui retains_grad_last",
+    )
+    version = f"teachgrad {VERSION}, which follows PyTorch {PYTORCH_VERSION}"
+    parser.add_argument("--version", action="version", version=version)
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    for name in COMMANDS:
+        module = import_module(f"teachgrad.debugger.cli.{name}")
+        about, _, example = (module.__doc__ or "").partition("\n\n")
+        command = commands.add_parser(name, help=about, description=about, epilog=example)
+        module.add_options(command)
+        command.set_defaults(run=module.run)
+    return parser

@@ -1,0 +1,52 @@
+"""Run a script and write its trace. Its output and its exit status pass through unchanged.
+
+example: teachgrad record train.py -o train.jsonl.gz --passes 1:3 -- --epochs 1
+"""
+
+import argparse
+import os
+from pathlib import Path
+
+from teachgrad.debugger.cli.problem import Problem
+from teachgrad.debugger.cli.running import check_compiles, own_rank, run_script
+from teachgrad.debugger.cli.sources import add_recording_options, job_for, locate
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("script", metavar="SCRIPT", help="a Python script or an example's name")
+    help = "the trace to write, compressed if the name ends in .gz"
+    parser.add_argument("-o", "--output", metavar="FILE", type=Path, required=True, help=help)
+    add_recording_options(parser)
+
+
+def run(options: argparse.Namespace) -> int:
+    script, job = locate(options.script), job_for(options, quiet=False)
+    if script.suffix in (".jsonl", ".gz"):
+        raise Problem(f"{script} is not a script. To read a trace, use `teachgrad show`.")
+    check_compiles(script)
+    output = _own_file(options.output)
+    _check_writable(output, script)
+    return run_script(script, options.arguments, output, job)
+
+
+def _own_file(output: Path) -> Path:
+    """Under `torchrun`, run.jsonl.gz becomes run.rank0.jsonl.gz, run.rank1.jsonl.gz and so on."""
+    rank = own_rank()
+    if rank is None or not output.name or (os.path.exists(output) and not output.is_file()):
+        return output
+    suffix = "".join(output.suffixes[-2:]) if output.suffix == ".gz" else output.suffix
+    return output.with_name(f"{output.name.removesuffix(suffix)}.rank{rank}{suffix}")
+
+
+def _check_writable(output: Path, script: Path) -> None:
+    """Before the script starts, and without emptying a file that is there."""
+    try:
+        if output.exists() and (output.samefile(script) or output.suffix == ".py"):
+            raise Problem(f"the trace would overwrite the script {output}. Choose another name.")
+        if not output.is_fifo():
+            is_new = not os.path.lexists(output)
+            os.close(os.open(output, os.O_WRONLY | os.O_CREAT, 0o666))
+            if is_new:
+                output.unlink()
+    except OSError as error:
+        raise Problem(f"cannot write {output}: {error.strerror}") from None

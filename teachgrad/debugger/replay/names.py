@@ -1,0 +1,226 @@
+"""What to call things: by their path in a model, or else as the user's source does."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from functools import cached_property
+from itertools import groupby
+from typing import TYPE_CHECKING
+
+from teachgrad.debugger.replay.hook_kinds import kind_of
+from teachgrad.debugger.replay.syntax import Reading
+from teachgrad.debugger.trace import events
+from teachgrad.debugger.trace.values import Group, TensorValue, Value
+
+if TYPE_CHECKING:
+    from teachgrad.debugger.replay.segment import Segment
+
+MAX_PATH = 50
+MAX_EXPRESSION = 20
+
+
+class Names:
+    def __init__(self, segment: Segment) -> None:
+        self._segment = segment
+        self._read = segment.syntax.read
+        self._variables: dict[int, str] = {}  # by the id of a tensor, a module or an optimizer
+        self._members: dict[int, tuple[int, str]] = {}  # a member -> its first module, its name
+        self._expressions: dict[int, str] = {}  # a node -> the code of which it is the value
+        placed = (node.event for node in segment.nodes.values() if node.event.at)
+        for _, run in groupby(placed, key=lambda event: event.at):
+            self._name_results_of(list(run))
+        for event in segment.events:
+            is_result = type(event) is events.End and event.result is not None
+            if (
+                is_result
+                or type(event) is events.Assigned
+                or (event.at and type(event) is not events.Node)
+            ):
+                self._learn_from(event)
+
+    # Asking
+
+    def known(self, thing: int) -> str:
+        """The name of a tensor or a module, or "" if it has none."""
+        parts: list[str] = []
+        while thing in self._members and len(parts) < MAX_PATH:
+            thing, name = self._members[thing]
+            parts.append(name)
+        module = self._segment.modules.get(thing)
+        root = self._variables.get(thing) or (module.type if module else "")
+        return ".".join([root, *reversed(parts)]).lstrip(".")
+
+    def memory(self, value: TensorValue) -> str:
+        """The name of a tensor, or else of the leaf whose memory it shows, as `weight.T` does."""
+        return self.known(value.id) or self.known(self._leaf_by_storage.get(value.storage, 0))
+
+    @cached_property
+    def _leaf_by_storage(self) -> dict[int, int]:
+        leaves = (node.event.leaf for node in self._segment.nodes.values())
+        return {leaf.storage: leaf.id for leaf in leaves if leaf}
+
+    def module(self, module: int) -> str:
+        return self.known(module) or "a module"
+
+    def variable(self, node: int, output: int | None = None) -> str:
+        """The name of the tensor at one output of a node, or at its first that has one."""
+        history = self._segment.nodes.get(node)
+        if history is None:
+            return ""
+        if history.event.leaf:
+            return self.known(history.event.leaf.id)
+        tensors = [each for each in history.event.outputs if isinstance(each, TensorValue)]
+        names = [self.known(each.id) for each in tensors if output in (None, each.output)]
+        return next(filter(None, names), "")
+
+    def node_type(self, node: int) -> str:
+        history = self._segment.nodes.get(node)
+        return history.event.name if history else "an unknown node"
+
+    def tag(self, node: int) -> str:
+        """What tells a node from others of its type: a name, or else its sequence number."""
+        history = self._segment.nodes.get(node)
+        if history and history.wrapper:
+            return f"{self.module(history.wrapper.module)} {history.wrapper.side}"
+        if (name := self.variable(node)) and (version := self._versions.get(node)) is not None:
+            return f"{name} v{version}"
+        numbered = history is not None and history.event.sequence >= 0
+        return name or (f"#{history.event.sequence}" if history and numbered else "")
+
+    @cached_property
+    def _versions(self) -> dict[int, int]:
+        """For the nodes that one tensor has had in turn, since it was written to in place."""
+        nodes_by_tensor: dict[int, dict[int, int]] = defaultdict(dict)
+        for node_id, node in self._segment.nodes.items():
+            outputs = node.event.outputs
+            if len(outputs) == 1 and isinstance(made := outputs[0], TensorValue):
+                nodes_by_tensor[made.id][node_id] = made.version
+        return {n: v for each in nodes_by_tensor.values() if len(each) > 1 for n, v in each.items()}
+
+    def node(self, node: int) -> str:
+        tag = self.tag(node)
+        if tag and not tag.startswith("#"):
+            tag = f"({tag})"
+        return f"{self.node_type(node)} {tag}".rstrip()
+
+    def edge(self, node: int, output: int = 0) -> str:
+        """The tensor at an edge, always with some name."""
+        history = self._segment.nodes.get(node)
+        if name := self.variable(node, output) or self._expressions.get(node):
+            return name
+        if history and history.wrapper:
+            return self.tag(node)
+        return "a leaf" if history and history.event.leaf else self.node(node)
+
+    def tensor(self, value: TensorValue) -> str:
+        unnamed = self.edge(value.node, value.output) if value.node else "a tensor"
+        return self.known(value.id) or unnamed
+
+    def hook(self, hook: int) -> str:
+        history = self._segment.hooks.get(hook)
+        if history is None:
+            return "an unknown hook"
+        event = history.event
+        if event.name == "<lambda>" and event.defined:
+            return self._segment.syntax.lambda_at(event.defined) or event.name
+        return event.name
+
+    def target(self, hook: events.Hook) -> str:
+        """What a hook is registered on."""
+        if hook.tensor:
+            return self.tensor(hook.tensor)
+        if hook.node:
+            return (
+                self.edge(hook.node, hook.output) if hook.kind == "tensor" else self.node(hook.node)
+            )
+        if hook.owner:
+            return self.known(hook.owner) or "the optimizer"
+        return kind_of(hook.kind).untargeted
+
+    def pass_call(self, opening: events.Pass) -> str:
+        """The call that started a pass, as it was written, if the user wrote it."""
+        reading = self._read(opening.at)
+        is_written = reading.callee.endswith(opening.function) or ".backward(" in reading.text
+        if is_written and not opening.span and not reading.text.endswith("…"):
+            return reading.text.removeprefix("torch.").removeprefix("autograd.")
+        roots = ", ".join(self.edge(*root) for root in opening.roots[:3])
+        return f"{opening.function}({roots})"
+
+    # Learning
+
+    def _name_results_of(self, run: list[events.Node]) -> None:
+        """One expression may make many nodes. Its value is the last; in a loop, each like it."""
+        last = run[-1]
+        reading = self._read(last.at)
+        around = self._segment.spans.get(last.span)
+        if around and any(span.opening.at == last.at for span in around.outwards()):
+            return  # the line is that of a call or a pass, whose own result gets the name
+        if len(reading.text) <= MAX_EXPRESSION and len(last.outputs) == 1:
+            self._expressions[last.id] = reading.text
+        for event in run:
+            if (event.name, event.module) == (last.name, last.module):
+                outputs = event.outputs
+                self._assign(reading, outputs[0] if len(outputs) == 1 else Group("tuple", outputs))
+
+    def _assign(self, reading: Reading, value: Value) -> None:
+        if not reading.targets:
+            return
+        if isinstance(value, Group):
+            indexed = [f"{reading.targets[0]}[{at}]" for at in range(len(value.items))]
+            for name, item in zip(
+                reading.targets if reading.unpacks else indexed, value.items, strict=False
+            ):
+                if isinstance(item, TensorValue) and name and not name.startswith("["):
+                    self._variables[item.id] = name
+        elif isinstance(value, TensorValue) and not reading.unpacks and reading.targets[0]:
+            self._variables[value.id] = reading.targets[0]
+
+    def _suggest(self, thing: int, name: str) -> None:
+        if thing and name:
+            self._variables.setdefault(thing, name)
+
+    def _name_as_copy(self, leaf: TensorValue, span: int) -> None:
+        """A node's backward may detach what it saved, as a reentrant checkpoint does."""
+        node = self._segment.node_around(self._segment.spans.get(span))
+        for saved in node.event.saved if node else ():
+            if saved.value and saved.value.storage == leaf.storage:
+                self._suggest(leaf.id, f"{self.known(saved.value.id) or 'input'}.detach()")
+
+    def _learn_from(self, event: events.Event) -> None:
+        reading = self._read(event.at)
+        match event:
+            case events.Assigned() if event.member:
+                self._members.setdefault(event.member, (event.module, event.name))
+            case events.End() if (span := self._segment.spans.get(event.id)) and event.result:
+                at = span.opening.at
+                is_outermost = span.parent is None or span.parent.opening.at != at
+                if is_outermost and isinstance(span.opening, events.Call | events.Pass):
+                    self._assign(self._read(at), event.result)
+            case events.Call() if event.module not in self._members:
+                around = self._segment.spans.get(event.span)
+                is_handed_over = "checkpoint" in reading.callee  # the module is its argument
+                if not is_handed_over and (around is None or around.opening.at != event.at):
+                    self._suggest(event.module, reading.callee.removesuffix(".forward"))
+            case events.Module() if reading.callee.endswith(event.type) and reading.targets:
+                self._suggest(event.id, reading.targets[0])
+            case events.OptimizerStep() if reading.callee.endswith(".step"):
+                self._suggest(event.optimizer, reading.receiver)
+            case events.Tracking():
+                by_method = "requires_grad" in (reading.callee or reading.text.partition("(")[0])
+                self._suggest(event.tensor.id, reading.receiver if by_method else "")
+                if event.tensor.id not in self._variables and not event.span:
+                    self._assign(reading, event.tensor)
+                elif event.tensor.id not in self._variables:
+                    self._name_as_copy(event.tensor, event.span)
+            case events.Cut() | events.Transfer() if event.result:
+                self._assign(reading, event.result)
+            case events.Hook() if "register_" in reading.callee or "retain" in reading.callee:
+                if event.origin != "engine" and not event.span:
+                    self._suggest(
+                        event.tensor.id if event.tensor else event.owner, reading.receiver
+                    )
+            case events.GradMissing() if reading.text.endswith(".grad"):
+                self._suggest(event.tensor.id, reading.receiver)
+            case events.Written() if not reading.callee or reading.callee.endswith("_"):
+                if reading.receiver.partition(".")[0] not in ("torch", "nn", "init", "F"):
+                    self._suggest(event.tensor.id, reading.receiver)

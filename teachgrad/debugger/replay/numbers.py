@@ -1,0 +1,112 @@
+"""Recorded values as short text, and the few facts that are worked out from them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator
+
+from teachgrad.debugger.trace.values import Group, Number, Stats, TensorValue, Value, to_number
+
+MAX_INLINE = 6  # elements that are spelt out within a line
+
+
+def number(value: Number) -> str:
+    if isinstance(value, float):
+        return f"{value:.0f}" if abs(value) < 1e6 and value.is_integer() else f"{value:.4g}"
+    return str(value)
+
+
+def shape_of(tensor: TensorValue) -> str:
+    return "×".join(map(str, tensor.shape)) or "scalar"
+
+
+def elements_of(tensor: TensorValue) -> list[Number] | None:
+    """None unless they were recorded, and fit the shape."""
+    elements = tensor.elements
+    fits = elements is not None and min(tensor.shape, default=1) >= 0
+    return elements if fits and len(elements or ()) == math.prod(tensor.shape) else None
+
+
+def as_float(value: Number) -> float:
+    try:
+        return float(value)
+    except OverflowError:
+        return math.inf
+
+
+def stats_of(tensor: TensorValue) -> Stats | None:
+    if not tensor.elements:
+        return tensor.stats
+    finite = [as_float(each) for each in tensor.elements if not isinstance(each, str)]
+    nans = tensor.elements.count("nan")
+    infinities = len(tensor.elements) - len(finite) - nans
+    if not finite:
+        return Stats("nan", "nan", "nan", nans, infinities)
+    return Stats(min(finite), max(finite), to_number(math.hypot(*finite)), nans, infinities)
+
+
+def non_finite(tensor: TensorValue) -> str:
+    """ "NaN" or "inf" if it holds one, else ""."""
+    if tensor.stats:
+        return "NaN" if tensor.stats.nans else "inf" if tensor.stats.infinities else ""
+    odd = {each for each in tensor.elements or () if isinstance(each, str)}
+    return "NaN" if "nan" in odd else "inf" if odd else ""
+
+
+def tensors_in(values: Iterable[Value]) -> Iterator[TensorValue]:
+    for value in values:
+        if isinstance(value, TensorValue):
+            yield value
+        elif isinstance(value, Group):
+            yield from tensors_in(value.items)
+
+
+def same_numbers(one: Value, other: Value) -> bool:
+    """As far as the trace can tell."""
+    if isinstance(one, TensorValue) and isinstance(other, TensorValue):
+        if one.elements is None and one.stats is None:
+            return (one.id, one.version) == (other.id, other.version)
+        return (one.shape, one.elements, one.stats) == (other.shape, other.elements, other.stats)
+    if isinstance(one, Group) and isinstance(other, Group):
+        alike = one.keys == other.keys and len(one.items) == len(other.items)
+        return alike and all(map(same_numbers, one.items, other.items))
+    return one == other
+
+
+def brief(value: Value) -> str:
+    """A few characters. A tuple of one is shown as that one, and a single element as a number."""
+    if isinstance(value, TensorValue):
+        return _brief_tensor(value)
+    if isinstance(value, Group):
+        if value.type != "dict":
+            return brief_all(value.items, value.more)
+        pairs = [
+            f"{key}: {brief(item)}" for key, item in zip(value.keys, value.items, strict=False)
+        ]
+        return "{" + ", ".join(pairs[:3] + ["…"] * (len(pairs) > 3)) + "}"
+    return str(value)
+
+
+def brief_all(values: list[Value], more: int = 0) -> str:
+    texts = [brief(each) for each in values[:4]]
+    if more or len(values) > 4:
+        texts.append("…")
+    return texts[0] if len(texts) == 1 else f"({', '.join(texts)})"
+
+
+def _brief_tensor(tensor: TensorValue) -> str:
+    elements, shape = elements_of(tensor), shape_of(tensor)
+    if elements and len(elements) == 1:
+        return number(elements[0])
+    if elements and len(elements) <= MAX_INLINE:
+        width = tensor.shape[-1]
+        rows = [elements[at : at + width] for at in range(0, len(elements), width)]
+        return "[" + "; ".join(" ".join(map(number, row)) for row in rows) + "]"
+    stats = stats_of(tensor)
+    if stats is None:
+        return f"[{shape} values]" if len(tensor.shape) == 1 else f"[{shape}]"
+    if odd := non_finite(tensor):
+        return f"[{shape}] with {odd}"
+    if stats.min == stats.max:
+        return f"[{shape}] all {number(stats.min)}"
+    return f"[{shape}] norm {as_float(stats.norm):.3g}"

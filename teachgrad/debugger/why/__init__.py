@@ -1,0 +1,149 @@
+"""Why a run went as it did: findings, each with its cause, the user's lines and a fix.
+
+Each file here with a `Detector` looks for one kind of finding. They all read the run together,
+once, a segment at a time. docs/findings.md lists what they report.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+
+from teachgrad.debugger.replay import Replay
+from teachgrad.debugger.why import (
+    bypassed_hooks,
+    constant_derivatives,
+    constant_terms,
+    dropped_results,
+    duplicate_hooks,
+    early_hooks,
+    errors,
+    flat_operations,
+    growing_graphs,
+    idle_parameters,
+    kept_graphs,
+    missing_grads,
+    mutated_gradients,
+    non_finite,
+    other_values,
+    overwritten_captures,
+    partial_gradients,
+    repeated_firings,
+    second_derivatives,
+    silent_hooks,
+    skipped_hooks,
+    stale_gradients,
+    unchecked_writes,
+)
+from teachgrad.debugger.why.detector import Detector
+from teachgrad.debugger.why.evidence.run import Run
+from teachgrad.debugger.why.finding import Finding, Location
+from teachgrad.debugger.why.grad_history import GradHistorian
+from teachgrad.debugger.why.history import UnknownName
+from teachgrad.debugger.why.hook_history import HookHistorian
+from teachgrad.debugger.why.investigation import investigate
+from teachgrad.debugger.why.report import Report
+
+__all__ = [
+    "Finding",
+    "Location",
+    "Report",
+    "UnknownName",
+    "all_findings",
+    "blind_spot",
+    "findings",
+    "why",
+]
+
+DETECTORS: tuple[type[Detector], ...] = (
+    missing_grads.MissingGrads,  # before `Errors`, as it explains some
+    errors.Errors,
+    non_finite.NonFinite,
+    bypassed_hooks.BypassedHooks,
+    silent_hooks.SilentHooks,
+    skipped_hooks.SkippedHooks,
+    dropped_results.DroppedResults,
+    duplicate_hooks.DuplicateHooks,
+    repeated_firings.RepeatedFirings,
+    partial_gradients.PartialGradients,
+    early_hooks.EarlyHooks,
+    other_values.OtherValues,
+    overwritten_captures.OverwrittenCaptures,
+    mutated_gradients.MutatedGradients,
+    unchecked_writes.UncheckedWrites,
+    idle_parameters.IdleParameters,
+    stale_gradients.StaleGradients,
+    constant_terms.ConstantTerms,
+    constant_derivatives.ConstantDerivatives,
+    flat_operations.FlatOperations,
+    second_derivatives.SecondDerivatives,
+    growing_graphs.GrowingGraphs,
+    kept_graphs.KeptGraphs,
+)
+FEW = 5
+LINES_PER_FURTHER_FINDING = 200
+
+
+def findings(replay: Replay, cancelled: Callable[[], bool] = lambda: False) -> list[Finding]:
+    """The few to read first. Once `cancelled()` is true, the search stops and finds nothing."""
+    return all_findings(replay, cancelled)[: _limit(replay)]
+
+
+def why(
+    replay: Replay, *, hook: str | None = None, grad: str | None = None, everything: bool = False
+) -> Report:
+    """The findings; or one hook's or tensor's history, with the findings that concern it.
+
+    A name that nothing in the run has raises `UnknownName`, which lists those that there are.
+    """
+    if hook is not None and grad is not None:
+        raise ValueError("ask about a hook or about a gradient, not both at once")
+    report, found = Report(), all_findings(replay)
+    if (name := grad if hook is None else hook) is not None:
+        historian = (GradHistorian if hook is None else HookHistorian)(Run(replay), name)
+        list(investigate(historian.run, [historian]))  # it yields no findings, and takes notes
+        report.history = historian.history()
+        found = list(filter(report.history.concerns, found))
+    report += found if everything else found[: _limit(replay)]
+    report.left_out = len(found) - len(report)
+    return report
+
+
+def blind_spot(replay: Replay) -> str:
+    """What the trace was recorded without, if that hides some causes."""
+    if replay.header.observes and "written" not in replay.header.observes:
+        return "this trace has no writes or cuts. To find those causes, record with --watch-writes."
+    if replay.header.values == "shapes":
+        return "this trace has no numbers, so a NaN cannot be found in it."
+    if any(not source.text for source in replay.file.sources.values()):
+        return "this trace lacks some source code, which a few findings need."
+    return ""
+
+
+def _limit(replay: Replay) -> int:
+    lines = sum(source.text.count("\n") for source in replay.file.sources.values())
+    return FEW + lines // LINES_PER_FURTHER_FINDING
+
+
+def all_findings(replay: Replay, cancelled: Callable[[], bool] = lambda: False) -> list[Finding]:
+    """What ended the run comes first, then the other faults, then the notes."""
+    merged: dict[tuple[object, ...], Finding] = {}
+    run = Run(replay)
+    for new in investigate(run, [kind(run) for kind in DETECTORS], cancelled):
+        key = new.code, new.rule, new.places[0][:2] if new.places else new.cause
+        old = merged.setdefault(key, new)
+        if (new.is_fatal, new.is_fault) > (old.is_fatal, old.is_fault):
+            merged[key] = new
+    if cancelled():
+        return []
+    ranked = sorted(merged.values(), key=lambda f: (not f.is_fatal, not f.is_fault, f.step))
+    return list(_without_echoes(ranked))
+
+
+def _without_echoes(ranked: list[Finding]) -> Iterator[Finding]:
+    """One guilty line may have several symptoms. The gravest speaks for the rest."""
+    blamed = set()
+    for each in ranked:
+        line = each.places[0][:2] if each.places else None
+        if line is None or (line, each.fix) not in blamed:
+            yield each
+        blamed.add((line, each.fix))

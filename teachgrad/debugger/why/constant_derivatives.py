@@ -1,0 +1,80 @@
+"""A loss is built from a derivative that was taken without `create_graph=True`."""
+
+from __future__ import annotations
+
+import ast
+from collections import deque
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from teachgrad.debugger.replay.histories import NodeHistory, PassHistory
+from teachgrad.debugger.why.detector import Detector
+from teachgrad.debugger.why.evidence import cuts, graph
+from teachgrad.debugger.why.evidence.run import Run
+from teachgrad.debugger.why.finding import Finding
+
+LOOKING_BACK = 8  # passes
+
+
+class Derivative(NamedTuple):
+    """What a `grad()` without `create_graph` was a derivative of, and by what."""
+
+    number: int
+    nodes: set[int]
+    inputs: set[int]
+
+
+class ConstantDerivatives(Detector):
+    def __init__(self, run: Run) -> None:
+        super().__init__(run)
+        self._recent: deque[Derivative] = deque(maxlen=LOOKING_BACK)
+
+    def after_pass(self, history: PassHistory) -> Iterator[Finding]:
+        opening = history.opening
+        if self._recent and self._recent[-1].number + LOOKING_BACK > opening.number:
+            yield from self._look_through(history)
+        if opening.function == "grad" and not opening.create_graph:
+            nodes = {each for each in history.visits if self._tensor_at(each) == each}
+            inputs = set(map(self._tensor_at, history.inputs))
+            self._recent.append(Derivative(opening.number, nodes, inputs))
+
+    def _tensor_at(self, node: int) -> int:
+        """A leaf's node comes and goes, so a leaf is known by its own id."""
+        leaf = self.segment.nodes[node].event.leaf if node in self.segment.nodes else None
+        return leaf.id if leaf else node
+
+    def _look_through(self, history: PassHistory) -> Iterator[Finding]:
+        whole_terms = set(graph.outer_sums(self.segment, history))  # constant_terms.py has those
+        for each in history.visits:
+            node = self.segment.nodes.get(each)
+            if node is None or node in whole_terms or node.event.made_in:
+                continue
+            is_mixed = len(node.inputs) < len(node.event.edges)
+            if is_mixed and self.is_fresh(history.opening.at, node.event.at, node.event.name):
+                yield from self._look_into(history, node)
+
+    def _look_into(self, history: PassHistory, node: NodeHistory) -> Iterator[Finding]:
+        pair = cuts.operands(self.run, node)
+        found = cuts.breaks_behind(self.run, pair[0] if pair else self.run.code.at(node.event.at))
+        cut = next(
+            (each for each in found if isinstance(each.node, ast.Call) and each.opening), None
+        )
+        number = cut.opening.number if cut and cut.opening else 0
+        first = next((each for each in self._recent if each.number == number), None)
+        if cut is None or cut.node is None or first is None:
+            return
+        # `w - lr * g` without a graph is the first-order variant of meta-learning.
+        is_update = not first.inputs.isdisjoint(map(self._tensor_at, node.inputs))
+        is_update &= graph.operation(node) in graph.SUMS
+        if not is_update and first.nodes.isdisjoint(graph.behind(self.segment, node.inputs)):
+            return  # it is data for a new forward pass, such as an adversarial example
+        is_a_weight = graph.operation(node) in graph.SCALING
+        is_chosen = "create_graph" in ast.dump(cut.node)
+        yield self.run.finding(
+            "derivative-incomplete", "note" if is_update or is_a_weight or is_chosen else "fault",
+            cut.way.rule,
+            f"{self.run.named_pass(history.opening)} treats a derivative as a constant, and so "
+            f"leaves out the second-order terms: {cut.said}.", cut.fix,
+            *cut.clues, (node.event.at, "used as a constant here"),
+            (history.opening.at, "differentiated here"),
+        )  # fmt: skip

@@ -1,0 +1,109 @@
+"""An exception, caught or not. Those that autograd raises are traced back to the guilty line."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from teachgrad.debugger.replay.histories import enclosing
+from teachgrad.debugger.trace import events
+from teachgrad.debugger.views.describe import first_line
+from teachgrad.debugger.why import freed_graph, in_place_errors, no_graph_errors
+from teachgrad.debugger.why.detector import Detector
+from teachgrad.debugger.why.evidence.run import Run
+from teachgrad.debugger.why.finding import Finding, Severity
+
+# By a phrase that PyTorch's message and teachgrad's share.
+EXPLANATIONS: dict[str, Callable[[Run, events.Raised], Finding | None]] = {
+    "modified by an inplace operation": in_place_errors.saved_tensor_overwritten,
+    "modified inplace": in_place_errors.restricted_view,
+    "that requires grad is being used in an in-place": in_place_errors.leaf_overwritten,
+    "that requires grad has been used in an in-place": in_place_errors.leaf_overwritten,
+    "through the graph a second time": freed_graph.second_backward,
+    "does not require grad and does not have a grad_fn": no_graph_errors.untracked_root,
+    "to not have been used in the graph": no_graph_errors.unused_input,
+    "differentiated Tensors does not require grad": no_graph_errors.untracked_input,
+    "cannot register a hook on a tensor that doesn't require": no_graph_errors.untracked_target,
+    "can't retain_grad on Tensor that has requires_grad=False": no_graph_errors.untracked_target,
+    "can't optimize a non-leaf": no_graph_errors.optimizing_a_result,
+    "marked with @once_differentiable": no_graph_errors.differentiated_twice,
+}
+EXPLAINED_ELSEWHERE = "returned nan values"
+
+
+class Errors(Detector):
+    def __init__(self, run: Run) -> None:
+        super().__init__(run)
+        self._last: tuple[events.Raised, Finding] | None = None
+
+    def on_raised(self, event: events.Raised) -> Iterator[Finding]:
+        finding = self._explained(event)
+        firings = enclosing(self.segment.spans.get(event.span), events.Firing)
+        statement = self.run.code.statement(self.run.code.at(event.at))
+        is_intended = isinstance(statement, ast.Raise | None)  # without the source, it may be
+        if finding is None and firings and not is_intended:
+            finding = self._in_hook(event, firings[0].opening)
+        self._last = (event, finding) if finding else None
+        if finding:
+            yield finding
+        elif not is_intended and EXPLAINED_ELSEWHERE not in event.message:
+            note = self._plain(event, "note")
+            self._last = event, replace(note, severity="fault")
+            yield note
+
+    def on_exit(self, event: events.Exit) -> Iterator[Finding]:
+        if event.error in ("", "SystemExit", "KeyboardInterrupt"):
+            return
+        if event.message and event.message == self.run.explained_error:
+            return
+        raised = events.Raised(event.error, event.message, at=event.at)
+        if self._last and self._last[0].message == event.message:
+            finding = self._last[1]
+        elif EXPLAINED_ELSEWHERE in event.message:
+            return
+        else:
+            finding = self._explained(raised) or self._plain(raised, "fault")
+        yield replace(finding, is_fatal=True)
+
+    def _explained(self, event: events.Raised) -> Finding | None:
+        known = (explain for phrase, explain in EXPLANATIONS.items() if phrase in event.message)
+        explain = next(known, None)
+        return explain and (explain(self.run, event) or self._plain(event, "fault"))
+
+    def _in_hook(self, event: events.Raised, firing: events.Firing) -> Finding | None:
+        history = self.segment.hooks.get(firing.hook)
+        if history is None or history.event.origin == "engine":
+            return None
+        return self.run.finding(
+            "hook-raised", "fault", "exceptions-abort-the-pass",
+            f"{self.run.hook(history.event)} raised {_said(event)} Nothing after it ran.",
+            _advice(event) or "compare the hook's parameters and code with what it was given.",
+            (event.at, "raised here"), (history.event.at, "registered here"),
+            (firing.at, "fired from here"),
+        )  # fmt: skip
+
+    def _plain(self, event: events.Raised, severity: Severity) -> Finding:
+        span = self.segment.spans.get(event.span)
+        node = self.segment.node_around(span)
+        # A hook's result is checked after the hook has returned.
+        fired = [each for each in span.children if isinstance(each, events.Firing)] if span else []
+        named = (self.segment.hooks.get(each.hook) for each in fired if "hook" in event.message)
+        hook = next(reversed([each.event for each in named if each]), None)
+        return self.run.finding(
+            "error", "fault" if hook else severity, "results-are-checked" if hook else "",
+            f"the program raised {_said(event)}",
+            _advice(event) or "start from this line; `teachgrad tui` shows the steps before it.",
+            (hook.defined if hook else None, "this hook's result is refused"),
+            (event.at, "raised here"), (node, "the failing node was made here"),
+        )  # fmt: skip
+
+
+def _said(event: events.Raised) -> str:
+    message = first_line(event.message).removesuffix(" …").rstrip(".")
+    return f"{event.error}: {message}." if message else f"{event.error}."
+
+
+def _advice(event: events.Raised) -> str:
+    """teachgrad's own errors end in a fix."""
+    return event.message.partition("\n  fix: ")[2]

@@ -1,0 +1,265 @@
+"""Where a value lost its graph. The source proposes, and the events of the run confirm."""
+
+from __future__ import annotations
+
+import ast
+from typing import NamedTuple
+
+from teachgrad.debugger.replay.histories import NodeHistory
+from teachgrad.debugger.trace import events
+from teachgrad.debugger.why.evidence import graph
+from teachgrad.debugger.why.evidence.code import argument, last_name, quote, receiver
+from teachgrad.debugger.why.evidence.flow import Stop
+from teachgrad.debugger.why.evidence.run import Clue, Run
+
+
+class Way(NamedTuple):
+    """One way to lose the graph."""
+
+    effect: str  # follows the code that did it
+    fix: str
+    rule: str
+    deliberate: bool = False
+
+
+WAYS = {
+    "detach": Way("gives a tensor with no graph", "leave out the `detach()`", "grad-modes", True),
+    "data": Way("gives a tensor with no graph", "use the tensor itself, not its `.data`",
+        "version-counter", True),
+    "no_grad": Way("ran with grad mode off, so it was not recorded",
+        "move it out of the `no_grad()` or `inference_mode()` block", "grad-modes", True),
+    "number": Way("takes the numbers out of the tensor, and the graph does not follow them",
+        "compute with the tensor itself, and convert only what is logged", "grad-modes"),
+    "tensor": Way("copies the numbers into a new tensor with no history",
+        "use the tensor itself, or join several with `torch.stack`", "grad-modes"),
+    "stored": Way("puts only the numbers into a leaf, without their history",
+        "compute with the tensor itself, as in `F.linear(x, weight)`", "grad-modes", True),
+    "discrete": Way("gives integers or booleans, which have no gradient",
+        "compute the loss from the continuous scores", "grad-modes"),
+    "grad": Way("ran without `create_graph=True`, so the gradient that it gives has no graph",
+        "pass `create_graph=True`",
+        "gradients-have-graphs"),
+}  # fmt: skip
+
+_BY_NAME = {
+    **dict.fromkeys(("detach", "detach_"), "detach"),
+    **dict.fromkeys(("item", "tolist", "numpy"), "number"),
+    **dict.fromkeys(("tensor", "Tensor", "FloatTensor", "Variable", "Parameter"), "tensor"),
+    **dict.fromkeys(("argmax", "argmin", "argsort", "long", "int", "bool"), "discrete"),
+    "grad": "grad",
+}
+
+WEIGHTS = ("parameters", "named_parameters", "weight", "bias")
+
+
+class Break(NamedTuple):
+    how: str
+    at: events.Place | None
+    text: str
+    node: ast.AST | None = None
+    cut: events.Cut | None = None
+    opening: events.Pass | None = None  # the pass, if `how` is "grad"
+    switch: ast.AST | None = None  # what turned grad mode off
+    earlier: ast.AST | None = None  # where the numbers had already left their tensor
+
+    @property
+    def way(self) -> Way:
+        return WAYS.get(self.how, WAYS["detach"])
+
+    @property
+    def said(self) -> str:
+        return f"{f'`{self.text}`' if self.text else 'an operation'} {self.way.effect}"
+
+    @property
+    def fix(self) -> str:
+        if self.how == "grad" and self.opening and self.opening.retain_graph:
+            return f"{self.way.fix}; `retain_graph` only keeps the old graph's saved tensors."
+        if self.how == "no_grad" and ".grad" in self.text:
+            return "update in place (`w -= …`), so that the tensor stays the same leaf."
+        return f"{self.way.fix}."
+
+    @property
+    def clues(self) -> list[Clue]:
+        role = "not recorded here" if self.how in ("no_grad", "grad") else "the graph is cut here"
+        return [
+            (self.at, role),
+            (self.switch, "grad mode is turned off here"),
+            (self.earlier, "the numbers are taken out here"),
+        ]
+
+
+def may_cut(node: ast.AST) -> str:
+    """How this code would lose the graph if it were given one, or ""."""
+    if isinstance(node, ast.Compare):
+        return "discrete"
+    if isinstance(node, ast.Attribute):
+        is_a_value = last_name(node.value) not in ("autograd", "utils", "self")
+        return node.attr if node.attr in ("data", "grad") and is_a_value else ""
+    if isinstance(node, ast.Call) and (
+        getattr(node.func, "id", "") == "float" or _owner(node) == "math"
+    ):
+        return "number"
+    return _BY_NAME.get(last_name(node), "") if isinstance(node, ast.Call) else ""
+
+
+def _owner(node: ast.AST | None) -> str:
+    return last_name(receiver(node))
+
+
+def _newest(run: Run, node: ast.AST, how: str) -> events.Cut | None:
+    return next(filter(None, (run.cuts.get((at, how)) for at in run.code.places(node))), None)
+
+
+def _tracked_at(run: Run, node: ast.AST) -> int:
+    """The last step at which this very expression gave a tracked tensor, or 0."""
+    return max((run.tracked_at.get(at, 0) for at in run.code.places(node)), default=0)
+
+
+def has_graph(run: Run, value: ast.AST | None, stop: Stop = may_cut) -> bool:
+    """Whether `value` comes from a tracked tensor, by a way with no `stop` on it."""
+    return any(
+        _tracked_at(run, each) or last_name(each) in WEIGHTS
+        for each in run.flow.behind(value, stop)
+    )
+
+
+def operand_of(run: Run, node: ast.AST | None) -> ast.AST | None:
+    """What a conversion converts."""
+    if isinstance(node, ast.Compare):
+        return node.left
+    owner = receiver(node)
+    return argument(node, 0, "data") if run.code.is_from_a_library(node) or not owner else owner
+
+
+def _sides(run: Run, code: ast.AST | None) -> list[ast.expr]:
+    match code:
+        case ast.AugAssign():
+            return [code.target, code.value]
+        case ast.BinOp():
+            return [code.left, code.right]
+        case ast.Call(func=ast.Attribute(value=owner, attr="add" | "add_" | "sub" | "sub_")):
+            return code.args if run.code.is_from_a_library(code) else [owner, *code.args]
+    return []
+
+
+def operands(run: Run, node: NodeHistory) -> tuple[ast.AST, ast.AST] | None:
+    """The untracked and the tracked operand of an operator that has one of each."""
+    code, known = run.code.at(node.event.at), run.segment.nodes.get(next(iter(node.inputs), 0))
+    sides = _sides(run, code)
+    if len(sides) != 2 or known is None:
+        return None
+    left, right = sides
+    if not node.event.edges[0][0]:
+        return left, right
+    # Python turns `number + tensor` around, so the tracked one may be on the right all the same.
+    making = run.code.at(known.event.at)
+    is_left, is_right = (making in set(run.flow.behind(each, may_cut)) for each in (left, right))
+    if is_left == is_right:
+        is_left = has_graph(run, left)
+    return (right, left) if is_left else (left, right)
+
+
+def _confirmed(run: Run, node: ast.AST) -> Break | None:
+    how, place, text = may_cut(node), run.code.place(node), quote(node)
+    if how == "grad":
+        opening = pass_behind(run, node)
+        if opening is None or opening.create_graph:
+            return None
+        return Break(how, opening.at, run.text(opening.at), node, opening=opening)
+    if how in ("detach", "data"):
+        cut = _newest(run, node, how)
+        return Break(how, place, text, node, cut) if cut else None
+    if how and has_graph(run, operand_of(run, node), lambda _: False):
+        before = (
+            each for each in run.flow.behind(operand_of(run, node)) if may_cut(each) == "number"
+        )
+        return Break(
+            how, place, text, node, earlier=next(before, None) if how == "tensor" else None
+        )
+    cut = _newest(run, node, "no_grad")
+    return unrecorded(run, cut, node) if cut and cut.step > _tracked_at(run, node) else None
+
+
+def unrecorded(run: Run, cut: events.Cut, node: ast.AST | None) -> Break:
+    """Blame the line that stands in the block, and not one deep inside the model that it calls."""
+    code = run.code
+    lines = [
+        code.at(cut.at),
+        *(code.at(each.opening.at) for each in graph.calls_around(run.segment, cut)),
+    ]
+    lines += code.calls.get(getattr(lines[-1] and code.scope(lines[-1]), "name", ""), [])
+    for each in lines:
+        if switch := each and switch_around(run, each):
+            return Break("no_grad", code.place(each), quote(each), node, cut, switch=switch)
+    for_good = (
+        each
+        for each in code.calls.get("set_grad_enabled", ())
+        if isinstance(code.parents[each], ast.Expr)
+    )
+    text = run.text(cut.at) or cut.operation
+    return Break("no_grad", cut.at, text, node, cut, switch=next(for_good, None))
+
+
+def switch_around(run: Run, node: ast.AST) -> ast.AST | None:
+    for outer in run.code.around(node):
+        managers = (
+            [each.context_expr for each in outer.items] if isinstance(outer, ast.With) else []
+        )
+        for each in [*managers, *getattr(outer, "decorator_list", ())]:
+            if last_name(each) in ("no_grad", "inference_mode", "set_grad_enabled"):
+                return each
+    return None
+
+
+def pass_behind(run: Run, node: ast.AST) -> events.Pass | None:
+    """The pass that computed a gradient: this call's, or for a `.grad` the last one before."""
+    if isinstance(node, ast.Call):
+        return next(filter(None, map(run.passes_at.get, run.code.places(node))), None)
+    outermost = (each for each in reversed(run.passes.values()) if not each.span)
+    return next((p for p in outermost if p.function == "backward" and _is_over(run, p)), None)
+
+
+def _is_over(run: Run, opening: events.Pass) -> bool:
+    span = run.segment.spans.get(opening.id)
+    return span is None or span.last < run.step
+
+
+def breaks_behind(run: Run, value: ast.AST | None, skip: Stop = lambda _: False) -> list[Break]:
+    """The last cut on each way that leads to `value`, nearest first."""
+    found: dict[ast.AST, Break | None] = {}
+
+    def stop(node: ast.AST) -> bool:
+        if node not in found:
+            found[node] = _confirmed(run, node)
+        return bool(found[node] or may_cut(node) == "grad" or skip(node))
+
+    for _ in run.flow.behind(value, stop):
+        pass
+    return [each for each in found.values() if each]
+
+
+def culprits(run: Run, value: ast.AST | None) -> list[Break]:
+    """The cuts that can be why `value` has no graph. That in `mse(out, y.detach())` cannot."""
+    over = (each for each in reversed(run.passes.values()) if _is_over(run, each))
+    since = next((each.step for each in over if each.function == "backward"), 0)
+
+    def is_tracked(node: ast.AST) -> bool:
+        behind = run.flow.behind(node, lambda each: not isinstance(each, ast.Name))
+        steps = [_tracked_at(run, each) for each in behind if not isinstance(each, ast.Name)]
+        return bool(steps) and min(steps) > since
+
+    def keeps_a_graph(node: ast.AST) -> bool:
+        if isinstance(node, ast.Call):
+            return not run.flow.callees(node) and any(map(is_tracked, node.args))
+        return isinstance(node, ast.BinOp) and (is_tracked(node.left) or is_tracked(node.right))
+
+    return breaks_behind(run, value, keeps_a_graph)
+
+
+def loss_of(run: Run, place: events.Place | None) -> ast.expr | None:
+    """What the `backward()` or `grad()` at a place differentiates."""
+    call = run.code.call_at(place, "backward", "grad")
+    owner = receiver(call)
+    if last_name(call) == "backward" and owner and not run.code.is_from_a_library(call):
+        return owner
+    return argument(call, 0, "outputs" if last_name(call) == "grad" else "tensors") or owner

@@ -1,0 +1,159 @@
+"""The parts of a pass with `create_graph=True` that were not recorded all the same."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from teachgrad.debugger.replay.histories import NodeHistory, PassHistory, Span, sent_by
+from teachgrad.debugger.replay.numbers import stats_of, tensors_in
+from teachgrad.debugger.trace import events
+from teachgrad.debugger.trace.values import Value
+from teachgrad.debugger.why.evidence import graph
+from teachgrad.debugger.why.evidence.code import last_name, parameters, quote, receiver
+from teachgrad.debugger.why.evidence.run import Clue, Run
+
+LEAVING = ("detach", "data", "numpy", "item", "tolist")
+FLAT = ("sign", "sgn", "round", "floor", "ceil", "argmax", "bernoulli", "gt", "ge", "lt", "le")
+
+
+class Gap(NamedTuple):
+    cause: str
+    fix: str
+    rule: str
+    clues: Sequence[Clue]
+
+
+def gaps_in(run: Run, history: PassHistory) -> Iterator[Gap]:
+    if not history.opening.create_graph:
+        return
+    for node, visit in history.visits.items():
+        for firing in graph.firings_in(run.segment, visit):
+            if gap := _in_hook(run, firing):
+                yield gap
+        made = run.segment.nodes.get(node)
+        if (
+            made
+            and visit.child(events.Captured) is None
+            and (gap := _in_function(run, made, visit))
+        ):
+            yield gap
+
+
+def _is_tracked(values: Sequence[Value]) -> bool:
+    return any(each.tracked for each in tensors_in(values))
+
+
+def _is_a_constant(values: Sequence[Value]) -> bool:
+    """Zeros do not count: whoever returns them means to stop the gradient."""
+    stats = [stats_of(each) for each in tensors_in(values)]
+    return not _is_tracked(values) and any(each is None or each.norm != 0 for each in stats)
+
+
+def _in_hook(run: Run, firing: Span[events.Firing]) -> Gap | None:
+    history = run.segment.hooks.get(firing.opening.hook)
+    if (
+        history is None
+        or history.event.origin == "engine"
+        or history.event.kind in ("pack", "unpack")
+    ):
+        return None
+    if not (_is_tracked(firing.opening.args) and _is_a_constant([firing.result])):
+        return None
+    function = run.code.function_at(history.event.defined)
+    leaving = next((n for n in _returned(run, function) if last_name(n) in LEAVING), None)
+    return Gap(
+        f"{run.hook(history.event)} was given a gradient with a graph and returned one without",
+        "compute the hook's result with differentiable operations: no `detach()`, `.data` or "
+        "`no_grad()`.", "hooks-are-recorded",
+        [(leaving or history.event.defined, "not recorded here"), (history.event.at, "registered")],
+    )  # fmt: skip
+
+
+def _returned(run: Run, function: ast.AST | None) -> list[ast.AST]:
+    """All that a function's results are computed from, inside it. Masks have no derivative."""
+    if function is None:
+        return []
+    inside = set(ast.walk(function))
+    results = [each.value for each in ast.walk(function) if isinstance(each, ast.Return)]
+    results += [function.body] if isinstance(function, ast.Lambda) else []
+    behind = (n for each in results for n in run.flow.behind(each, _is_flat))
+    return [node for node in behind if node in inside]
+
+
+def _is_flat(node: ast.AST) -> bool:
+    return isinstance(node, ast.Compare) or (isinstance(node, ast.Call) and last_name(node) in FLAT)
+
+
+def _in_function(run: Run, node: NodeHistory, visit: Span[events.Visit]) -> Gap | None:
+    kind = node.event.name.removesuffix("Backward")
+    if kind == node.event.name or node.wrapper or kind in ("Checkpoint", "CheckpointFunction"):
+        return None
+    backward, forward = run.code.method(kind, "backward"), run.code.method(kind, "forward")
+    applied: Clue = node.event.at, "applied here"
+    used = _returned(run, backward)
+    reads_saved = any(_is_on_ctx(each, backward) for each in used)
+    decorators = backward.decorator_list if backward else []
+    decorator = next((n for n in decorators if last_name(n) == "once_differentiable"), None)
+    if decorator and (reads_saved or _is_tracked(visit.opening.grads)):
+        return Gap(
+            f"`{kind}.backward` is marked `@once_differentiable`, so it was not recorded",
+            "remove the decorator, and write `backward` with differentiable operations.",
+            "once-differentiable", [(decorator, "not recorded here"), applied],
+        )  # fmt: skip
+    leaving = next((n for n in used if last_name(n) in LEAVING or _under_no_grad(run, n)), None)
+    is_lost = _is_tracked(visit.opening.grads) and _is_a_constant(sent_by(visit))
+    has_tracked = any(each.value is None or each.value.tracked for each in node.event.saved)
+    if is_lost or (leaving and reads_saved and (has_tracked or not node.event.saved)):
+        how = f"at `{quote(leaving)}`" if leaving else "on the way to its result"
+        return Gap(
+            f"`{kind}.backward` leaves the graph {how}",
+            "write `backward` with differentiable operations: no NumPy, `detach()` or `no_grad()`.",
+            "gradients-have-graphs", [(leaving or backward, "not recorded here"), applied],
+        )  # fmt: skip
+    forward = run.code.method(kind, "setup_context") or forward
+    if forward and (stash := _intermediate(run, forward, used, len(node.event.edges))):
+        return Gap(
+            f"`{kind}.backward` uses `{quote(stash)}`, which `forward` computed with grad mode "
+            "off, so it counts as a constant",
+            "save only inputs and outputs, and compute the rest again in `backward`.",
+            "ctx-is-the-node", [(stash, "kept without a graph here"), applied],
+        )  # fmt: skip
+    return None
+
+
+def _is_on_ctx(node: ast.AST, method: ast.FunctionDef | None) -> bool:
+    is_kept = isinstance(node, ast.Attribute) and node.attr != "needs_input_grad"
+    return is_kept and method is not None and last_name(receiver(node)) in parameters(method)[:1]
+
+
+def _under_no_grad(run: Run, node: ast.AST) -> bool:
+    blocks = (each for each in run.code.around(node) if isinstance(each, ast.With))
+    return isinstance(node, ast.BinOp | ast.Call) and any(
+        last_name(item.context_expr) == "no_grad" for block in blocks for item in block.items
+    )
+
+
+def _intermediate(
+    run: Run, forward: ast.FunctionDef, used: list[ast.AST], tensor_inputs: int
+) -> ast.AST | None:
+    """What `forward` hands to `backward` that varies with an input, and is no input or output."""
+    inputs = parameters(forward)[1:]
+    attributes = {each.attr for each in used if isinstance(each, ast.Attribute)}
+    kept: list[ast.expr] = []
+    outputs = set()
+    for node in ast.walk(forward):
+        if isinstance(node, ast.Return) and node.value:
+            outputs |= {quote(each) for each in getattr(node.value, "elts", [node.value])}
+        elif isinstance(node, ast.Call) and last_name(node) == "save_for_backward":
+            kept += node.args if "saved_tensors" in attributes else []
+        elif isinstance(node, ast.Assign) and _is_on_ctx(node.targets[0], forward):
+            kept += [node.value] if last_name(node.targets[0]) in attributes else []
+    for value in kept:
+        way = [each for each in run.flow.behind(value, _is_flat) if run.code.scope(each) is forward]
+        is_computed = any(isinstance(each, ast.Call | ast.BinOp | ast.UnaryOp) for each in way)
+        varies = not {last_name(each) for each in way}.isdisjoint(inputs[:tensor_inputs])
+        if is_computed and varies and quote(value) not in outputs:
+            return value
+    return None

@@ -1,0 +1,151 @@
+"""What a hook's function does with its arguments, as far as its source shows."""
+
+from __future__ import annotations
+
+import ast
+from typing import NamedTuple
+
+from teachgrad.debugger.replay.hook_kinds import kind_of
+from teachgrad.debugger.trace import events
+from teachgrad.debugger.why.evidence.bindings import STORING
+from teachgrad.debugger.why.evidence.code import (
+    Code,
+    Function,
+    last_name,
+    names_in,
+    parameters,
+    receiver,
+)
+
+# On the CPU, each of these gives a tensor or an array that shares the memory it was given.
+ALIASING = frozenset(
+    ("detach", "data", "cpu", "numpy", "view", "view_as", "reshape", "flatten", "squeeze", "T", "t",
+     "unsqueeze", "transpose", "permute", "contiguous", "float", "expand", "grad", "to")
+)  # fmt: skip
+NOT_ADDITIVE = frozenset(
+    ("clamp", "clamp_", "clip", "clip_", "clamp_min", "clamp_max", "norm", "normalize", "sign",
+     "sign_", "tanh", "relu", "minimum", "maximum", "clip_grad_norm_", "clip_grad_value_", "step",
+     "sqrt", "pow", "abs", "max", "min", "std", "where", "topk", "round", "randn_like")
+)  # fmt: skip
+
+
+class Kept(NamedTuple):
+    """The hook puts one of its arguments where it outlasts the firing."""
+
+    value: ast.expr
+    store: ast.expr
+    argument: str  # by its name in hook_kinds.py
+    is_alias: bool
+    overwrites: bool  # `store[name] = …` does, `store.append(…)` does not
+
+
+class HookCode:
+    def __init__(self, code: Code, hook: events.Hook) -> None:
+        self._code = code
+        self.function: Function | None = code.function_at(hook.defined)
+        self._nodes = list(ast.walk(self.function)) if self.function else []
+        own = parameters(self.function) if self.function else []
+        if self.function and self.function.args.defaults:
+            own = own[: -len(self.function.args.defaults)] or own[:1]
+        given = kind_of(hook.kind).parameters.split()
+        if len(own) < len(given) or not any(name in ("kwargs", "kw") for name in own):
+            given = [name for name in given if not name.startswith("[")]
+        # `partial` fills parameters from the left, so they are matched from the right.
+        self._arguments = dict(zip(own[::-1], given[::-1], strict=False))
+
+    def uses(self, argument: str) -> bool:
+        used = (node.id for node in self._nodes if isinstance(node, ast.Name))
+        return any(self._arguments.get(name) == argument for name in used)
+
+    def read_of_grad(self) -> ast.Attribute | None:
+        reads = (node for node in self._nodes if isinstance(node, ast.Attribute))
+        return next((node for node in reads if node.attr == "grad" and _is_read(node)), None)
+
+    def not_additive(self) -> ast.Call | None:
+        """A call for which the parts of a gradient do not add up to what the whole would give."""
+        calls = (node for node in self._nodes if isinstance(node, ast.Call))
+        return next((node for node in calls if last_name(node) in NOT_ADDITIVE), None)
+
+    def dropped_result(self) -> ast.stmt | None:
+        """A last statement that computes a new value from an argument, in place of a `return`."""
+        if not isinstance(self.function, ast.FunctionDef):
+            return None
+        last = self.function.body[-1]
+        if isinstance(last, ast.Assign) and isinstance(last.targets[0], ast.Name):
+            return last if last.targets[0].id in self._arguments else None
+        if isinstance(last, ast.Expr) and isinstance(last.value, ast.Call):
+            subject = getattr(receiver(last.value), "id", "")
+            is_pure = last_name(last.value) in ("clamp", "clip", "mul", "div", "neg", "masked_fill")
+            return last if is_pure and subject in self._arguments else None
+        return None
+
+    def is_closure(self) -> bool:
+        """Whether two functions with this code could do different things."""
+        function = self.function
+        if function is None or function.args.defaults:
+            return True
+        if len(parameters(function)) > len(self._arguments):  # `partial` gives it the rest
+            return True
+        outer = list(self._code.around(function))
+        if isinstance(outer[0], ast.ClassDef):
+            return not self._has_one_instance(outer[0])
+        used = names_in(function) - set(self._arguments)
+        scopes = (each for each in outer if isinstance(each, ast.FunctionDef | ast.Lambda))
+        return "self" in used or any(used & set(parameters(scope)) for scope in scopes)
+
+    def _has_one_instance(self, kind: ast.ClassDef) -> bool:
+        made = self._code.calls.get(kind.name, [])
+        once = ast.Assign | ast.Module
+        return len(made) == 1 and all(isinstance(n, once) for n in self._code.around(made[0]))
+
+    def kept(self) -> list[Kept]:
+        aliases = {name: (given, True) for name, given in self._arguments.items()}
+        aliases = {name: what for name, what in aliases.items() if what[0] != "module"}
+        declared = (node for node in self._nodes if isinstance(node, ast.Global | ast.Nonlocal))
+        outer = {name for node in declared for name in node.names}
+        found, containers = [], set()  # those that the hook makes, and that die with the firing
+        stores = [each for node in self._nodes for each in _stores(node)]
+        for store, value, overwrites in sorted(stores, key=lambda each: each[1].lineno):
+            what = _made_from(value, aliases)
+            if isinstance(store, ast.Name) and overwrites is None and store.id not in outer:
+                aliases.pop(store.id, None)
+                aliases |= {store.id: what} if what else {}
+                containers |= {store.id} if isinstance(value, ast.Dict | ast.List) else set()
+            elif what and containers.isdisjoint(names_in(store)):
+                found.append(Kept(value, store, *what, overwrites is not False))
+        return found
+
+
+def _is_read(node: ast.Attribute) -> bool:
+    return isinstance(node.ctx, ast.Load) and last_name(node.value) not in ("autograd", "self")
+
+
+def _stores(node: ast.AST) -> list[tuple[ast.expr, ast.expr, bool | None]]:
+    """Where a value goes, the value, and whether it overwrites. None stands for a plain name."""
+    if isinstance(node, ast.Assign):
+        return [(to, node.value, None if isinstance(to, ast.Name) else True) for to in node.targets]
+    if not isinstance(node, ast.Call):
+        return []
+    name, store = last_name(node), receiver(node)
+    if name == "setattr" and len(node.args) == 3:
+        return [(node.args[0], node.args[2], True)]
+    if store is None or name.endswith(("add_", "copy_")) or name not in (*STORING, "__setitem__"):
+        return []
+    values = [*node.args[-1:], *(each.value for each in node.keywords)]
+    values = [item for value in values for item in getattr(value, "values", [value])]
+    return [(store, value, name in ("update", "__setitem__")) for value in values]
+
+
+def _made_from(value: ast.expr, aliases: dict[str, tuple[str, bool]]) -> tuple[str, bool] | None:
+    """The argument that `value` is, or is a copy of, and whether it shares its memory."""
+    if isinstance(value, ast.Name):
+        return aliases.get(value.id)
+    if isinstance(value, ast.Tuple | ast.List):
+        return next(filter(None, (_made_from(each, aliases) for each in value.elts)), None)
+    if isinstance(value, ast.IfExp):
+        return _made_from(value.body, aliases) or _made_from(value.orelse, aliases)
+    inner = value.value if isinstance(value, ast.Subscript) else receiver(value)
+    found = _made_from(inner, aliases) if inner else None
+    if found and (isinstance(value, ast.Subscript) or last_name(value) in ALIASING):
+        return found
+    return (found[0], False) if found and last_name(value) in ("clone", "copy", "tolist") else None

@@ -1,0 +1,201 @@
+"""Why a pass did not reach a tensor."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from teachgrad.debugger.replay.histories import NodeHistory, PassHistory
+from teachgrad.debugger.trace import events
+from teachgrad.debugger.trace.values import TensorValue
+from teachgrad.debugger.why.evidence import cuts, graph
+from teachgrad.debugger.why.evidence.code import last_name
+from teachgrad.debugger.why.evidence.parting import parting
+from teachgrad.debugger.why.evidence.run import Clue, Run
+
+MAKE_IT_A_LEAF = (
+    "convert, move or scale first, and call `requires_grad_()` last. `retain_grad()` is enough to "
+    "look at the gradient, but not to optimize the tensor."
+)
+BEFORE_BACKWARD = "move that line before `backward()`."
+UNREACHED = "this pass does not reach it"
+FACTORIES = ("tensor", "randn", "rand", "zeros", "ones", "full", "linspace", "arange", "from_numpy")
+
+
+class Reason(NamedTuple):
+    sort: str
+    cause: str  # a clause, with no full stop
+    fix: str
+    rule: str
+    clues: Sequence[Clue] = ()
+    deliberate: bool = False  # people usually do this on purpose
+    step: int = 0  # at which it happened, if that is known
+
+
+def factories(nodes: Iterable[ast.AST]) -> list[ast.AST]:
+    return [each for each in nodes if isinstance(each, ast.Call) and last_name(each) in FACTORIES]
+
+
+def _of_cut(cut: cuts.Break) -> Reason:
+    way, step = cut.way, cut.cut.step if cut.cut else 0
+    fix = f"if it should get a gradient, {cut.fix}" if way.deliberate else cut.fix
+    return Reason("cut", cut.said, fix, way.rule, cut.clues, way.deliberate, step)
+
+
+def _pruned(run: Run, history: PassHistory) -> Reason:
+    wanted = (run.segment.names.edge(*edge) for edge in (history.opening.inputs or ())[:3])
+    return Reason(
+        "pruned",
+        f"{run.named_pass(history.opening)} asks only for {', '.join(f'`{n}`' for n in wanted)}"
+        ", and "
+        "runs no node that is off the way there",
+        "add it to `inputs`, or call `backward()` without `inputs`.", "prune-to-inputs",
+        [(history.opening.at, "this pass leaves it out")], deliberate=True,
+    )  # fmt: skip
+
+
+def why_unreached(run: Run, history: PassHistory, node: NodeHistory) -> Reason:
+    segment, own = run.segment, node.event.id
+    if node.event.leaf:
+        return why_leaf_unreached(run, history, node.event.leaf)
+    if own in history.pruned:
+        return _pruned(run, history)
+    if cut := parting(run, history, [own]):
+        return _of_cut(cut)
+    source = node
+    while (
+        len(source.inputs) == 1
+        and source.event.at == node.event.at
+        and source.inputs[0] in segment.nodes
+    ):
+        source = segment.nodes[source.inputs[0]]
+    is_used = len(graph.ahead(segment, [own], history.span.first)) > 1
+    if source is not node and source.event.id in history.expected and not is_used:
+        name = segment.names.edge(source.event.id)
+        return Reason(
+            "copy",
+            f"it is a new tensor that {node.event.name} made from `{name}`, and the loss was "
+            f"computed from `{name}` itself",
+            f"use `{name}`, or compute the loss from the new tensor.", "next-functions",
+            [(node.event.at, "this makes a new tensor")],
+        )  # fmt: skip
+    return _unused(run, history, (node.event.at, "computed here, and not used for the loss"))
+
+
+def _unused(run: Run, history: PassHistory, *clues: Clue) -> Reason:
+    return Reason(
+        "unused", f"the loss of {run.named_pass(history.opening)} was not computed from it",
+        "check that the loss uses this very tensor, and not a copy or a later one of that name.",
+        "wait-for-all-consumers", [*clues, (history.opening, UNREACHED)],
+        deliberate=True,
+    )  # fmt: skip
+
+
+def why_leaf_unreached(run: Run, history: PassHistory, leaf: TensorValue) -> Reason:
+    segment = run.segment
+    nodes, switched = graph.nodes_of_leaf(segment, leaf.id), run.tracking.get(leaf.id)
+    if switched and not switched.tensor.tracked:
+        return Reason(
+            "frozen", "it is frozen", "if it should get a gradient, leave `requires_grad` on.",
+            "frozen-late", [(switched.at, "frozen here")], deliberate=True,
+        )  # fmt: skip
+    if reached := next((each for each in nodes if each in history.visits), 0):
+        if history.opening.function == "grad":
+            return _captured(run, history)
+        return _none_arrived(run, history, reached)
+    if not history.pruned.isdisjoint(nodes):
+        return _pruned(run, history)
+    roots = [segment.nodes[each] for each in graph.roots_of(history) if each in segment.nodes]
+    if switched and not nodes and roots and 0 < roots[0].born <= switched.step < history.span.first:
+        return Reason(
+            "late", "`requires_grad` was turned on only after the forward pass had used it",
+            "turn it on before the forward pass.", "frozen-late",
+            [(switched, "turned on too late here"), (roots[0], "the loss is made here")],
+        )  # fmt: skip
+    if successor := replacement(run, leaf.id, history.span.first):
+        return Reason(
+            "replaced", f"`{path_of(run, successor)}` has since been replaced",
+            "replace it before hooking it or making the optimizer, or write into it with `copy_`.",
+            "registration-routes", [(successor.at, "replaced here")],
+        )  # fmt: skip
+    is_own_line = switched and last_name(run.code.at(switched.at)) in (*FACTORIES, "Parameter")
+    made = [switched.at] if switched and is_own_line else []
+    calls = _calls_of_owner(run, leaf.id)
+    if reason := _behind_a_checkpoint(run, history, calls):
+        return reason
+    if cut := parting(run, history, nodes, leaf.id, [*made, *(each.at for each in calls)]):
+        return _of_cut(cut)
+    return _unused(run, history, (history.opening, UNREACHED), (switched, "made here"))
+
+
+def _behind_a_checkpoint(run: Run, history: PassHistory, calls: list[events.Call]) -> Reason | None:
+    """Its module ran right after the warning that a reentrant checkpoint gives."""
+    said = (each for each in run.segment.events if isinstance(each, events.Warned))
+    steps = {graph.outermost_call(run.segment, each).step for each in calls}
+    for warning in (each for each in said if "None of the inputs have" in each.message):
+        after = (call for call in calls if call.at == warning.at)
+        if warning.step < history.span.first and (warning.step + 1 in steps or any(after)):
+            return Reason(
+                "checkpoint", "a reentrant checkpoint records nothing if no input requires grad",
+                "pass `use_reentrant=False`.", "reentrant-checkpoint",
+                [(warning.at, "not recorded here")],
+            )  # fmt: skip
+    return None
+
+
+def _captured(run: Run, history: PassHistory) -> Reason:
+    call = run.code.at(history.opening.at)
+    is_dropped = call is not None and isinstance(run.code.parents[call], ast.Expr)
+    return Reason(
+        "captured" if is_dropped else "returned",
+        "`autograd.grad` returns gradients, and leaves `.grad` alone",
+        "use what `grad()` returns, or call `backward()`.", "grad-captures-at-the-door",
+        [(history.opening.at, "this pass writes no `.grad`")], deliberate=not is_dropped,
+    )  # fmt: skip
+
+
+def _none_arrived(run: Run, history: PassHistory, node: int) -> Reason:
+    """Follow the None back to the node that was given a gradient and passed on none."""
+    for _ in history.visits:
+        node = next((each.sender for each in history.deliveries.get(node, ()) if each.sender), node)
+        if any(history.visits[node].opening.grads):
+            break
+    sender = run.segment.nodes.get(node)
+    method = run.code.method(graph.operation(sender), "backward") if sender else None
+    return Reason(
+        "none", f"{run.segment.names.node_type(node)} passed on None in place of a gradient",
+        "return a gradient for that input from `backward`, or from the hook on that node.",
+        "none-still-flows",
+        [(method and method.body[-1], "returns None"), (sender, "made here")],
+    )  # fmt: skip
+
+
+def holders(run: Run, member: int) -> list[events.Assigned]:
+    """The assignments by which a member hangs in its model, innermost first."""
+    assigned = {e.member: e for e in reversed(run.segment.events) if isinstance(e, events.Assigned)}
+    found = []
+    while member and (event := assigned.pop(member, None)):
+        found.append(event)
+        member = event.module
+    return found
+
+
+def path_of(run: Run, assignment: events.Assigned) -> str:
+    return f"{run.segment.names.module(assignment.module)}.{assignment.name}"
+
+
+def replacement(run: Run, member: int, until: int) -> events.Assigned | None:
+    """The assignment that put something else in the place of a member or of its holder."""
+    places = {(each.module, each.name): each for each in holders(run, member)}
+    for event in run.segment.events:
+        if isinstance(event, events.Assigned) and event.step <= until:
+            old = places.get((event.module, event.name))
+            if old and event.step > old.step and event.member not in (old.member, 0):
+                return event
+    return None
+
+
+def _calls_of_owner(run: Run, leaf: int) -> list[events.Call]:
+    owners = {each.module for each in holders(run, leaf)[:1]}
+    return [call for owner in owners for call in run.calls.get(owner, {}).values()]

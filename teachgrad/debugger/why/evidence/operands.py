@@ -1,0 +1,94 @@
+"""What a node was given, by name and with its numbers, as far as the trace has them."""
+
+from __future__ import annotations
+
+import ast
+import math
+from collections.abc import Iterable
+from itertools import zip_longest
+
+from teachgrad.debugger.replay.histories import NodeHistory
+from teachgrad.debugger.replay.numbers import (
+    MAX_INLINE,
+    as_float,
+    brief,
+    non_finite,
+    number,
+    stats_of,
+    tensors_in,
+)
+from teachgrad.debugger.replay.origins import results_of
+from teachgrad.debugger.text import listed
+from teachgrad.debugger.trace import events
+from teachgrad.debugger.trace.values import TensorValue, Value
+from teachgrad.debugger.why.evidence import graph
+from teachgrad.debugger.why.evidence.code import quote
+from teachgrad.debugger.why.evidence.run import Run
+
+HUGE = 1e15
+
+
+def odd(values: Iterable[Value]) -> str:
+    """ "NaN" if there is one, else "inf" if there is one, else ""."""
+    found = {non_finite(each) for each in tensors_in(values)}
+    return "NaN" if "NaN" in found else "inf" if "inf" in found else ""
+
+
+def _operands(run: Run, node: NodeHistory) -> list[tuple[str, TensorValue | None]]:
+    code, names = run.code.at(node.event.at), run.segment.names
+    found: list[tuple[str, TensorValue | None]] = []
+    written = [code.left, code.right] if isinstance(code, ast.BinOp) else []
+    if written and isinstance(written[0], ast.Constant):
+        written = written[1:]  # Python turns `2 * x` around
+    for edge, source in zip_longest(node.event.edges, written[: len(node.event.edges)]):
+        history = run.segment.nodes.get(edge[0])
+        if history is None:
+            is_told = source is not None and not isinstance(source, ast.Constant)
+            found += [(quote(source), None)] if is_told else []
+            continue
+        value = history.tensor(edge[1])
+        value = _latest(run, value, node.born) if value and history.event.leaf else value
+        own_text = run.text(history.event.at) if history.event.at != node.event.at else ""
+        name = names.variable(*edge) or quote(source) or own_text or names.edge(*edge)
+        found.append((name, value))
+    return found
+
+
+def _latest(run: Run, leaf: TensorValue, step: int) -> TensorValue | None:
+    """A leaf's node has no numbers, but an event before it may."""
+    earlier = (each for each in reversed(run.segment.events) if 0 < each.step <= step)
+    values = (value for each in earlier for value in tensors_in(results_of(each)))
+    return next((each for each in values if each.id == leaf.id and stats_of(each)), None)
+
+
+def described(run: Run, node: NodeHistory) -> str:
+    named = (f"`{name}`{_numbers(value)}" for name, value in _operands(run, node))
+    return listed(dict.fromkeys(named)) or "its input"
+
+
+def _numbers(value: TensorValue | None) -> str:
+    stats = stats_of(value) if value else None
+    if value is None or stats is None:
+        return ""
+    if math.prod(value.shape) <= MAX_INLINE or stats.min == stats.max:
+        return f" = {brief(value)}"
+    besides = f", and {kind}" if (kind := non_finite(value)) else ""
+    return f" (from {number(stats.min)} to {number(stats.max)}{besides})"
+
+
+def are_huge(run: Run, node: NodeHistory) -> bool:
+    stats = (stats_of(value) for _, value in _operands(run, node) if value)
+    return any(each and as_float(each.norm) > HUGE for each in stats)
+
+
+def odd_input(run: Run, node: NodeHistory) -> tuple[str, events.Place | None] | None:
+    """One that no node has computed: data or a leaf. With where it was passed in."""
+    for name, value in _operands(run, node):
+        if value and not value.node and non_finite(value):
+            return f"`{name}`", None
+    for span in reversed(graph.calls_around(run.segment, node.event)):
+        given = [each for each in tensors_in(span.opening.args) if not each.node]
+        if bad := next((each for each in given if non_finite(each) == "NaN"), None):
+            module = run.segment.names.module(span.opening.module)
+            return f"the input of `{module}`, {brief(bad)},", span.opening.at
+    return None

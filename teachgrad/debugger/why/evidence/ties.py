@@ -1,0 +1,60 @@
+"""What ties a pass's graph to one that an earlier pass has already been through."""
+
+from __future__ import annotations
+
+import ast
+from typing import NamedTuple
+
+from teachgrad.debugger.replay.histories import NodeHistory, PassHistory
+from teachgrad.debugger.trace import events
+from teachgrad.debugger.why.evidence import graph
+from teachgrad.debugger.why.evidence.code import quote
+from teachgrad.debugger.why.evidence.run import Clue, Run
+
+
+class Tie(NamedTuple):
+    old: NodeHistory  # the first node on the way that belongs with the earlier pass
+    new: NodeHistory | None  # the node that uses it; None if the pass starts at `old`
+    name: str
+    is_carried_over: bool  # `new` was made after the earlier pass
+
+    @property
+    def clues(self) -> list[Clue]:
+        return [
+            (self.new, f"`{self.name}` ties the new graph to the old"),
+            (self.old.event.at, "made before that pass"),
+        ]
+
+
+def tie_between(run: Run, history: PassHistory, earlier: events.Pass, node: int) -> Tie | None:
+    """On the way from the roots of `history` to `node`. A lower id means an older node."""
+    segment = run.segment
+    reached_from, way = graph.behind(segment, graph.roots_of(history)), []
+    while node in reached_from:
+        way.append(node)
+        node = reached_from[node]
+    way.reverse()
+    olds = [at for at, each in enumerate(way) if each < earlier.id]
+    is_carried_over = bool(olds and olds[0])
+    if not is_carried_over:
+        old_graph = graph.behind(segment, [root for root, _ in earlier.roots])
+        olds = [at for at, each in enumerate(way) if each in old_graph] or olds
+    if not olds:
+        return None
+    old = segment.nodes[way[olds[0]]]
+    new = segment.nodes[way[olds[0] - 1]] if olds[0] else None
+    name = segment.names.variable(old.event.id) or _handed_on(run, old, new)
+    return Tie(old, new, name or segment.names.edge(old.event.id), is_carried_over)
+
+
+def _handed_on(run: Run, old: NodeHistory, new: NodeHistory | None) -> str:
+    """A name that the old node's line assigns and the new one's reads, as a recurrent state's."""
+    making = run.code.statement(run.code.at(old.event.at))
+    using = run.code.at(new.event.at) if new else None
+    stored = {quote(each) for each in ast.walk(making or ast.Pass()) if _is(each, ast.Store)}
+    read = (quote(each) for each in ast.walk(using or ast.Pass()) if _is(each, ast.Load))
+    return next((each for each in read if each in stored), "")
+
+
+def _is(node: ast.AST, use: type[ast.expr_context]) -> bool:
+    return isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, use)

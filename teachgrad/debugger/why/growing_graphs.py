@@ -1,0 +1,63 @@
+"""Each step's graph becomes part of the next step's, so every pass is longer than the last."""
+
+from __future__ import annotations
+
+from collections import defaultdict, deque
+from collections.abc import Iterator
+from itertools import pairwise
+
+from teachgrad.debugger.replay.histories import PassHistory
+from teachgrad.debugger.trace import events
+from teachgrad.debugger.why.detector import Detector
+from teachgrad.debugger.why.evidence.run import Recent, Run
+from teachgrad.debugger.why.evidence.ties import tie_between
+from teachgrad.debugger.why.finding import Finding
+
+ROUNDS = 3  # fewer are no trend
+
+
+class GrowingGraphs(Detector):
+    def __init__(self, run: Run) -> None:
+        super().__init__(run)
+        self._rounds: dict[events.Place | None, deque[tuple[events.Pass, int]]]  # with their sizes
+        self._rounds = defaultdict(lambda: deque(maxlen=ROUNDS))
+        self._additions: Recent[int, int] = Recent()  # by leaf: to a `.grad` that has a graph
+
+    def on_grad(self, event: events.GradChanged) -> Iterator[Finding]:
+        is_chained = event.how == "accumulated" and event.before and event.before.node
+        count = self._additions.pop(event.tensor.id, 0) + 1
+        if is_chained and event.after and event.after.node:
+            self._additions[event.tensor.id] = count
+            if count == ROUNDS:
+                yield self.run.finding(
+                    "graph-grows", "fault", "accumulate-in-place",
+                    f"with `create_graph=True`, `{self.names.tensor(event.tensor)}.grad` has a "
+                    "graph, and each pass adds its own to it.",
+                    "set `.grad` to None after each step, or use `autograd.grad`.",
+                    (event.at, "adds another graph to `.grad`"),
+                )  # fmt: skip
+
+    def after_pass(self, history: PassHistory) -> Iterator[Finding]:
+        opening, rounds, nodes = (
+            history.opening,
+            self._rounds[history.opening.at],
+            self.segment.nodes,
+        )
+        if opening.create_graph or opening.inputs is not None or history.span.error:
+            return
+        rounds.append((opening, len(history.visits)))
+        sizes = [size for _, size in rounds]
+        if len(sizes) < ROUNDS or any(a >= b for a, b in pairwise(sizes)):
+            return
+        earlier = rounds[-2][0]
+        made = (each for each in history.visits if each in nodes and not nodes[each].event.leaf)
+        old = next((each for each in made if each < earlier.id), 0)
+        tie = tie_between(self.run, history, earlier, old) if self.is_fresh(opening.at) else None
+        if tie and tie.is_carried_over:
+            yield self.run.finding(
+                "graph-grows", "fault", "freed-per-node",
+                f"each step's graph includes all earlier ones, through `{tie.name}`: the passes "
+                f"run {', '.join(map(str, sizes))} nodes, and so on.",
+                f"`detach()` `{tie.name}` between steps, and drop `retain_graph=True`.",
+                *tie.clues, (opening.at, "goes back through every step"),
+            )  # fmt: skip

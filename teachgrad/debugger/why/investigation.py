@@ -1,0 +1,50 @@
+"""The one reading of a run, during which each detector is told of the events it asks for."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, TypeAlias
+
+from teachgrad.debugger.trace import events
+from teachgrad.debugger.why.detector import Detector
+from teachgrad.debugger.why.evidence.run import Run
+from teachgrad.debugger.why.finding import Finding
+
+Handler: TypeAlias = Callable[[Any], Iterable[Finding] | None]
+
+
+def investigate(
+    run: Run, detectors: Sequence[Detector], cancelled: Callable[[], bool] = lambda: False
+) -> Iterator[Finding]:
+    def methods(name: str) -> list[Handler]:
+        return [getattr(each, name) for each in detectors if hasattr(each, name)]
+
+    handlers = defaultdict(list, {kind: methods(f"on_{tag}") for tag, kind in events.KINDS.items()})
+    after_pass = methods("after_pass")
+    for event in _events(run, cancelled):
+        run.read(event)
+        for handler in handlers[type(event)]:
+            yield from handler(event) or ()
+        history = run.segment.passes.get(event.id) if isinstance(event, events.End) else None
+        if history and run.segment.pass_around(history.span.parent) is None:
+            for handler in after_pass:
+                yield from handler(history) or ()
+    for each in () if cancelled() else detectors:
+        yield from each.at_end()
+
+
+def _events(run: Run, cancelled: Callable[[], bool]) -> Iterator[events.Event]:
+    run.replay.wait_until_indexed()  # so that all sources are known
+    has_begun = False  # with `--passes`, all that came before is known only from repeats
+    for segment in run.replay.segments():
+        if cancelled():
+            return
+        run.segment = segment
+        for event in segment.events:
+            is_damaged = isinstance(event, events.Opening) and (
+                segment.spans[event.id].opening is not event
+            )
+            if not (is_damaged or (event.carried and has_begun)):
+                yield event
+        has_begun = has_begun or bool(segment.steps)

@@ -1,0 +1,129 @@
+"""Errors that all mean one thing: the graph that was asked for is not there."""
+
+from __future__ import annotations
+
+import ast
+
+from teachgrad.debugger.trace import events
+from teachgrad.debugger.why.evidence import cuts, graph, leaves
+from teachgrad.debugger.why.evidence.code import argument, last_name, quote, receiver
+from teachgrad.debugger.why.evidence.gaps import gaps_in
+from teachgrad.debugger.why.evidence.run import Run
+from teachgrad.debugger.why.finding import Finding
+
+
+def _no_graph(run: Run, error: events.Raised, value: ast.AST | None, role: str) -> Finding:
+    name = f"`{quote(value)}`" if value else "the tensor"
+    found = cuts.culprits(run, value)
+    # A target is often detached too. An accidental way of cutting is the likelier culprit.
+    if cut := min(found, key=lambda each: each.way.deliberate, default=None):
+        return run.finding(
+            "no-graph", "fault", cut.way.rule, f"{name} has no graph: {cut.said}.",
+            cut.fix, *cut.clues, (error.at, role),
+        )  # fmt: skip
+    for node in run.flow.behind(value):
+        opening = cuts.pass_behind(run, node) if last_name(node) == "grad" else None
+        history = opening and run.segment.passes.get(opening.id)
+        if history and (gap := next(gaps_in(run, history), None)):
+            return run.finding(
+                "no-graph", "fault", gap.rule, f"{name} has no graph, although pass "
+                f"{history.opening.number} had `create_graph=True`: {gap.cause}.", gap.fix,
+                *gap.clues, (error.at, role),
+            )  # fmt: skip
+        if history:
+            return run.finding(
+                "no-graph", "fault", "gradients-have-graphs",
+                f"{name} has no graph: the derivative from {run.named_pass(history.opening)} is a "
+                "constant, as the function is linear in that input.",
+                "treat the next derivative as zero when `requires_grad` is False.",
+                (history.opening.at, "this derivative is a constant"), (error.at, role),
+            )  # fmt: skip
+    frozen = [each for each in run.tracking.values() if not each.tensor.tracked and each.at]
+    if frozen:
+        return run.finding(
+            "no-graph", "fault", "root-checks",
+            f"{name} has no graph, as nothing that it is computed from requires grad: "
+            f"`{run.segment.names.tensor(frozen[-1].tensor)}` is frozen, like all the rest.",
+            "leave `requires_grad` on for what should be trained.",
+            (frozen[-1].at, "frozen here"), (error.at, role),
+        )  # fmt: skip
+    made = filter(run.code.is_from_a_library, run.flow.behind(value))
+    return run.finding(
+        "no-graph", "fault", "root-checks",
+        f"{name} has no graph, as nothing that it is computed from required grad at the time.",
+        "set `requires_grad=True` on the tensors to differentiate by, before they are used.",
+        *((each, "made without `requires_grad`") for each in leaves.factories(made)[:2]),
+        (error.at, role),
+    )  # fmt: skip
+
+
+def untracked_root(run: Run, error: events.Raised) -> Finding:
+    return _no_graph(run, error, cuts.loss_of(run, error.at), "differentiated here")
+
+
+def untracked_input(run: Run, error: events.Raised) -> Finding:
+    return _no_graph(run, error, _inputs(run, error), "asked for here")
+
+
+def untracked_target(run: Run, error: events.Raised) -> Finding:
+    call = run.code.call_at(error.at, "register_hook", "retain_grad")
+    calls = graph.calls_around(run.segment, error)
+    if not calls:
+        return _no_graph(run, error, receiver(call), "hooked here")
+    return run.finding(
+        "no-graph", "fault", "handles",
+        f"`{quote(receiver(call)) or 'the tensor'}` has no graph in this call of "
+        f"`{run.segment.names.module(calls[0].opening.module)}`: grad mode is off, or nothing "
+        "before it requires grad.",
+        "register only `if tensor.requires_grad`, or make this call with grad mode on.",
+        (error.at, "hooked here"), (calls[-1].opening.at, "called here"),
+    )  # fmt: skip
+
+
+def _inputs(run: Run, error: events.Raised) -> ast.expr | None:
+    return argument(run.code.call_at(error.at, "grad"), 1, "inputs")
+
+
+def unused_input(run: Run, error: events.Raised) -> Finding | None:
+    segment = run.segment
+    begun = [each for each in segment.passes.values() if each.span.first <= run.step]
+    if not begun:
+        return None
+    history = begun[-1]
+    unused = [node for node, _ in history.opening.inputs or () if node not in history.expected]
+    node = segment.nodes.get(unused[0]) if unused else None
+    if node is None:
+        return None
+    reason = leaves.why_unreached(run, history, node)
+    return run.finding(
+        "input-unused", "fault", "unused-inputs",
+        f"`grad()` finds no way from its outputs to `{segment.names.edge(node.event.id)}`: "
+        f"{reason.cause}.", reason.fix, *reason.clues, (error.at, "asked for here"),
+    )  # fmt: skip
+
+
+def optimizing_a_result(run: Run, error: events.Raised) -> Finding | None:
+    behind = run.flow.behind(argument(run.code.at(error.at), 0, "params"))
+    lines = {line for node in behind for line in run.code.lines(node)}
+    made = [each for each in run.segment.nodes.values() if each.event.at and not each.event.leaf]
+    node = next((n for n in reversed(made) if n.event.at and n.event.at[:2] in lines), None)
+    result = f"the result of {node.event.name}" if node else "the result of an operation"
+    making = (
+        each for each in run.flow.behind(run.code.at(error.at)) if "requires_grad" in quote(each)
+    )
+    return run.finding(
+        "not-a-leaf", "fault", "retain-grad-basics",
+        f"the optimizer is given {result}, and backward fills in `.grad` only for leaves.",
+        leaves.MAKE_IT_A_LEAF,
+        (node.event.at if node else next(making, None), "this makes it a result"),
+        (error.at, "given to the optimizer here"),
+    )  # fmt: skip
+
+
+def differentiated_twice(run: Run, error: events.Raised) -> Finding | None:
+    earlier = (each for each in reversed(run.segment.passes.values()) if each.span.last < run.step)
+    gap = next((gap for history in earlier for gap in gaps_in(run, history)), None)
+    return gap and run.finding(
+        "derivative-incomplete", "fault", gap.rule, f"{gap.cause}, and a later pass needs it.",
+        gap.fix, *gap.clues, (error.at, "differentiated again here"),
+    )  # fmt: skip

@@ -1,0 +1,199 @@
+"""The first NaN or infinity that reaches a loss or a gradient. One that is masked does no harm."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+from dataclasses import replace
+
+from teachgrad.debugger.replay.histories import NodeHistory, PassHistory, Span, sent_by
+from teachgrad.debugger.replay.numbers import brief
+from teachgrad.debugger.trace import events
+from teachgrad.debugger.why.detector import Detector
+from teachgrad.debugger.why.evidence import graph, operands
+from teachgrad.debugger.why.evidence.operands import odd
+from teachgrad.debugger.why.evidence.run import Clue, Run
+from teachgrad.debugger.why.finding import Finding, Severity
+
+CODE, RULE = "not-finite", "anomaly-mode"
+MASKS = ("Where", "MaskedFill", "Index", "IndexPut", "NanToNum", "Nansum", "MaskedSelect")
+FIXES = {
+    "Log": "keep its input above 0, or use `log_softmax`, `logsigmoid` or a loss on logits.",
+    "Div": "keep the divisor away from 0, for example by adding a small epsilon.",
+    "Exp": "subtract the maximum first, or use `logsumexp`, `softmax` or `softplus`.",
+    "Std": "use `(x.var() + 1e-8).sqrt()`, over at least two elements.",
+    "Mean": "skip the case in which there is nothing to average.",
+    **dict.fromkeys(
+        ("Softmax", "LogSoftmax"), "leave a finite score in each row, or mask with a finite number."
+    ),
+    **dict.fromkeys(("Acos", "Asin", "Atanh"), "clamp its input to just inside -1 and 1."),
+    **dict.fromkeys(
+        ("Sqrt", "Rsqrt", "Pow", "Reciprocal", "Log2", "Log10"),
+        "keep its input above 0, with `clamp(min=1e-8)` or by adding a small epsilon.",
+    ),
+}
+
+
+class NonFinite(Detector):
+    def __init__(self, run: Run) -> None:
+        super().__init__(run)
+        self._poisoned: set[int] = set()  # the leaves that such a gradient may have updated
+        self._last_harmed: set[int] = set()
+        self._stray: Finding | None = None  # for a NaN that is computed and never differentiated
+
+    def on_node(self, event: events.Node) -> None:
+        if not (self.run.passes or self._stray) and odd(event.outputs) == "NaN":
+            self._stray = self._in_forward(self.segment.nodes[event.id], "note", None)
+
+    def on_written(self, event: events.Written) -> None:
+        if self._last_harmed and event.tensor.tracked and not event.tensor.node:
+            self._poisoned |= self._last_harmed
+
+    def at_end(self) -> Iterator[Finding]:
+        if self._stray and not self.run.passes:
+            yield self._stray
+
+    def after_pass(self, history: PassHistory) -> Iterator[Finding]:
+        nodes = self.segment.nodes
+        roots = [nodes[each] for each in graph.roots_of(history) if each in nodes]
+        root = next((each for each in roots if odd(each.event.outputs)), None)
+        histories = graph.with_nested(self.segment, history)
+        harmed = [
+            (v.first, each, v) for each in histories for v in each.visits.values() if _harms(v)
+        ]
+        if root is None and not harmed:
+            self._last_harmed = set()
+            return
+        reached = (nodes[each].event.leaf for each in history.visits if each in nodes)
+        self._last_harmed = {leaf.id for leaf in reached if leaf}
+        if not self._poisoned.isdisjoint(self._last_harmed):
+            return  # it is what the first one left behind
+        if not self.is_fresh(history.opening.at):
+            return
+        if root is not None:
+            finding = self._in_forward(root, "fault", history.opening)
+        else:
+            finding = self._in_backward(*min(harmed, key=lambda each: each[0])[1:])
+        is_awaited = "NaN" not in finding.cause and self._skips_overflows()
+        yield replace(finding, severity="note") if is_awaited else finding
+
+    def _skips_overflows(self) -> bool:
+        """Loss scaling provokes them, tests for them and goes on."""
+        code = self.run.code
+        tests = [*code.calls.get("isfinite", ()), *code.calls.get("isinf", ())]
+        return any(isinstance(code.statement(each), ast.If) for each in tests)
+
+    # Forward
+
+    def _in_forward(
+        self, node: NodeHistory, severity: Severity, then: events.Pass | None
+    ) -> Finding:
+        origin, first_nan = self._origin(node)
+        clues: list[Clue] = []
+        cause = ""
+        if first_nan and first_nan is not origin and graph.operation(origin) in (*MASKS, "Add"):
+            clues.append((origin.event.at, "the infinities are put in here"))
+            origin = first_nan  # a mask's infinities are meant
+        elif first_nan and first_nan is not origin:
+            clues.append((first_nan.event.at, "it becomes NaN here"))
+            cause = f" {first_nan.event.name} turns that into NaN."
+        made, name = odd(origin.event.outputs), f"the forward of {origin.event.name}"
+        if given := operands.odd_input(self.run, origin):
+            cause = f"{given[0]} already holds {made} when {name} uses it.{cause}"
+            fix = "check the data, for example with `torch.isfinite`."
+            clues.append((given[1], "passed in here"))
+        else:
+            inputs = operands.described(self.run, origin)
+            cause, fix = f"{name} makes the first {made}, from {inputs}.{cause}", self._fix(origin)
+            has_data = len(origin.inputs) < len(origin.event.edges)
+            if has_data and made == "NaN" and graph.operation(origin) not in FIXES:
+                fix = "check its other operand, which has no graph, with `torch.isfinite`."
+        return self.run.finding(
+            CODE, severity, RULE, cause + " From there it reaches the loss." * bool(then), fix,
+            (origin.event.at, f"the first {made} appears here"), *clues,
+            (then, "differentiated here"), step=origin.born,
+        )  # fmt: skip
+
+    def _origin(self, node: NodeHistory) -> tuple[NodeHistory, NodeHistory | None]:
+        """The earliest node on the way that is not finite, and the earliest with a NaN."""
+        first_nan, seen, nodes = None, set(), self.segment.nodes
+        while node not in seen:
+            seen.add(node)
+            first_nan = node if odd(node.event.outputs) == "NaN" else first_nan
+            bad = [nodes[n] for n in node.inputs if n in nodes and odd(nodes[n].event.outputs)]
+            nans = [each for each in bad if odd(each.event.outputs) == "NaN"]
+            node = min(nans or bad, key=lambda each: each.event.sequence, default=node)
+        return node, first_nan
+
+    # Backward
+
+    def _in_backward(self, history: PassHistory, harmed: Span[events.Visit]) -> Finding:
+        visit, seen = harmed, set()
+        while visit not in seen and odd(visit.opening.grads):
+            seen.add(visit)
+            came = (
+                d.sender for d in history.deliveries.get(visit.opening.node, ()) if odd([d.value])
+            )
+            visit = next((history.visits[each] for each in came if each in history.visits), visit)
+        name = self.names.edge(harmed.opening.node)
+        outcome = "" if harmed.error else f" It reaches the gradient of `{name}`."
+        if finding := self._in_hook(history, visit, outcome):
+            return finding
+        node = self.segment.nodes.get(visit.opening.node)
+        maker = self.segment.nodes.get(node.event.made_by) if node else None  # a second derivative
+        made = odd(sent_by(visit)) or odd(visit.opening.grads) or "NaN"
+        cause = (
+            f"the loss is finite, but the backward of {self.names.node_type(visit.opening.node)} "
+        )
+        cause += f"gives {made}" + (f" for {operands.described(self.run, node)}." if node else ".")
+        fix, mask = self._fix(node), self._mask_after(history, visit.opening.node)
+        if mask and made == "NaN":
+            cause += f" {mask.event.name} sends it 0 there, but 0 times NaN or infinity is NaN."
+            fix = "masking the result is too late. Make the input safe: `torch.where(ok, x, 1.0)`."
+        return self.run.finding(
+            CODE, "fault", RULE, cause + outcome, fix,
+            (maker, "its derivative has a derivative that is not finite"),
+            (node, f"its derivative is the first {made}"),
+            (mask, "masked here"), (history.opening.at, "in this pass"),
+            step=visit.first,
+        )  # fmt: skip
+
+    def _in_hook(
+        self, history: PassHistory, visit: Span[events.Visit], outcome: str
+    ) -> Finding | None:
+        for span in graph.firings_in(self.segment, visit):
+            hook, given = self.segment.hooks.get(span.opening.hook), span.opening.args
+            made = odd([span.result, *((span.end and span.end.mutated) or ())])
+            if hook and hook.event.origin != "engine" and made and given and not odd(given):
+                return self.run.finding(
+                    CODE, "fault", "replacements-chain",
+                    f"{self.run.hook(hook.event)} makes the first {made}, from {brief(given[-1])}."
+                    + outcome, "guard the hook against that gradient, as with a small epsilon.",
+                    (hook.event.defined, f"the first {made} appears here"),
+                    (history.opening.at, "in this pass"), step=span.first,
+                )  # fmt: skip
+        return None
+
+    def _mask_after(self, history: PassHistory, node: int) -> NodeHistory | None:
+        reached_from = graph.behind(self.segment, graph.roots_of(history))
+        while node := reached_from.get(node, 0):
+            if graph.operation(self.segment.nodes[node]) in MASKS:
+                return self.segment.nodes[node]
+        return None
+
+    def _fix(self, node: NodeHistory | None) -> str:
+        if node and operands.are_huge(self.run, node):
+            return "the values have blown up: lower the learning rate, or clip the gradients."
+        usual = "keep its inputs where the operation and its derivative are finite."
+        return FIXES.get(graph.operation(node), usual) if node else usual
+
+
+def _harms(visit: Span[events.Visit]) -> bool:
+    """Here the value is put in `.grad`, is returned by `grad()`, or makes anomaly mode raise."""
+    if error := visit.child(events.Raised):
+        return "nan values" in error.message
+    if change := visit.child(events.GradChanged):
+        is_new = bool(odd([change.after])) and not odd([change.before])
+        return change.how == "accumulated" and is_new
+    captured = visit.child(events.Captured)
+    return captured is not None and bool(odd(captured.grads))

@@ -1,0 +1,121 @@
+"""Findings as text, in the manner of a compiler's diagnostics, and as records."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Iterator
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+from teachgrad.debugger.text import count, printable, shorten
+from teachgrad.debugger.why.finding import MAX_PLACES, Finding, Location
+from teachgrad.debugger.why.history import FIRST_ENTRIES, History
+
+WIDTH = 100
+MAX_SOURCE = 160
+
+
+def short_path(file: str) -> str:
+    """From the current folder, if the file is in it."""
+    try:
+        return str(Path(file).relative_to(Path.cwd()))
+    except (ValueError, OSError):
+        return file
+
+
+def as_json(finding: Finding) -> dict[str, Any]:
+    places = [
+        {"file": short_path(each.file), "line": each.line, "role": each.role, "text": each.text}
+        for each in finding.places
+    ]
+    keys = "code", "severity", "cause", "fix", "rule", "step"
+    return {key: getattr(finding, key) for key in keys} | {"places": places}
+
+
+class Report(list[Finding]):
+    """A list of findings that prints as `teachgrad why` does."""
+
+    history: History | None = None  # if one hook or tensor was asked about
+    left_out = 0
+
+    def records(self) -> Iterator[dict[str, Any]]:
+        if self.history:
+            yield _history_as_json(self.history)
+        yield from map(as_json, self)
+
+    def __str__(self) -> str:
+        lines = list(_history_as_text(self.history)) if self.history else []
+        for each in self:
+            lines += [*_lines_of(each), ""]
+        faults = sum(each.is_fault for each in self)
+        counts = [count(faults, "fault") if faults else "No faults"]
+        counts += [count(len(self) - faults, "note")] * (len(self) > faults)
+        counts += [f"and {self.left_out} more that `--all` shows"] * bool(self.left_out)
+        return "\n".join([*lines, ", ".join(counts) + "."])
+
+    __repr__ = __str__
+
+
+def _history_as_json(history: History) -> dict[str, Any]:
+    """It has the keys of a finding, so that one reader serves for all lines."""
+    located = {
+        each.place[:2]: each.place._replace(role=each.text)
+        for each in history.entries[::-1]
+        if each.place
+    }
+    places = sorted(located.values())[:MAX_PLACES]
+    note = Finding("history", "note", history.summary, "", "", history.entries[0].step, (*places,))
+    entries = [
+        {
+            "step": step,
+            "file": place and short_path(place.file),
+            "line": place and place.line,
+            "text": text,
+        }
+        for step, place, text in history.entries
+    ]
+    return as_json(note) | {"entries": entries, "left_out": history.left_out}
+
+
+def _history_as_text(history: History) -> Iterator[str]:
+    yield history.summary
+    files = {each.place.file for each in history.entries if each.place}
+    for at, (step, place, text) in enumerate(history.entries):
+        if at == FIRST_ENTRIES and history.left_out:
+            yield f"{'…':>7}  {history.left_out:,} more"
+        prefix = f"{PureWindowsPath(place.file).name}:" if place and len(files) > 1 else "line "
+        start = f"{step:>7}  {printable(f'{prefix}{place.line}') if place else '':<9} "
+        yield from wrapped(text, start, " " * len(start))
+    yield ""
+
+
+def _lines_of(finding: Finding) -> Iterator[str]:
+    yield f"{finding.severity}: {finding.code}"
+    yield from wrapped(finding.cause)
+    file = None
+    for place in finding.places:
+        if place.file != file:
+            yield f"  --> {printable(short_path(place.file))}:{place.line}"
+        file = place.file
+        yield from _excerpt(place)
+    yield from wrapped(f"fix: {finding.fix}", indent="       ")
+    rule = f"rule {finding.rule}, " if finding.rule else ""
+    yield f"  {rule}step {finding.step}"
+
+
+def wrapped(text: str, first: str = "  ", indent: str = "  ") -> list[str]:
+    return textwrap.wrap(
+        text, WIDTH, initial_indent=first, subsequent_indent=indent, break_on_hyphens=False
+    )
+
+
+def _excerpt(place: Location) -> Iterator[str]:
+    code = place.text.strip()
+    if not code:
+        yield f"{place.line:>7} | {place.role}"
+        return
+    start, end = place.columns if place.columns[0] < place.columns[1] else (0, len(place.text))
+    before = printable(place.text[:start].lstrip())
+    marks = "^" * max(1, len(printable(place.text[start:end].strip())))
+    yield f"{place.line:>7} | {shorten(printable(code), MAX_SOURCE)}"
+    yield f"{'':>7} | {(' ' * len(before) + marks)[:MAX_SOURCE]} {place.role}"

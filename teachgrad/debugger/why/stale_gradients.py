@@ -1,0 +1,63 @@
+"""A gradient that has been used for one update is still in `.grad` at the next."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from teachgrad.debugger.replay.numbers import brief, stats_of
+from teachgrad.debugger.trace import events
+from teachgrad.debugger.why.detector import Detector
+from teachgrad.debugger.why.evidence.run import Recent, Run, Write
+from teachgrad.debugger.why.finding import Finding
+
+
+class StaleGradients(Detector):
+    def __init__(self, run: Run) -> None:
+        super().__init__(run)
+        self._last: Recent[int, events.GradChanged] = Recent()  # by the leaf's storage
+        self._stale: Recent[int, tuple[events.GradChanged, Write]] = Recent()
+
+    def on_grad(self, event: events.GradChanged) -> None:
+        leaf = event.tensor.storage
+        last, self._last[leaf] = self._last.get(leaf), event
+        if event.how != "accumulated" or _is_zero(event):
+            self._stale.pop(leaf, None)
+            return
+        updates = [each for each in self.run.writes.get(leaf, ()) if last and each.step > last.step]
+        # Clipping also changes `.grad`. Without numbers, that cannot be told from zeroing it.
+        is_kept = event.before and (stats_of(event.before) or not self._was_written(event, last))
+        if is_kept and updates and self._is_update(updates[0]):
+            self._stale[leaf] = event, updates[0]
+
+    def _was_written(self, event: events.GradChanged, last: events.GradChanged | None) -> bool:
+        writes = self.run.writes.get(event.before.storage if event.before else 0, ())
+        return any(last and each.step > last.step for each in writes)
+
+    def _is_update(self, write: Write) -> bool:
+        return write.by_optimizer or (
+            write.at is not None and "grad" in self.run.syntax.line(write.at)
+        )
+
+    def on_written(self, event: events.Written) -> Iterator[Finding]:
+        stale = self._stale.pop(event.tensor.storage, None)
+        if stale is None or event.at != stale[1].at:
+            return
+        added, update = stale
+        zeroed = self.run.writes.get(added.after.storage if added.after else 0, ())
+        if any(
+            each.step > added.step and each.operation.startswith(("Zero", "Fill"))
+            for each in zeroed
+        ):
+            return
+        yield self.run.finding(
+            "gradient-not-cleared", "fault", "accumulate-in-place",
+            f"`{self.names.tensor(added.tensor)}.grad` still holds {brief(added.before)} from "
+            "before the last update, and backward adds to it. Each update applies it again.",
+            "call `zero_grad()`, or set `.grad` to None, after each update.",
+            (added.at, "added to the old gradient here"), (update.at, "used again here"),
+        )  # fmt: skip
+
+
+def _is_zero(event: events.GradChanged) -> bool:
+    stats = stats_of(event.before) if event.before else None
+    return event.before is None or (stats is not None and stats.norm == 0)
