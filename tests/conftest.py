@@ -1,8 +1,18 @@
+import signal
+
 import pytest
 
 
-def pytest_addoption(parser):
+def pytest_addoption(parser, pluginmanager):
     parser.addoption("--no-skips", action="store_true", help="fail where a tool is missing")
+    if not pluginmanager.hasplugin("timeout"):  # a machine with a GPU may have only pytest
+        parser.addini("timeout", "has no effect without pytest-timeout")
+
+
+def pytest_configure():
+    """A shell's background job starts with SIGINT ignored, and its children would inherit that."""
+    if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_ignore_collect(collection_path, config):

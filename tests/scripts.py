@@ -10,7 +10,7 @@ from pathlib import Path
 
 import teachgrad
 from teachgrad.core.engine.modes import state
-from teachgrad.debugger.cli.alias import TorchAlias
+from teachgrad.debugger.launch.alias import TorchAlias
 
 ROOT = Path(__file__).parents[1]
 CASES = sorted((ROOT / "tests/conformance/cases").glob("*/*.py"))

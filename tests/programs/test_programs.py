@@ -18,7 +18,7 @@ FRACTION = re.compile(r" *(-?\d+(?:\.\d*(?:e[-+]\d+)?|e[-+]\d+))")
 # A process of its own, since there the name `torch` means teachgrad.
 LAUNCHER = """
 import runpy, sys
-from teachgrad.debugger.cli.alias import alias_torch
+from teachgrad.debugger.launch.alias import alias_torch
 alias_torch()
 runpy.run_path(sys.argv[1], run_name="__main__")
 """

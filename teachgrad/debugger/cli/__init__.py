@@ -12,22 +12,21 @@ from importlib import import_module
 
 from teachgrad._version import PYTORCH_VERSION, VERSION
 from teachgrad.debugger.cli.problem import Problem
+from teachgrad.debugger.cli.sources import MODULE_PREFIX
+from teachgrad.debugger.launch.program import LaunchError
 from teachgrad.debugger.text import printable
+from teachgrad.debugger.trace.reader import TraceError
 
 COMMANDS = ("tui", "record", "show", "why", "diff", "export", "quiz", "lessons")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    from teachgrad.debugger.trace.reader import (
-        TraceError,  # here, so that alias.py needs only NumPy
-    )
-
     if argv is None:  # the process is ours. Reading a trace makes many objects and little garbage.
         gc.freeze()
         gc.set_threshold(100_000)
     words = list(sys.argv[1:] if argv is None else argv)
     split = words.index("--") if "--" in words else len(words)
-    options = _parser().parse_args(words[:split])
+    options = _parser().parse_args(_join_modules(words[:split]))
     options.arguments = words[split + 1 :]  # the script's own
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # an old console may lack "→"
@@ -35,7 +34,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         status: int = options.run(options)
         sys.stdout.flush()
         return status
-    except (Problem, TraceError) as problem:
+    except (Problem, LaunchError, TraceError) as problem:
         print(f"teachgrad: {printable(str(problem))}", file=sys.stderr)
         return 2
     except BrokenPipeError:  # as in `teachgrad show … | head`
@@ -43,6 +42,17 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 0
     except KeyboardInterrupt:
         return 130
+
+
+def _join_modules(words: list[str]) -> list[str]:
+    """Make one word of `-m NAME`. As it has a space, argparse takes it for any command's SOURCE."""
+    joined: list[str] = []
+    for word in words:
+        if joined[-1:] == ["-m"]:
+            joined[-1] = MODULE_PREFIX + word
+        else:
+            joined.append(word)
+    return joined
 
 
 def _parser() -> argparse.ArgumentParser:

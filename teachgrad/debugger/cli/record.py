@@ -8,8 +8,9 @@ import os
 from pathlib import Path
 
 from teachgrad.debugger.cli.problem import Problem
-from teachgrad.debugger.cli.running import check_compiles, own_rank, run_script
 from teachgrad.debugger.cli.sources import add_recording_options, job_for, locate
+from teachgrad.debugger.launch.job import own_rank
+from teachgrad.debugger.launch.process import Child
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -20,13 +21,14 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    script, job = locate(options.script), job_for(options, quiet=False)
+    script = locate(options.script)
     if script.suffix in (".jsonl", ".gz"):
         raise Problem(f"{script} is not a script. To read a trace, use `teachgrad show`.")
-    check_compiles(script)
+    job = job_for(options.script, options, quiet=False)
     output = _own_file(options.output)
     _check_writable(output, script)
-    return run_script(script, options.arguments, output, job)
+    with Child(job, output) as child:
+        return child.wait()
 
 
 def _own_file(output: Path) -> Path:

@@ -4,20 +4,22 @@ from __future__ import annotations
 
 import argparse
 import difflib
-import tempfile
 from pathlib import Path
 from typing import get_args
 
 from teachgrad.debugger.capture.session import ENGINES
 from teachgrad.debugger.capture.settings import Settings
 from teachgrad.debugger.cli.problem import Problem
-from teachgrad.debugger.cli.running import Job, check_compiles, run_script
 from teachgrad.debugger.gallery import examples
+from teachgrad.debugger.launch.job import Job
+from teachgrad.debugger.launch.process import Child
+from teachgrad.debugger.launch.program import LaunchError, Program, module_file
 from teachgrad.debugger.replay import Replay
 from teachgrad.debugger.trace.reader import TraceError, TraceFile
 from teachgrad.debugger.trace.values import Detail
 
-SOURCE_HELP = "a Python script, a trace file or the name of an example"
+SOURCE_HELP = "a script, a notebook, `-m package.module`, a trace or the name of an example"
+MODULE_PREFIX = "-m "  # the command line joins `-m` and the name after it into one SOURCE
 _ADVICE = {
     ".ipynb": "is a notebook. In a cell, use `with teachgrad.record() as trace:` and then "
     "`trace.save(…)`; or export the notebook as a script.",
@@ -56,14 +58,25 @@ def _chosen(options: argparse.Namespace) -> dict[str, object]:
     return {name: value for name in names if (value := getattr(options, name)) is not None}
 
 
-def job_for(options: argparse.Namespace, *, quiet: bool) -> Job:
+def job_for(source: str, options: argparse.Namespace, *, quiet: bool = True) -> Job:
+    """How to run SOURCE as the options say. It is checked as far as it can be without running."""
+    path, arguments = locate(source), tuple(options.arguments)
+    if source.startswith(MODULE_PREFIX):
+        program = Program("module", source.removeprefix(MODULE_PREFIX), arguments)
+    else:
+        program = Program("script", str(path), arguments)
     try:
-        return Job(Settings(**_chosen(options)), quiet, options.engine or "teachgrad")  # type: ignore[arg-type]
+        settings = Settings(**_chosen(options))  # type: ignore[arg-type]
     except ValueError as error:
         raise Problem(str(error)) from None
+    program.check()
+    return Job(program, settings, options.engine or "teachgrad", quiet)
 
 
 def locate(source: str) -> Path:
+    """The file behind a SOURCE."""
+    if source.startswith(MODULE_PREFIX):
+        return module_file(source.removeprefix(MODULE_PREFIX))
     path = Path(source)
     known = {example.name: example.path for example in examples()}
     try:
@@ -106,19 +119,21 @@ def open_source(source: str, options: argparse.Namespace) -> Replay:
         if _chosen(options) or options.engine or options.arguments:
             raise Problem(f"{source} is not a script, so it takes no options for recording one.")
         return open_trace(path)
-    job = job_for(options, quiet=True)
-    check_compiles(path)
-    with tempfile.TemporaryDirectory(prefix="teachgrad-") as folder:
-        trace = Path(folder, "trace.jsonl")
-        status = run_script(path, options.arguments, trace, job)
-        if not trace.exists():
-            raise Problem(f"{source} ended with status {status} before anything was recorded.")
-        return Replay(TraceFile.copy_of(trace, source))
+    return open_job(job_for(source, options), source)
+
+
+def open_job(job: Job, name: str) -> Replay:
+    """Run a job to its end. Messages about its trace call that `name`."""
+    with Child(job) as child:
+        status = child.wait()
+        if not child.trace.exists():
+            raise Problem(f"{name} ended with status {status} before anything was recorded.")
+        return Replay(TraceFile.copy_of(child.trace, name))
 
 
 def open_for_app(source: str, options: argparse.Namespace) -> Replay:
     """An app knows nothing of the command line, so to it every problem is a `TraceError`."""
     try:
         return open_source(source, options)
-    except Problem as problem:
+    except (Problem, LaunchError) as problem:
         raise TraceError(str(problem)) from None

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import builtins
 import os
+import pkgutil
+import runpy
 import signal
 import sys
 import threading
@@ -13,14 +15,12 @@ from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import ModuleType, TracebackType
 
-import msgspec
-
 from teachgrad._frames import origin_of
 from teachgrad.debugger.capture.recorder import Recorder
 from teachgrad.debugger.capture.session import Unavailable, recording_of
-from teachgrad.debugger.cli.alias import alias_torch
-from teachgrad.debugger.cli.running import Job, own_rank
-from teachgrad.debugger.trace.writer import open_for_writing
+from teachgrad.debugger.launch.alias import alias_torch
+from teachgrad.debugger.launch.job import Job, Plugin, own_rank
+from teachgrad.debugger.launch.program import Program
 
 PROGRESS_SECONDS = 0.4
 
@@ -28,26 +28,26 @@ _asking = threading.Lock()  # held while the script waits for input
 
 
 def main() -> None:
-    job = msgspec.json.decode(sys.argv[1], type=Job)
-    refusal, trace, script, *arguments = sys.argv[2:]
+    folder, trace = map(Path, sys.argv[1:])
+    job = Job.decode((folder / "job").read_text(encoding="ascii"))
     try:
         recording_to = recording_of(job.engine)
     except Unavailable as problem:
-        Path(refusal).write_text(str(problem), encoding="utf-8")
+        (folder / "refusal").write_text(str(problem), encoding="utf-8")
         sys.exit(2)
     if job.engine == "teachgrad":
         alias_torch()
     if job.quiet:
         _keep_quiet()
-    sys.argv = [script, *arguments]
-    sys.path.insert(0, os.path.dirname(os.path.realpath(script)))
-    file = open_for_writing(Path(trace), compress=trace.endswith(".gz"))
+    plugin: Plugin = pkgutil.resolve_name(job.plugin)(job) if job.plugin else Plugin(job)
+    file = plugin.open_trace(trace)
     try:
-        with recording_to(file, job.settings, _title(script)) as recorder:
+        with recording_to(file, job.settings, _title(job.program)) as recorder:
             if job.quiet and sys.__stderr__ and sys.__stderr__.isatty():
                 threading.Thread(target=_show_progress, args=(recorder,), daemon=True).start()
             try:
-                _run_as_main(os.path.abspath(script))
+                with plugin.running(recorder):
+                    _run_as_main(job.program)
             finally:
                 signal.signal(signal.SIGINT, signal.SIG_IGN)  # the last line is worth waiting for
     except SystemExit:
@@ -61,17 +61,25 @@ def main() -> None:
             file.close()
 
 
-def _title(script: str) -> str:
+def _title(program: Program) -> str:
     rank = own_rank()
-    return os.path.basename(script) + ("" if rank is None else f", rank {rank}")
+    return program.title + ("" if rank is None else f", rank {rank}")
 
 
-def _run_as_main(path: str) -> None:
+def _run_as_main(program: Program) -> None:
     module = sys.modules["__main__"] = ModuleType("__main__")
-    loader = SourceFileLoader("__main__", path)
-    vars(module).update(__file__=path, __loader__=loader, __builtins__=builtins, __cached__=None)
+    vars(module).update(__builtins__=builtins)
+    sys.argv = [program.target, *program.arguments]
     try:
-        exec(compile(Path(path).read_bytes(), path, "exec", dont_inherit=True), vars(module))
+        if program.kind == "module":
+            sys.path.insert(0, os.getcwd())
+            vars(runpy)["_run_module_as_main"](program.target)  # what `python -m` itself calls
+        else:
+            path = os.path.abspath(program.target)
+            sys.path.insert(0, os.path.dirname(os.path.realpath(path)))
+            loader = SourceFileLoader("__main__", path)
+            vars(module).update(__file__=path, __loader__=loader, __cached__=None)
+            exec(compile(Path(path).read_bytes(), path, "exec", dont_inherit=True), vars(module))
     finally:
         is_interrupted = isinstance(sys.exception(), KeyboardInterrupt)
         while not is_interrupted and (others := [*filter(_is_the_scripts, threading.enumerate())]):

@@ -1,0 +1,1 @@
+"""Running a user's program in a child process, and recording it there."""
