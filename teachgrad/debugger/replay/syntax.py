@@ -31,6 +31,7 @@ class _File:
         self.by_end: dict[tuple[int, int], list[ast.expr | ast.stmt]] = defaultdict(list)
         self.targets: dict[ast.AST, ast.expr] = {}
         self.lambdas: list[ast.Lambda] = []
+        self.classes: list[ast.ClassDef] = []
         try:
             with warnings.catch_warnings(action="ignore"):
                 tree = ast.parse(text)
@@ -47,6 +48,8 @@ class _File:
                 self.targets[node] = node  # in real PyTorch, a leaf is first seen when it is stored
             elif isinstance(node, ast.Lambda):
                 self.lambdas.append(node)
+            elif isinstance(node, ast.ClassDef):
+                self.classes.append(node)
 
     def _bind(self, target: ast.expr, value: ast.expr) -> None:
         if isinstance(target, ast.Tuple) and isinstance(value, ast.Tuple):
@@ -102,6 +105,18 @@ class Syntax:
         if len(self._sources) > 1:
             return self.file_and_line(place)
         return f"line {place[1]}"
+
+    def node_at(self, place: Place | None) -> ast.expr | ast.stmt | None:
+        return self._file(place[0]).node_at(place) if place else None
+
+    def classes_named(self, name: str) -> list[tuple[int, ast.ClassDef]]:
+        """Each definition of such a class, with the id of its source."""
+        return [
+            (source, node)
+            for source in list(self._sources)
+            for node in self._file(source).classes
+            if node.name == name
+        ]
 
     def read(self, place: Place | None) -> Reading:
         if place is None:
