@@ -1,11 +1,14 @@
 """What a trace says about the function behind a hook."""
 
 import inspect
+import os
 from contextlib import suppress
 from types import CodeType
 from typing import Any
 
 from teachgrad._frames import Origin, origin_of
+from teachgrad.debugger.capture.places import Places
+from teachgrad.debugger.trace.events import Place
 
 
 def code_of(function: Any) -> CodeType | None:
@@ -23,6 +26,17 @@ def _is_a_hook_itself(wrapper: Any) -> bool:
     """PyTorch names the tensor hooks behind a multi-grad hook after that."""
     code = getattr(wrapper, "__code__", None)
     return getattr(code, "co_qualname", "").startswith("register_multi_grad_hook.")
+
+
+def definition_of(function: Any, places: Places) -> Place | None:
+    """Where a function of the user's or of a library's begins."""
+    code = code_of(function)
+    if code is None:
+        return None
+    if origin_of(code.co_filename) == "library" and os.path.isfile(code.co_filename):
+        line = code.co_firstlineno
+        return places.source_id(code.co_filename), line, 0, line, 0
+    return places.of_code(code)
 
 
 def owner_of(function: Any, registrar: Origin) -> Origin:

@@ -14,6 +14,7 @@ from teachgrad.debugger.trace.values import Group, Number, TensorValue, Value, t
 MAX_ITEMS = 32
 MAX_DEPTH = 3
 MAX_TEXT = 80
+MAX_KEPT_ELEMENTS = 2**16  # a larger weight is not read again for each node that keeps it
 
 _GROUPS = (tuple, list, dict)
 
@@ -30,6 +31,25 @@ class Describer(ABC, Generic[TensorT]):
 
     @abstractmethod
     def tensor(self, tensor: TensorT) -> TensorValue: ...
+
+    @abstractmethod
+    def outline(self, tensor: TensorT) -> TensorValue:
+        """All but the numbers."""
+
+    def kept(self, tensor: TensorT) -> TensorValue:
+        """A tensor that a node keeps: a saved one, or the leaf of an AccumulateGrad."""
+        outline = self.outline(tensor)
+        is_large = math.prod(outline.shape) > max(MAX_KEPT_ELEMENTS, self._max_elements)
+        return outline if is_large else self.tensor(tensor)
+
+    def settings(self, settings: Iterable[tuple[str, Any]]) -> dict[str, Value]:
+        """What a node keeps besides tensors: numbers, text, and tuples of them."""
+        described: dict[str, Value] = {}
+        for name, setting in settings:
+            is_wanted = self._detail != "shapes" or name.endswith("_sym_sizes")
+            if is_wanted and (value := _setting(setting)) is not None:
+                described[name] = value
+        return described
 
     def optional(self, tensor: TensorT | None) -> TensorValue | None:
         return None if tensor is None else self.tensor(tensor)
@@ -48,7 +68,8 @@ class Describer(ABC, Generic[TensorT]):
             return self.tensor(value)
         if kind is tuple and len(value) <= MAX_ITEMS and depth < MAX_DEPTH:  # as most hooks get
             return Group("tuple", self.each(value, depth + 1))
-        if kind in (bool, float, str) or (kind is int and value.bit_length() < MAX_TEXT):
+        is_simple = kind in (bool, float, str) or (kind is int and value.bit_length() < MAX_TEXT)
+        if is_simple and self._detail != "shapes":
             return repr(value[:MAX_TEXT] if kind is str else value)
         if issubclass(kind, _GROUPS) and depth < MAX_DEPTH:
             return self._group(next(b for b in _GROUPS if issubclass(kind, b)), value, depth + 1)
@@ -59,12 +80,31 @@ class Describer(ABC, Generic[TensorT]):
         first = list(islice(base.__iter__(value), MAX_ITEMS))
         if base is not dict:
             return Group(base.__name__, self.each(first, depth), more=more)
-        keys = [key if type(key) is str else _text(self.of(key, MAX_DEPTH)) for key in first]
+        keys = [self._key(key) for key in first]
         return Group("dict", self.each(islice(dict.values(value), MAX_ITEMS), depth), keys, more)
 
+    def _key(self, key: Any) -> str:
+        if type(key) is str and self._detail != "shapes":
+            return key
+        described = self.of(key, MAX_DEPTH)
+        return described if isinstance(described, str) else "…"
 
-def _text(key: Value) -> str:
-    return key if isinstance(key, str) else "…"
+
+def _setting(setting: Any) -> Value:
+    """None for an object of any other type, such as a kernel's plan."""
+    kind = type(setting)
+    if kind is bool or kind is float:
+        return repr(setting)
+    if kind is str:
+        return repr(setting[:MAX_TEXT])
+    if issubclass(kind, int):  # also an IntEnum
+        return int.__repr__(setting) if setting.bit_length() < MAX_TEXT else None
+    if issubclass(kind, float):  # NumPy's
+        return float.__repr__(setting)
+    if issubclass(kind, (tuple, list)):
+        items = [_setting(each) for each in setting[:MAX_ITEMS]]
+        return Group("tuple", items, more=len(setting) - len(items))
+    return None
 
 
 def numbers_from(elements: list[Any]) -> list[Number]:

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 from teachgrad.core.engine.accumulate import AccumulateGrad
 from teachgrad.core.engine.node import Edge, Node
+from teachgrad.core.engine.op import Op
 from teachgrad.core.tensor import Tensor
 from teachgrad.debugger.capture.native.part import Part, guarded
 from teachgrad.debugger.capture.spans import makers_in
 from teachgrad.debugger.trace import events
+
+_UNREAD: Any = object()
 
 
 class GraphProbe(Part):
@@ -53,12 +57,29 @@ class GraphProbe(Part):
     def _describe(self, node: Node, edges: list[events.Edge]) -> events.Node:
         event = events.Node(self.ids.of(node), type(node).__name__, node._sequence, edges)
         if isinstance(node, AccumulateGrad):
-            event.sequence, event.leaf = -1, self.values.outline(node.variable)
+            event.sequence, event.leaf = -1, self.values.kept(node.variable)
+        kind: type = type(node)
+        settings = dict.fromkeys(_saved_names(kind), _UNREAD)
         for saved in node._kept_tensors:
+            public = getattr(node, "pytorch_names", {}).get(saved.name, saved.name)
+            is_number = isinstance(saved.value, (int, float)) and saved.unpack_hook is None
+            settings[public] = saved.value if is_number else None
             if saved.unpack_hook is not None:
                 event.saved.append(events.Saved(saved.name))
             elif isinstance(saved.value, Tensor):
-                value = self.values.outline(saved.value)
+                is_as_saved = saved.version == saved.value._version_counter.count
+                value = (self.values.kept if is_as_saved else self.values.outline)(saved.value)
                 value.version = saved.version or 0
                 event.saved.append(events.Saved(saved.name, value, saved.value._array.nbytes))
+        for name, setting in settings.items():
+            if setting is _UNREAD:
+                settings[name] = getattr(node, f"_saved_{name}")
+        event.settings = self.values.settings(settings.items())
         return event
+
+
+@functools.cache
+def _saved_names(kind: type) -> list[str]:
+    if not issubclass(kind, Op):
+        return []
+    return [name.removeprefix("_saved_") for name in dir(kind) if name.startswith("_saved_")]

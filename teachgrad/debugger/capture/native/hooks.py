@@ -13,7 +13,7 @@ from teachgrad.core.engine.accumulate import AccumulateGrad
 from teachgrad.core.engine.hooks import Hook, snapshot
 from teachgrad.core.engine.node import Node
 from teachgrad.core.tensor import Tensor
-from teachgrad.debugger.capture.functions import code_of, owner_of
+from teachgrad.debugger.capture.functions import definition_of, owner_of
 from teachgrad.debugger.capture.native.part import Part, guarded
 from teachgrad.debugger.capture.recorder import Span
 from teachgrad.debugger.trace import events
@@ -116,8 +116,7 @@ class HookProbe(Part):
         event = events.Hook(
             self.recorder.new_id(), hook.kind, hook.name, owner_of(hook.function, registrar)
         )
-        code = code_of(hook.function)
-        event.defined = code and self.probe.places.of_code(code)
+        event.defined = definition_of(hook.function, self.probe.places)
         owner = hook.owner
         if isinstance(owner, Tensor):
             event.tensor, event.output = self.values.outline(owner), owner._output_nr

@@ -175,7 +175,7 @@ class GraphProbe(Part):
         if known.is_leaf:
             values.notes(node.variable).accumulator = weakref.ref(known)
             probe.gradients.leaf_found(node.variable)
-            event.leaf = values.outline(node.variable)
+            event.leaf = values.kept(node.variable)
         else:
             outputs = internals.outputs_of(node)
             known.width = len(outputs)
@@ -184,7 +184,14 @@ class GraphProbe(Part):
                 seen = values.optional(tensor)
                 event.outputs.append(seen or values.unseen(known, number, output))
             self._place(event)
-        event.saved = [each for pair in saved if (each := values.saved(*pair))]
+        settings = dict(internals.settings_of(node))
+        for name, tensor in saved:
+            if tensor is not None and values.is_python_number(name, tensor):
+                with internals.no_dispatch_overrides():
+                    settings[name] = tensor.item()
+            else:
+                event.saved.append(values.saved(name, tensor))
+        event.settings = values.settings(sorted(settings.items()))
         known.saves = bool(saved)
         known.is_custom = isinstance(node, torch.autograd.function.FunctionCtx)
         self.recorder.emit(event, step=not (event.late or known.is_leaf))

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from teachgrad._frames import Origin
-from teachgrad.debugger.capture.functions import code_of, owner_of
+from teachgrad.debugger.capture.functions import definition_of, owner_of
 from teachgrad.debugger.capture.pytorch import internals
 from teachgrad.debugger.capture.pytorch.internals import Table
 from teachgrad.debugger.capture.pytorch.part import Part, aside
@@ -75,8 +75,7 @@ class HookProbe(Part):
         name = str(getattr(named, "__name__", type(named).__name__))
         origin = owner_of(function, fresh.registrar if fresh else "user")
         event = events.Hook(self.recorder.new_id(), kind, name, origin, late=fresh is None)
-        code = code_of(function)
-        event.defined = code and self.probe.places.of_code(code)
+        event.defined = definition_of(function, self.probe.places)
         if fresh:
             event.at, event.prepend = fresh.at, fresh.prepend
         return Watched(function, Registration(self.probe, event))

@@ -119,6 +119,29 @@ def _saved_names(kind: type) -> list[str]:
     return [name for name in dir(kind) if name.startswith("_raw_saved_")]
 
 
+@functools.cache
+def _setting_names(kind: type) -> list[str]:
+    """Without the strides and layouts, which no derivative's value depends on."""
+    names = [name for name in dir(kind) if name.startswith("_saved_")]
+    names = [name for name in names if not hasattr(kind, f"_raw{name}")]
+    return [name for name in names if not name.endswith(("_strides", "_layout", "_options"))]
+
+
+def settings_of(node: Node) -> Iterator[tuple[str, Any]]:
+    """What it keeps besides tensors."""
+    kind: type = type(node)
+    if not isinstance(node, torch.autograd.function.FunctionCtx):
+        for name in _setting_names(kind):
+            yield name.removeprefix("_saved_"), _signed(getattr(node, name))
+
+
+def _signed(setting: Any) -> Any:
+    """PyTorch hands out a `dim` of -1 as 2**64 - 1."""
+    if type(setting) is tuple:
+        return tuple(map(_signed, setting))
+    return setting - 2**64 if type(setting) is int and setting >= 2**63 else setting
+
+
 def saved_by(node: Node) -> Iterator[tuple[str, torch.Tensor | None]]:
     """What it has saved, without unpacking. None stands for what a pack hook took."""
     kind: type = type(node)

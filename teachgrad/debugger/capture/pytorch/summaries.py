@@ -155,13 +155,17 @@ class Summaries(Describer[torch.Tensor]):
         value.node, value.output = known.id, number
         return value
 
-    def saved(self, name: str, tensor: torch.Tensor | None) -> events.Saved | None:
+    def is_python_number(self, name: str, tensor: torch.Tensor) -> bool:
+        """PyTorch saves the 3 of `x * 3` as a tensor, which the program has never seen."""
+        if name not in ("self", "other") or tensor.dim() or tensor.requires_grad:
+            return False
+        is_like_one = tensor.dtype in NUMBER_TYPES and tensor.is_cpu and _has_numbers(tensor)
+        return is_like_one and not self.memory_is_known(tensor)
+
+    def saved(self, name: str, tensor: torch.Tensor | None) -> events.Saved:
         if tensor is None:
             return events.Saved(name)
-        is_number = tensor.dim() == 0 and tensor.dtype in NUMBER_TYPES and not tensor.requires_grad
-        if is_number and name in ("self", "other") and not self.memory_is_known(tensor):
-            return None
-        value = self.outline(tensor)
+        value = self.kept(tensor)
         return events.Saved(name, value, math.prod(value.shape) * tensor.element_size())
 
     @contextmanager

@@ -7,6 +7,7 @@ from collections import OrderedDict, defaultdict
 from functools import cached_property
 from typing import NamedTuple, TypeAlias, TypeVar
 
+from teachgrad._frames import origin_of
 from teachgrad.debugger.replay import Replay
 from teachgrad.debugger.replay.histories import NodeHistory, enclosing
 from teachgrad.debugger.replay.hook_kinds import kind_of
@@ -74,7 +75,9 @@ class Run:
 
     @cached_property
     def code(self) -> Code:
-        return Code(self.replay.file.sources)
+        """The user's own. A trace also holds the source of a library's hooks."""
+        sources = self.replay.file.sources.copy().items()
+        return Code({key: each for key, each in sources if origin_of(each.path) != "library"})
 
     @cached_property
     def flow(self) -> Flow:
