@@ -64,7 +64,11 @@ class TraceFile:
         self._runs = self._lines.runs()
         self._damage = self._lines.damage
         self.header = self._read_header()
-        threading.Thread(target=self._index, name="trace index", daemon=True).start()
+        try:
+            threading.Thread(target=self._index, name="trace index", daemon=True).start()
+        except RuntimeError:  # a browser has no threads
+            self.index_the_rest()
+            self._index()
 
     @classmethod
     def open(cls, path: Path) -> TraceFile:
