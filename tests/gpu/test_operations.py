@@ -91,3 +91,13 @@ def test_agrees_with_the_cpu(case, cuda):
     warnings.simplefilter("ignore")
     warnings.simplefilter("error", RuntimeWarning)
     check(case, cuda)
+
+
+def test_unique_rows_wait_no_more_often_for_more_rows(traffic):
+    def waits(count):
+        rows = teachgrad.randint(3, (count, 4), device="cuda")
+        traffic.clear()
+        rows.unique(dim=0, return_inverse=True, return_counts=True)
+        return traffic["synchronisation"]
+
+    assert waits(200) == waits(2) == 1

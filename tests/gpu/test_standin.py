@@ -46,16 +46,17 @@ def test_cupy_has_every_name(cupy):
 
     found = [reduce(getattr, path, cupy) for path in public_paths(standin)]
     found += [getattr(cupy.cuda.MemoryPool, name) for (name,) in public_paths(machine.Pool)]
-    assert len(found) > 150
+    assert len(found) > 150 and "linalg" in parameters(cupyx.errstate.__wrapped__)
     ufuncs = [getattr(cupy, name) for name in names.UFUNCS]
     ufuncs += [getattr(cupyx.scipy.special, name) for name in names.SPECIAL]
     assert [each for each in ufuncs if not isinstance(each, cupy.ufunc)] == []
 
 
 def test_cupy_takes_every_keyword(cupy):
+    tables = (cupy, names.FUNCTIONS), (cupy.ndarray, names.METHODS), (cupy.linalg, names.LINALG)
     unknown = [
         (name, set(keywords.split()) - parameters(getattr(owner, name)))
-        for owner, table in [(cupy, names.FUNCTIONS), (cupy.ndarray, names.METHODS)]
+        for owner, table in tables
         for name, keywords in table.items()
         if keywords
     ]
@@ -81,11 +82,31 @@ def on_the_other_device():
         lambda a: standin.multiply.at(a, standin.arange(2), a),
         lambda a: standin.add.at(a.astype("int8"), standin.arange(2), 1),
         lambda a: a + on_the_other_device(),
+        lambda a: a % 0.1,
+        lambda a: a // 0.1,
+        lambda a: standin.unique(a, axis=0),
+        lambda a: standin.linalg.inv(standin.ones((2, 2))),
+        lambda a: standin.linalg.solve(standin.ones((2, 2)), a),
+        lambda a: standin.linalg.cholesky(-standin.eye(2)),
     ],
 )
 def test_it_refuses(misuse):
     with pytest.raises(Misuse):
         misuse(standin.ones(2))
+
+
+def test_solve_does_not_broadcast_and_raises_only_when_asked():
+    with pytest.raises(ValueError, match="must have"):
+        standin.linalg.solve(standin.eye(2), standin.ones((3, 2, 1)))
+    with STANDIN["cupyx"].errstate(linalg="raise"), pytest.raises(np.linalg.LinAlgError):
+        standin.linalg.inv(standin.ones((2, 2)))
+
+
+def test_it_flushes_denormals():
+    small = standin.full(1, 1e-30, "float32")
+    assert (small * 1e-10).tolist() == [0]
+    assert (standin.full(1, 1e-40, "float32") > 0).tolist() == [False]
+    assert (small.astype("float64") * 1e-10).item() > 0
 
 
 def test_it_returns_0d_arrays_and_counts_waits(traffic):

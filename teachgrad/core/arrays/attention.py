@@ -24,7 +24,7 @@ def attend(
     module.copyto(largest, 0, where=largest == -math.inf)  # a query that may see nothing gets zeros
     weights -= largest
     module.exp(weights, out=weights)
-    sums = weights.sum(-2, keepdims=True)
+    sums = total(weights, (2,))
     module.copyto(sums, 1, where=sums == 0)
     weights /= sums
     output = module.empty_like(query)  # laid out as the query is, so that heads join for free
@@ -46,7 +46,7 @@ def attention_gradients(
     weights -= logsumexp[..., None, :]
     xp(query).exp(weights, out=weights)
     for_scores = _for_each_head(value, query) @ grad.swapaxes(-1, -2)
-    for_scores -= total(grad * widened(output), (3,)).swapaxes(-1, -2)
+    for_scores -= total(grad, (3,), times=output).swapaxes(-1, -2)
     for_scores *= weights
     for_query = for_scores.swapaxes(-1, -2) @ _for_each_head(key, query) * scale
     found = for_query, for_scores @ widened(query) * scale, weights @ grad

@@ -10,6 +10,7 @@ from teachgrad.core.arrays.backend import Array, Shape, xp
 from teachgrad.core.arrays.devices import on_device_of
 from teachgrad.core.arrays.layout import lay_out_like, restride, strides_of
 from teachgrad.core.arrays.ordering import doubling_steps
+from teachgrad.core.arrays.reducing import widened
 from teachgrad.core.errors import user_error
 
 Key: TypeAlias = tuple[Array | slice, ...]  # for the first dimensions: positions, or all of it
@@ -92,6 +93,11 @@ def _flat_positions(shape: Shape, key: Key) -> Array:
 def add_at(target: Array, key: Key, values: Array) -> None:
     """`target[key] += values`, but a position that is named twice gets both values."""
     module = xp(target)
+    if target.dtype.char == "e":
+        wide = widened(target)
+        add_at(wide, key, values)
+        target[...] = wide
+        return
     if module is not np and target.dtype.kind != "f" and target.itemsize < 4:
         _combine_at("add", target, key, values)  # a GPU has no atomic sum of these
         return

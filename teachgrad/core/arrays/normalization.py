@@ -7,14 +7,10 @@ weight. A `Grouping` says so, and the kernels serve all three.
 from __future__ import annotations
 
 import math
-import operator
 from dataclasses import dataclass
-from functools import reduce
 
-import numpy as np
-
-from teachgrad.core.arrays.backend import Array, Shape, xp
-from teachgrad.core.arrays.reducing import widened
+from teachgrad.core.arrays.backend import Array, Shape
+from teachgrad.core.arrays.reducing import reduced_shape, total, widened
 
 
 @dataclass(frozen=True)
@@ -29,33 +25,19 @@ class Grouping:
 
     @property
     def statistic_shape(self) -> Shape:
-        return _reduced(self.shape, self.statistic_axes)
+        return reduced_shape(self.shape, self.statistic_axes)
 
     @property
     def parameter_shape(self) -> Shape:
-        return _reduced(self.shape, self.parameter_axes)
-
-
-def _reduced(shape: Shape, axes: Shape) -> Shape:
-    return tuple([1 if axis in axes else size for axis, size in enumerate(shape)])
-
-
-def _sum_of_product(axes: Shape, *factors: Array) -> Array:
-    """`(a * b).sum(axes, keepdims=True)` in one pass, with no array for the product."""
-    if xp(factors[0]) is not np:  # CuPy would make it a batch of thin matrix products
-        return reduce(operator.mul, factors).sum(axes, keepdims=True)
-    letters = "abcd"[: factors[0].ndim]
-    kept = "".join(letter for axis, letter in enumerate(letters) if axis not in axes)
-    total = np.einsum(f"{','.join([letters] * len(factors))}->{kept}", *factors)
-    return total.reshape(_reduced(factors[0].shape, axes))
+        return reduced_shape(self.shape, self.parameter_axes)
 
 
 def centre(input: Array, grouping: Grouping) -> tuple[Array, Array, Array]:
     """`input - mean`, the mean and the biased variance."""
     grouped, axes = widened(input).reshape(grouping.shape), grouping.statistic_axes
-    mean = _sum_of_product(axes, grouped) / grouping.count
+    mean = total(grouped, axes) / grouping.count
     centred = grouped - mean
-    return centred, mean, _sum_of_product(axes, centred, centred) / grouping.count
+    return centred, mean, total(centred, axes, times=centred) / grouping.count
 
 
 def scale_and_shift(
@@ -83,13 +65,13 @@ def standardising_gradients(
     grad = widened(grad).reshape(grouping.shape)
     standard = widened(input).reshape(grouping.shape) - mean
     standard *= rstd
-    for_weight = _sum_of_product(grouping.parameter_axes, grad, standard)
-    for_bias = _sum_of_product(grouping.parameter_axes, grad)
+    for_weight = total(grad, grouping.parameter_axes, times=standard)
+    for_bias = total(grad, grouping.parameter_axes)
     for_input = grad.copy() if weight is None else grad * weight.reshape(grouping.parameter_shape)
     if from_input:  # then shifting or stretching all of a group changes nothing: take those out
         axes = grouping.statistic_axes
-        standard *= _sum_of_product(axes, for_input, standard) / grouping.count
-        for_input -= _sum_of_product(axes, for_input) / grouping.count
+        standard *= total(for_input, axes, times=standard) / grouping.count
+        for_input -= total(for_input, axes) / grouping.count
         for_input -= standard
     for_input *= rstd
     return for_input, for_weight, for_bias

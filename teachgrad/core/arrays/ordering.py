@@ -16,6 +16,15 @@ def sorting_order(input: Array, dim: int, descending: bool = False) -> Array:
     return rows.shape[dim] - 1 - module.flip(backwards, dim)
 
 
+def row_order(rows: Array) -> Array:
+    """The indices that sort `rows` along their first dimension, as words are in a dictionary."""
+    module = xp(rows)
+    if not rows.size:
+        return module.arange(len(rows))
+    columns = rows.reshape(len(rows), -1).T
+    return module.lexsort(module.ascontiguousarray(columns[::-1]))  # its last key counts most
+
+
 def doubling_steps(length: int) -> Iterator[int]:
     """1, 2, 4, … below `length`.
 

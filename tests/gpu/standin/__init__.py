@@ -9,7 +9,7 @@ from types import ModuleType, SimpleNamespace
 
 import numpy as np
 
-from tests.gpu.standin import machine, names
+from tests.gpu.standin import linalg, machine, names
 from tests.gpu.standin.array import ndarray, on_host, routine, ufunc, upload
 
 
@@ -56,13 +56,7 @@ def modules():
         asnumpy=asnumpy,
         get_default_memory_pool=lambda: machine.Pool(),
         lib=SimpleNamespace(stride_tricks=SimpleNamespace(as_strided=as_strided)),
-        linalg=SimpleNamespace(
-            svd=routine("svd", np.linalg.svd, "full_matrices compute_uv"),
-            **{
-                name: routine(name, getattr(np.linalg, name), "")
-                for name in ("det", "inv", "solve")
-            },
-        ),
+        linalg=SimpleNamespace(**{name: linalg.function(name) for name in names.LINALG}),
         cuda=SimpleNamespace(
             Device=machine.Device,
             Event=machine.Event,
@@ -71,4 +65,5 @@ def modules():
         ),
     )
     special = _module("cupyx.scipy.special", **{name: _special(name) for name in names.SPECIAL})
-    return {"cupy": cupy, special.__name__: special}
+    cupyx = _module("cupyx", errstate=linalg.errstate)
+    return {"cupy": cupy, "cupyx": cupyx, special.__name__: special}

@@ -202,6 +202,14 @@ def _root(array):
     return array
 
 
+def _flushed(values):
+    """CuPy compiles with `-ftz=true`: its arithmetic takes a denormal float32 for zero."""
+    if getattr(values, "dtype", None) != np.float32:
+        return values
+    is_denormal = (abs(values) < np.finfo(np.float32).tiny) & (values != 0)
+    return np.where(is_denormal, np.copysign(0, values), values) if is_denormal.any() else values
+
+
 class ufunc:
     def __init__(self, name):
         self._name, self._function = name, getattr(np, name)
@@ -209,10 +217,13 @@ class ufunc:
     def __call__(self, *operands, out=None, dtype=None, casting="same_kind"):
         if len(operands) > self._function.nin:
             *operands, out = operands
-        operands = map(_operand, operands)
+        operands = [_flushed(_operand(each)) for each in operands]
+        if self._name in names.INEXACT_FOR_FLOATS and np.result_type(*operands).kind == "f":
+            raise Misuse(f"CuPy's {self._name} rounds the quotient of floats first")
         if out is None:
-            return _new(self._function(*operands, dtype=dtype, casting=casting))
+            return _new(_flushed(self._function(*operands, dtype=dtype, casting=casting)))
         self._function(*operands, out=on_host(out), dtype=dtype, casting=casting)
+        out._data[...] = _flushed(out._data)
         return out
 
     def at(self, a, indices, b):

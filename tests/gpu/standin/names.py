@@ -22,11 +22,22 @@ UFUNCS = """
     sqrt square subtract tan tanh true_divide trunc
 """.split()  # noqa: SIM905
 
+LINALG = {
+    "cholesky": "",
+    "det": "",
+    "eigh": "UPLO",
+    "inv": "",
+    "qr": "mode",
+    "slogdet": "",
+    "solve": "",
+    "svd": "full_matrices compute_uv",
+}
+
 SPECIAL = "erf", "erfc"  # in cupyx.scipy.special
 
 FUNCTIONS = _with_keywords(
     plain="argwhere atleast_1d broadcast_to clip fill_diagonal flatnonzero isneginf "
-    "isposinf ix_ moveaxis nonzero rot90 tile tril triu where",
+    "isposinf ix_ lexsort moveaxis nonzero rot90 tile tril triu where",
     axis="concatenate cross expand_dims flip put_along_axis repeat roll split stack "
     "take_along_axis",
     axis_kind="argsort",
@@ -40,7 +51,7 @@ FUNCTIONS = _with_keywords(
     out="matmul",
     side="searchsorted",
     weights_minlength="bincount",
-) | {"unique": "return_index return_inverse return_counts axis equal_nan"}
+) | {"unique": "return_index return_inverse return_counts equal_nan"}  # `axis` waits at each row
 
 METHODS = _with_keywords(
     plain="clip dot fill nonzero round swapaxes transpose",
@@ -67,6 +78,9 @@ KEEP_ORDER = {"astype", "copy", "empty_like", "full_like", "ones_like", "zeros_l
 
 # The size of their result depends on values, which the host has to wait for.
 SYNCHRONISING = {"argwhere", "bincount", "flatnonzero", "nonzero", "svd", "unique"}
+
+# For floats these are `floor(x / y)` and what that leaves, so `1.0 % 0.1` is 0.
+INEXACT_FOR_FLOATS = {"floor_divide", "remainder"}
 
 # The element types for which `ufunc.at` has an atomic instruction.
 AT_TYPES = {"add": "efdiIlL", "maximum": "fdiIlL", "minimum": "fdiIlL"}

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from teachgrad.core.arrays import Array, Shape, dtypes, xp
 from teachgrad.core.arrays.devices import Device
 from teachgrad.core.arrays.promotion import promote_types
+from teachgrad.core.arrays.reducing import grand_total
 from teachgrad.core.arrays.shapes import as_int
 from teachgrad.core.engine.op import Op
 from teachgrad.core.errors import user_error
@@ -178,7 +179,9 @@ class TraceBackward0(Op):
     def forward(input: Array) -> Array:
         if input.ndim != 2:
             raise user_error(RuntimeError, f"trace: expected a matrix, not {list(input.shape)}.")
-        return input.trace(dtype=input.dtype if input.dtype.kind == "f" else "int64")
+        return grand_total(input.diagonal()).astype(
+            input.dtype if input.dtype.kind == "f" else "int64"
+        )
 
     def d_input(self, grad: Tensor, input_shape: Shape) -> Tensor:
         return DiagonalBackwardBackward0.apply(grad.expand(min(input_shape)), input_shape, 0, 0, 1)

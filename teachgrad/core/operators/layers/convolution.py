@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 from teachgrad.core.arrays import Array, Shape
 from teachgrad.core.arrays.convolution import convolve, convolve_transposed, correlate
+from teachgrad.core.arrays.reducing import total, widened
 from teachgrad.core.arrays.windows import (
     Window,
     add_to_windows,
@@ -49,10 +50,11 @@ class ConvolutionBackward0(ConfiguredOp):
     @staticmethod
     def forward(input: Array, weight: Array, bias: Array | None, plan: Convolution) -> Array:
         kernel = convolve_transposed if plan.transposed else convolve
-        result = kernel(input, weight, plan, plan.groups, plan.output_size(input.shape[2:]))
+        size = plan.output_size(input.shape[2:])
+        result = kernel(widened(input), widened(weight), plan, plan.groups, size)
         if bias is not None:
             result += bias.reshape(-1, *[1] * len(plan.stride))
-        return result
+        return result.astype(input.dtype, copy=False)
 
     def d_all(
         self, grad: Tensor, input: Tensor, weight: Tensor, plan: Convolution, wanted: Sequence[bool]
@@ -73,12 +75,17 @@ class ConvolutionBackwardBackward0(Gradients):
     def forward(
         grad_output: Array, input: Array, weight: Array, plan: Convolution, mask: Sequence[bool]
     ) -> tuple[Array | None, ...]:
+        array_type = input.dtype
+        grad_output, input, weight = widened(grad_output), widened(input), widened(weight)
         kernel = convolve if plan.transposed else convolve_transposed
         images, features = (grad_output, input) if plan.transposed else (input, grad_output)
-        return (
+        found = (
             kernel(grad_output, weight, plan, plan.groups, input.shape[2:]) if mask[0] else None,
             correlate(images, features, plan, plan.groups) if mask[1] else None,
-            grad_output.sum((0, *range(2, input.ndim))) if mask[2] else None,
+            total(grad_output, (0, *range(2, input.ndim))).reshape(-1) if mask[2] else None,
+        )
+        return tuple(
+            each if each is None else each.astype(array_type, copy=False) for each in found
         )
 
     def d_all(

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 from teachgrad.core.arrays import Array, xp
 from teachgrad.core.arrays.indices import extremes
+from teachgrad.core.arrays.reducing import grand_total
 from teachgrad.core.engine.op import Op
 from teachgrad.core.errors import user_error
 from teachgrad.core.operators.creation.factories import zeros_like
@@ -81,10 +82,10 @@ class NllLossBackward0(Op):
         _check_classes(classes, input.shape[dim])
         weights = _sample_weights(input, classes, counted, weight)
         scores = module.take_along_axis(input, classes, dim).reshape(target.shape)
-        losses, total_weight = module.where(counted, -scores * weights, 0), weights.sum()
+        losses, total_weight = module.where(counted, -scores * weights, 0), grand_total(weights)
         if reduction is not Reduction.NONE or input.ndim == 1:
-            losses = losses.sum() / total_weight if reduction is Reduction.MEAN else losses.sum()
-        return losses, total_weight
+            losses = grand_total(losses) / (total_weight if reduction is Reduction.MEAN else 1)
+        return losses.astype(input.dtype, copy=False), total_weight
 
     def d_input(
         self, grad: Tensor, input: Tensor, target: Tensor, weight: Tensor, reduction: Reduction,

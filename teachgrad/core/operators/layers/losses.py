@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from teachgrad.core.arrays import Array, xp
 from teachgrad.core.arrays.dtypes import ArrayType, dtype_of
+from teachgrad.core.arrays.reducing import grand_total
 from teachgrad.core.errors import user_error
 from teachgrad.core.operators.kinds import Pointwise
 from teachgrad.core.operators.pointwise.arithmetic import div_scalar
@@ -29,11 +30,8 @@ class Reduction(IntEnum):
 def reduce(losses: Array, reduction: Reduction) -> Array:
     if reduction is Reduction.NONE:
         return losses
-    return losses.sum() if reduction is Reduction.SUM else _mean(losses)
-
-
-def _mean(losses: Array) -> Array:
-    return losses.mean() if losses.size else losses.sum() / 0  # NaN, without NumPy's warning
+    count = losses.size if reduction is Reduction.MEAN else 1
+    return (grand_total(losses) / count).astype(losses.dtype, copy=False)
 
 
 def _spread(grad_output: Array, input: Array, reduction: Reduction) -> Array:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from teachgrad.core.arrays import Array, Shape, xp
+from teachgrad.core.arrays.reducing import total
 from teachgrad.core.engine.op import Op
 
 if TYPE_CHECKING:
@@ -25,8 +26,8 @@ class WeightNormInterfaceBackward0(Op):
 
     @staticmethod
     def forward(v: Array, g: Array, dim: int) -> tuple[Array, Array]:
-        norms = xp(v).sqrt((v * v).sum(_all_but(dim, v.ndim), keepdims=True))
-        return v * (g / norms), norms
+        norms = xp(v).sqrt(total(v, _all_but(dim, v.ndim), times=v))
+        return (v * (g / norms)).astype(v.dtype, copy=False), norms
 
     def d_all(
         self, grad: Tensor, v: Tensor, g: Tensor, result1: Tensor, dim: int

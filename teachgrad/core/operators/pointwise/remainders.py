@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from teachgrad.core import tensor as _tensor
 from teachgrad.core.arrays import Array, xp
-from teachgrad.core.arrays.division import check_divisor, rounded_quotient
+from teachgrad.core.arrays.division import check_divisor, floor_remainder, rounded_quotient
 from teachgrad.core.operators.arguments import NUMBERS
 from teachgrad.core.operators.kinds import Operand, Pointwise
 from teachgrad.core.operators.pointwise.arithmetic import div
@@ -26,8 +26,7 @@ class RemainderBackward0(Pointwise):
 
     @staticmethod
     def forward(input: Array, other: Array) -> Array:
-        check_divisor(other)
-        return input % other
+        return floor_remainder(input, other)
 
     def d_input(self, grad: Tensor) -> Tensor:
         return grad

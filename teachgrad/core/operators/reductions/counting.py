@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from teachgrad.core.arrays import Array, Number, Shape, xp
+from teachgrad.core.arrays.ordering import row_order
 from teachgrad.core.arrays.reading import as_number
 from teachgrad.core.arrays.reducing import drop_dims
 from teachgrad.core.arrays.shapes import Dims, as_int, wrap_dim
@@ -65,7 +66,7 @@ def _runs(rows: Array) -> tuple[Array, Array, Array]:
     is_new[1:] = (rows[1:] != rows[:-1]).any(tuple(range(1, rows.ndim)))
     starts = module.flatnonzero(is_new)
     ends = module.concatenate([starts[1:], module.full(min(len(rows), 1), len(rows))])
-    return rows[starts], is_new.cumsum() - 1, ends - starts
+    return rows[starts], is_new.cumsum(dtype="int64") - 1, (ends - starts).astype("int64")
 
 
 class UniqueConsecutiveBackward0(Distinct):
@@ -81,10 +82,16 @@ class UniqueConsecutiveBackward0(Distinct):
 class Unique2Backward0(Distinct):
     @staticmethod
     def forward(input: Array, dim: int | None) -> tuple[Array, Array, Array]:
-        values, inverse, counts = xp(input).unique(
-            input, return_inverse=True, return_counts=True, axis=dim, equal_nan=False
-        )
-        return values, inverse.reshape(input.shape if dim is None else -1), counts
+        # Sort, then merge the runs. CuPy's own `unique` waits for the GPU to compare two rows.
+        module = xp(input)
+        rows = input.reshape(-1) if dim is None else module.moveaxis(input, dim, 0)
+        order = row_order(rows)
+        values, run_numbers, counts = _runs(rows[order])
+        inverse = module.empty_like(run_numbers)
+        inverse[order] = run_numbers
+        if dim is None:
+            return values, inverse.reshape(input.shape), counts
+        return module.moveaxis(values, 0, dim), inverse, counts
 
 
 class UniqueDimBackward0(Unique2Backward0):

@@ -61,8 +61,11 @@ def _shifted(input: Tensor, dim: int, steps: int, fill: float) -> Tensor:
 
 
 def _carried_back(grad: Tensor, factors: Tensor, dim: int) -> Tensor:
-    """Solve `total[i] = grad[i] + factors[i + 1] * total[i + 1]` along `dim`."""
-    total, carry = grad, _shifted(factors, dim, -1, 0)
+    """Solve `total[i] = grad[i] + factors[i + 1] * total[i + 1]` along `dim`.
+
+    `factors` must be float64: in a long product their rounding errors would pile up.
+    """
+    total, carry = grad.double(), _shifted(factors, dim, -1, 0)
     for step in doubling_steps(grad.shape[dim]):
         total = total + carry * _shifted(total, dim, -step, 0)
         carry = carry * _shifted(carry, dim, -step, 0)
@@ -78,7 +81,7 @@ class CumprodBackward0(Op):
         # Dividing the result by the element would be shorter, and wrong at a zero.
         if _is_single(grad, dim):
             return grad
-        return _shifted(result, dim, 1, 1) * _carried_back(grad, input, dim)
+        return _shifted(result, dim, 1, 1) * _carried_back(grad, input.double(), dim)
 
 
 @along_dims
@@ -142,15 +145,16 @@ class LogcumsumexpBackward0(Op):
     @staticmethod
     def forward(input: Array, dim: int) -> Array:
         check_kind("logcumsumexp", input.dtype, FLOATS)
-        result = xp(input).atleast_1d(input).copy()
+        result = xp(input).atleast_1d(input).astype("float64", order="C")
         rows = result.swapaxes(0, dim)
         for step in doubling_steps(len(rows)):
             rows[step:] = xp(input).logaddexp(rows[:-step], rows[step:])
-        return result.reshape(input.shape)
+        return result.astype(input.dtype, copy=False).reshape(input.shape)
 
     def d_input(self, grad: Tensor, input: Tensor, result: Tensor, dim: int) -> Tensor:
         if _is_single(grad, dim):
             return grad
+        input, result = input.double(), result.double()
         kept_share = (_shifted(result, dim, 1, -float("inf")) - result).exp()
         return (input - result).exp() * _carried_back(grad, kept_share, dim)
 

@@ -9,7 +9,7 @@ from teachgrad.core.arrays import Array, Number, Shape, dtypes, xp
 from teachgrad.core.arrays.dtypes import ArrayType
 from teachgrad.core.arrays.promotion import result_type
 from teachgrad.core.arrays.reading import as_number
-from teachgrad.core.arrays.reducing import count_along, drop_dims, widened
+from teachgrad.core.arrays.reducing import count_along, drop_dims, total, widened
 from teachgrad.core.arrays.shapes import Dims, as_ints, wrap_dim
 from teachgrad.core.engine.op import Op
 from teachgrad.core.errors import user_error
@@ -25,12 +25,12 @@ __all__ = ["cdist", "dist", "norm"]
 
 def _length(input: Array, ord: Number, dim: Shape) -> Array:
     if ord == 2:
-        return xp(input).sqrt((input * input).sum(dim, keepdims=True))
+        return xp(input).sqrt(total(input, dim, times=input))
     if ord == 0:
         return (input != 0).sum(dim, keepdims=True)
     if math.isinf(ord):
         return abs(input).max(dim, keepdims=True) if ord > 0 else abs(input).min(dim, keepdims=True)
-    return (abs(input) ** ord).sum(dim, keepdims=True) ** (1 / ord)
+    return total(abs(input) ** ord, dim) ** (1 / ord)
 
 
 def _through_length(

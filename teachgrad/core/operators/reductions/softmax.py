@@ -46,8 +46,9 @@ class SoftmaxBackward0(Op):
 class SoftmaxBackwardDataBackward0(Op):
     @staticmethod
     def forward(grad_output: Array, output: Array, dim: int) -> Array:
-        expected = total(grad_output * output, _axis(output, dim))
-        return output * (grad_output - expected)
+        sent = grad_output - total(grad_output, _axis(output, dim), times=output)
+        sent *= output
+        return sent.astype(output.dtype, copy=False)
 
     def d_grad_output(self, grad: Tensor, output: Tensor, dim: int) -> Tensor:
         return SoftmaxBackwardDataBackward0.apply(grad, output, dim)  # the Jacobian is symmetric
@@ -77,7 +78,10 @@ class LogSoftmaxBackward0(Op):
 class LogSoftmaxBackwardDataBackward0(Op):
     @staticmethod
     def forward(grad_output: Array, output: Array, dim: int) -> Array:
-        return grad_output - xp(output).exp(output) * total(grad_output, _axis(output, dim))
+        sent = xp(output).exp(widened(output))
+        sent *= -total(grad_output, _axis(output, dim))
+        sent += grad_output
+        return sent.astype(output.dtype, copy=False)
 
     def d_grad_output(self, grad: Tensor, output: Tensor, dim: int) -> Tensor:
         return grad - (grad * output.exp()).sum(dim, True)
@@ -99,7 +103,7 @@ class LogsumexpBackward0(Op):
         input = widened(input.astype(real, copy=False))
         shift = largest(input, dim)
         shift = module.where(module.isinf(shift), 0, shift)  # inf - inf would be NaN
-        result = module.log(module.exp(input - shift).sum(dim, keepdims=True)) + shift
+        result = module.log(total(module.exp(input - shift), dim)) + shift
         return drop_dims(result.astype(real, copy=False), dim, keepdim)
 
     def d_input(

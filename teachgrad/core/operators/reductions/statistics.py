@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from teachgrad.core import tensor as _tensor
 from teachgrad.core.arrays import Array, Number, Shape, xp
 from teachgrad.core.arrays.reading import as_number
-from teachgrad.core.arrays.reducing import count_along, drop_dims, widened
+from teachgrad.core.arrays.reducing import count_along, drop_dims, total, widened
 from teachgrad.core.arrays.shapes import Dims, wrap_dim
 from teachgrad.core.engine.node import Grads
 from teachgrad.core.engine.op import Op
@@ -27,9 +27,10 @@ def _spread_and_mean(
     input: Array, dim: Shape, correction: Number, keepdim: bool, root: bool
 ) -> list[Array]:
     wide, count = widened(input), count_along(input.shape, dim)
-    mean = wide.sum(dim, keepdims=True) / count
+    mean = total(wide, dim) / count
     deviations = wide - mean
-    spread = (deviations * deviations).sum(dim, keepdims=True) / max(count - correction, 0)
+    deviations -= total(deviations, dim) / count  # the mean's rounding error is no spread
+    spread = total(deviations, dim, times=deviations) / max(count - correction, 0)
     spread = xp(input).sqrt(spread) if root else spread
     return [drop_dims(each.astype(input.dtype), dim, keepdim) for each in (spread, mean)]
 

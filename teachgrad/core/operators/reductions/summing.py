@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from teachgrad.core.arrays import Array, Shape, dtypes, xp
 from teachgrad.core.arrays.dtypes import ArrayType, dtype_of
-from teachgrad.core.arrays.reducing import count_along, drop_dims, widened
+from teachgrad.core.arrays.reducing import count_along, drop_dims, grand_total, total
 from teachgrad.core.arrays.shapes import Dims, as_ints, can_expand, wrap_dim, wrap_dims
 from teachgrad.core.engine.op import Op
 from teachgrad.core.errors import user_error
@@ -22,14 +22,10 @@ __all__ = ["mean", "nanmean", "nansum", "sum"]
 EVERYTHING: Any = object()  # no `dim` was given, which gives another node than `dim=None` does
 
 
-def _total(input: Array, dims: Shape | None, array_type: ArrayType) -> Array:
-    return widened(input.astype(array_type, copy=False)).sum(dims, keepdims=dims is not None)
-
-
 class SumBackward0(Op):
     @staticmethod
     def forward(input: Array, array_type: ArrayType) -> Array:
-        return _total(input, None, array_type).astype(array_type, copy=False)
+        return grand_total(input.astype(array_type, copy=False)).astype(array_type, copy=False)
 
     def d_input(self, grad: Tensor, input_shape: Shape) -> Tensor:
         return grad.expand(input_shape)
@@ -38,8 +34,8 @@ class SumBackward0(Op):
 class SumBackward1(Op):
     @staticmethod
     def forward(input: Array, dim: Shape, keepdim: bool, array_type: ArrayType) -> Array:
-        total = _total(input, dim, array_type).astype(array_type, copy=False)
-        return drop_dims(total, dim, keepdim)
+        sums = total(input.astype(array_type, copy=False), dim)
+        return drop_dims(sums.astype(array_type, copy=False), dim, keepdim)
 
     def d_input(self, grad: Tensor, input_shape: Shape, dim: Shape, keepdim: bool) -> Tensor:
         return restore_dims(grad, dim, keepdim).expand(input_shape)
@@ -95,7 +91,7 @@ class SumToSize(Op):
 
     @staticmethod
     def forward(input: Array, dims: Shape, shape: Shape) -> Array:
-        return widened(input).sum(dims).astype(input.dtype, copy=False).reshape(shape)
+        return total(input, dims).astype(input.dtype, copy=False).reshape(shape)
 
 
 def sum_to_size(input: Tensor, *size: Any) -> Tensor:
@@ -123,7 +119,8 @@ class Mean(Op):
 class MeanBackward0(Mean):
     @staticmethod
     def forward(input: Array, array_type: ArrayType) -> Array:
-        return (_total(input, None, array_type) / input.size).astype(array_type, copy=False)
+        mean = grand_total(input.astype(array_type, copy=False)) / input.size
+        return mean.astype(array_type, copy=False)
 
     def d_input(self, grad: Tensor, input_shape: Shape) -> Tensor:
         return div_scalar(grad.expand(input_shape), math.prod(input_shape))
@@ -132,7 +129,7 @@ class MeanBackward0(Mean):
 class MeanBackward1(Mean):
     @staticmethod
     def forward(input: Array, dim: Shape, keepdim: bool, array_type: ArrayType) -> Array:
-        mean = _total(input, dim, array_type) / count_along(input.shape, dim)
+        mean = total(input.astype(array_type, copy=False), dim) / count_along(input.shape, dim)
         return drop_dims(mean.astype(array_type, copy=False), dim, keepdim)
 
     def d_input(self, grad: Tensor, input_shape: Shape, dim: Shape, keepdim: bool) -> Tensor:
@@ -188,5 +185,5 @@ def nansum(
 def nanmean(
     input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: dtypes.dtype | None = None
 ) -> Tensor:
-    total = nansum(input, dim, keepdim, dtype=dtype_of(_mean_type(input, dtype)))
-    return total / sum(~input.isnan(), dim, keepdim)
+    sums = nansum(input, dim, keepdim, dtype=dtype_of(_mean_type(input, dtype)))
+    return sums / sum(~input.isnan(), dim, keepdim)
