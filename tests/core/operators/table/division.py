@@ -2,8 +2,8 @@
 
 from tests.core.operators.cases import each
 
-_TOP = "lit([[1.0], [-1.0], [0.3], [6.0], [0.0], [1e18], [math.inf], [math.nan]]).detach()"
-_BOTTOM = "lit([0.1, -0.1, 3.0, -3.0, 0.0, math.inf, -math.inf]).detach()"
+_TOP = "lit([[1.0], [-1.0], [0.3], [6.0], [0.0], [1e18], [inf], [nan]]).detach()"
+_BOTTOM = "lit([0.1, -0.1, 3.0, -3.0, 0.0, inf, -inf]).detach()"
 
 CASES = each(
     "% //",
@@ -12,5 +12,5 @@ CASES = each(
     f"{_TOP} @@ 0.1",
     f"{_TOP} @@ 0",
     f"1.0 @@ {_BOTTOM}",
-    f"({_TOP}[:5] // {_BOTTOM}[:4]).signbit()",
+    f"({_TOP}[:5] @@ {_BOTTOM}[:4]).signbit()",
 )
