@@ -14,7 +14,7 @@ OPENING = """\
 # The rules of autograd and hooks
 
 These rules say what PyTorch 2.13.0 does on the CPU, and so what teachgrad must do. The debugger
-shows the same text beside each step, and comments in [the engine](engine.md) cite the same ids.
+quotes the sentence that decided a step, and comments in [the engine](engine.md) cite the same ids.
 Each rule links to short scripts that show it; the `.out` file next to a script is what PyTorch
 printed. **Surprise** marks a rule that goes against a natural guess.
 

@@ -1,5 +1,6 @@
 """The rules of autograd and hooks, read from rules.toml for the debugger and for the docs."""
 
+import re
 import tomllib
 from importlib.resources import files
 from typing import NamedTuple
@@ -15,6 +16,11 @@ class Rule(NamedTuple):
     @property
     def title(self) -> str:
         return f"Rule: {self.id}" + (" (a surprise)" if self.surprise else "")
+
+    def sentence(self, words: str = "") -> str:
+        """The sentence of the text that holds `words`, or else the first, which is the main one."""
+        sentences = re.split(r"(?<=\.) (?=[A-Z`])", self.text)
+        return next((each for each in sentences if words in each), sentences[0])
 
 
 def _load() -> dict[str, Rule]:

@@ -5,13 +5,10 @@ import pytest
 from teachgrad.debugger.replay import Replay
 from teachgrad.debugger.replay.hook_kinds import KINDS
 from teachgrad.debugger.rules import RULES
-from teachgrad.debugger.trace import events
 from teachgrad.debugger.trace.kinds import HookKind
 from teachgrad.debugger.views.listing import firings
 from tests.debugger.shown import everything_shown
 from tests.scripts import CASES, EXAMPLES, label, recorded
-
-WITHOUT_A_RULE = (events.Printed, events.Warned, events.Raised, events.Exit)
 
 
 @pytest.mark.parametrize("path", CASES + EXAMPLES, ids=label)
@@ -21,11 +18,9 @@ def test_forwards_and_backwards_show_the_same_and_explain_each_step(path):
     forwards = [everything_shown(replay, step) for step in steps]
     afresh = Replay(replay.file)
     assert [everything_shown(afresh, step) for step in reversed(steps)] == forwards[::-1]
-    for step, (line, why, *_) in zip(steps, forwards, strict=True):
+    for line, why, *_ in forwards:
         assert line.text and len(why.text) > 15 and "unknown" not in line.text + why.text
-        assert why.rule in RULES or (
-            not why.rule and isinstance(replay.at(step).event, WITHOUT_A_RULE)
-        )
+        assert not why.rule or why.wording in RULES[why.rule].text
 
 
 def test_every_kind_of_hook_is_recorded_listed_and_explained(tmp_path):

@@ -6,14 +6,14 @@ from teachgrad.debugger.explain import explain
 from teachgrad.debugger.rules import RULES
 from teachgrad.debugger.views.listing import timeline
 from teachgrad.debugger.views.memory import curve
-from tests.scripts import case, recorded
+from tests.scripts import ROOT, case, recorded
 
 # These describe a whole run, or something that leaves no step.
 NOT_A_STEP = {
     "composite-ops", "copies", "fit-before-post-hooks", "full-hook-needs-both-wrappers",
     "grad-input-slots", "inputs-are-edges", "mark-dirty", "materialize", "multi-grad-and-capture",
     "next-functions", "node-names", "packing-skips-version-check", "same-seed-same-numbers",
-    "global-kwargs-lost-on-error",
+    "global-kwargs-lost-on-error", "numbers-have-no-graph",
 }  # fmt: skip
 
 
@@ -67,6 +67,57 @@ def test_things_are_named_as_the_source_names_them(tmp_path):
 def test_the_words_fit_the_situation(name, words):
     said = [explain(moment).text.lower() for moment in recorded(case(name)).moments()]
     assert any(words.lower() in text for text in said)
+
+
+def explained(tmp_path, code):
+    (tmp_path / "script.py").write_text("import torch\n" + code)
+    return [explain(moment) for moment in recorded(tmp_path / "script.py").moments()]
+
+
+def test_a_plain_program_gets_only_the_basic_rules(tmp_path):
+    code = (
+        "x = torch.tensor(2.0, requires_grad=True)\nother = torch.tensor(1.0, requires_grad=True)\n"
+        "y = x.exp().sin()\ny.detach()\ny.backward()\nother.grad\nother.requires_grad_(False)\n"
+    )
+    assert {each.rule for each in explained(tmp_path, code)} == {
+        "",
+        "leaves-keep-gradients",
+        "ops-leave-nodes",
+        "detach-cuts-the-graph",
+        "pass-starts-with-one",
+        "chain-rule",
+        "freed-per-node",
+        "only-what-the-root-used",
+        "untracked-gets-no-grad",
+    }
+
+
+def test_only_the_sentence_that_applies_is_quoted():
+    def wordings(name):
+        found = (explain(moment) for moment in recorded(case(name)).moments())
+        return {each.wording for each in found if each.rule == "wait-for-all-consumers"}
+
+    assert "root" not in "".join(wordings("scheduling/diamond_sums_before_hook"))
+    assert "A root that feeds another root waits too." in wordings("scheduling/several_roots")
+
+
+def test_a_module_hook_is_told_in_its_own_terms(tmp_path):
+    code = (
+        "kept = {}\n"
+        "def keep(module, grad_input, grad_output):\n    kept['grad'] = grad_output[0]\n"
+        "layer = torch.nn.LeakyReLU(0.5)\nlayer.register_full_backward_hook(keep)\n"
+        "layer.register_full_backward_pre_hook(lambda module, grads: (grads[0] * 4,))\n"
+        "layer(torch.tensor(-1.0, requires_grad=True)).backward()\n"
+    )
+    said = " ".join(each.text for each in explained(tmp_path, code))
+    assert "gets `grad_output` (1,) and returns the tuple (4,)" in said
+    assert "gets `grad_input` (2,) and `grad_output` (4,)" in said
+    assert "stores into `kept['grad']`" in said and "changes nothing" not in said
+
+
+def test_a_registration_hook_says_what_it_changed():
+    moments = recorded(ROOT / "lessons/examples/registration_hooks.py").moments()
+    assert any("`requires_grad` goes from True to False" in explain(m).text for m in moments)
 
 
 def test_a_checkpoint_holds_memory_only_while_its_rerun_is_needed(tmp_path):

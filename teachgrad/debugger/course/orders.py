@@ -130,7 +130,10 @@ def why_silent(run: Run, name: str, since: int) -> list[Reason]:
             on_node = moment.segment.hooks_on(moment.node)
             if any(each.event.name == name and each.event.kind != "tensor" for each in on_node):
                 return [reason_at(moment)]
-    return run.diagnoses(name)[:1] or ([reason_at(registration)] if registration else [])
+    if (diagnosed := run.diagnoses(name)[:1]) or registration is None:
+        return diagnosed
+    rule = registration.segment.kind_of_hook(getattr(registration.event, "id", 0)).rule
+    return [reason_at(registration)._replace(rule=rule)]  # the rule for when its kind fires
 
 
 def _goes_on_after(moment: Moment) -> bool:

@@ -1,9 +1,10 @@
 """Why a step happens, and why now: a plain sentence or two, and the rule behind them."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
-from teachgrad.debugger.explain import backward, forward, hooks, program
+from teachgrad.debugger.explain import backward, firings, forward, hooks, program
 from teachgrad.debugger.explain.explanation import Explanation
 from teachgrad.debugger.replay import Moment
 from teachgrad.debugger.text import sentence
@@ -28,11 +29,13 @@ _EXPLAINERS: dict[type[events.Event], Callable[[Moment, Any], Explanation]] = {
     events.End: backward.pass_ends,
     events.Hook: hooks.registered,
     events.Removed: hooks.removed,
-    events.Firing: hooks.fires,
+    events.Firing: firings.fires,
     events.Skipped: hooks.skipped,
     events.OptimizerStep: program.optimizer_step,
     events.GradMissing: program.grad_missing,
     events.Printed: program.printed,
+    events.Typed: program.typed,
+    events.Breakpoint: program.breakpoint_reached,
     events.Warned: program.warned,
     events.Raised: program.raised,
     events.Exit: program.run_ends,
@@ -44,6 +47,6 @@ def explain(moment: Moment) -> Explanation:
     explainer = _EXPLAINERS.get(type(event))
     if explainer is None:
         return Explanation("A later version of teachgrad recorded this step. Upgrade to see it.")
-    text, rule = explainer(moment, event)
+    found = explainer(moment, event)
     doubt = " The recorder inferred this, and did not see it." if event.inferred else ""
-    return Explanation(sentence(text) + doubt, rule)
+    return replace(found, text=sentence(found.text) + doubt)

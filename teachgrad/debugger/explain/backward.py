@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
+from dataclasses import replace
 
 from teachgrad.debugger.explain.explanation import Explanation, code
 from teachgrad.debugger.explain.forward import derivative, rerun_by_checkpoint
@@ -14,7 +16,7 @@ from teachgrad.debugger.replay.histories import (
     enclosing,
     sent_by,
 )
-from teachgrad.debugger.replay.numbers import brief, brief_all, same_numbers
+from teachgrad.debugger.replay.numbers import brief, brief_all, same_numbers, tensors_in
 from teachgrad.debugger.text import count, listed
 from teachgrad.debugger.trace import events
 from teachgrad.debugger.trace.values import TensorValue, Value
@@ -41,18 +43,25 @@ def pass_starts(moment: Moment, event: events.Pass) -> Explanation:
     if order := max((node.order for node in nodes if node), default=0):
         text += f" Its root is part of a {derivative(order)}, so this is a {derivative(order + 1)}."
         return Explanation(text, "refire-where-reached")
-    return Explanation(text, "gradients-have-graphs" if event.create_graph else "root-checks")
+    if event.create_graph:
+        return Explanation(text, "gradients-have-graphs")
+    if all(isinstance(seed, TensorValue) and seed.elements == [1] for seed in event.seeds):
+        return Explanation(text, "pass-starts-with-one")
+    if any(math.prod(seed.shape) > 1 for seed in tensors_in(event.seeds)):
+        return Explanation(text, "root-checks", "you must supply")
+    return Explanation(text)
 
 
 def node_reached(moment: Moment, event: events.Visit) -> Explanation:
     history, node = moment.running_pass, moment.segment.nodes.get(event.node)
     if history is None or node is None:
-        return Explanation(f"the pass reaches a node with {brief_all(event.grads)}.", "node-order")
-    text, rule = _why_now(moment, event, history, node)
+        return Explanation(f"the pass reaches a node with {brief_all(event.grads)}.")
+    found = _why_now(moment, event, history, node)
     span = moment.segment.spans[event.id]
     if span.last == span.first and sent_by(span):
-        text += f" It sends {_sending(moment, node, sent_by(span))}."
-    return Explanation(text, rule)
+        sending = _sending(moment, node, sent_by(span))
+        return replace(found, text=f"{found.text} It sends {sending}.")
+    return found
 
 
 def _why_now(
@@ -80,7 +89,8 @@ def _why_now(
     if len(deliveries) > len({each.output for each in deliveries}):
         parts = listed(f"{brief(each.value)} from {_sender(moment, each)}" for each in deliveries)
         text = f"{name} waited for its {len(deliveries)} gradients: {parts}. They sum to {grads}."
-        return Explanation(text, "wait-for-all-consumers")
+        is_root = any(not each.sender for each in deliveries)
+        return Explanation(text, "wait-for-all-consumers", "A root" if is_root else "")
     roots = [moment.segment.nodes.get(root) for root, _ in history.opening.roots]
     earlier = [visit for visit in node.visits if visit.first < moment.step]
     if earlier and not node.event.leaf and any(root and root.order > node.order for root in roots):
@@ -96,9 +106,26 @@ def _why_now(
     if rivals := [moment.segment.nodes[each] for each in history.queue(moment.step)[0]]:
         return _among_rivals(moment, node, rivals, f"{name} gets {grads}.")
     origins = dict.fromkeys(_sender(moment, each) for each in deliveries)
-    text = f"{name} gets {grads} from {listed(origins)}, and is the only node that is ready."
-    hooked = any(hook.is_on(moment.step) for hook in moment.segment.hooks_on(node))
-    return Explanation(text, "node-order" if hooked else "wait-for-all-consumers")
+    text = f"{name} gets {grads} from {listed(origins)}."
+    if node.wrapper:
+        return Explanation(f"{text} It only hands that on, and carries the module's hooks.")
+    if any(hook.is_on(moment.step) for hook in moment.segment.hooks_on(node)):
+        return Explanation(text, "node-order")
+    if node.event.leaf or not moment.segment.spans[event.id].child(events.Ran):
+        return Explanation(text)
+    return _rule_of_running(moment, node, text)
+
+
+def _rule_of_running(moment: Moment, node: NodeHistory, text: str) -> Explanation:
+    """`text`, with the rule that gave this node's results their values."""
+    history = moment.running_pass
+    if history and any(each in history.pruned for each in node.inputs):
+        text += " What no input needs is not computed."
+        return Explanation(text, "prune-to-inputs", "A built-in node")
+    if node.wrapper or node.event.leaf:
+        return Explanation(text)
+    is_custom = node.event.name.endswith("Backward")
+    return Explanation(text, "backward-result" if is_custom else "chain-rule")
 
 
 def _among_rivals(
@@ -115,7 +142,7 @@ def _among_rivals(
         start += f" As a leaf's node it goes ahead of {others}."
     if tied := named(each for each in rivals if each.event.leaf):
         start += f" It ties with {tied}, and the heap happens to yield it first."
-    return Explanation(start, "leaves-jump-the-queue")
+    return Explanation(start, "leaves-jump-the-queue", "" if others else "Ready leaves tie")
 
 
 def _sender(moment: Moment, delivery: Delivery) -> str:
@@ -129,18 +156,14 @@ def _sending(moment: Moment, node: NodeHistory, sent: list[Value]) -> str:
 
 
 def node_runs(moment: Moment, event: events.Ran) -> Explanation:
-    node, history = moment.segment.nodes.get(event.node), moment.running_pass
+    node = moment.segment.nodes.get(event.node)
     text = f"{code(moment.names.node(event.node))} has run on {brief_all(event.grads)}"
     if moment.visit and not all(map(same_numbers, moment.visit.opening.grads, event.grads)):
         text += ", as its hooks left it"
     if node is None:
-        return Explanation(text + ".", "node-order")
+        return Explanation(text + ".")
     text += f". Its result is {_sending(moment, node, event.sent)}."
-    if history and any(each in history.pruned for each in node.inputs):
-        return Explanation(text + " What no input needs is not computed.", "prune-to-inputs")
-    if node.event.name.endswith("Backward") and not node.wrapper:
-        return Explanation(text, "backward-result")
-    return Explanation(text, "node-order")
+    return _rule_of_running(moment, node, text)
 
 
 def captured(moment: Moment, event: events.Captured) -> Explanation:
@@ -161,7 +184,7 @@ def captured(moment: Moment, event: events.Captured) -> Explanation:
     text += f", and neither does {listed(silent)}." if silent else "."
     if node and node.event.leaf:
         text += " `.grad` is not touched."
-    return Explanation(text, "grad-captures-at-the-door")
+    return Explanation(text, "grad-captures-at-the-door", "its other hooks" if silent else "")
 
 
 def grad_changed(moment: Moment, event: events.GradChanged) -> Explanation:
@@ -173,11 +196,12 @@ def grad_changed(moment: Moment, event: events.GradChanged) -> Explanation:
             f"{grad} is cleared, so the next pass starts it afresh.", "accumulate-in-place"
         )
     if event.how != "accumulated":
-        return Explanation(f"the program sets {grad} to {after}.", "accumulate-in-place")
+        return Explanation(f"the program sets {grad} to {after}.")
     if event.before is None:
-        return Explanation(f"{grad} was None, and becomes {after}.", "accumulate-in-place")
+        return Explanation(f"{grad} was None, and becomes {after}.", "leaves-keep-gradients")
     text = f"{grad} already held {brief(event.before)}. The new gradient is added, making {after}."
-    return Explanation(text, "accumulate-in-place")
+    has_graph = event.after is not None and event.after.tracked
+    return Explanation(text, "accumulate-in-place", "create_graph" if has_graph else "")
 
 
 def _retained(moment: Moment, event: events.GradChanged, grad: str) -> Explanation:
@@ -204,7 +228,7 @@ def _retained(moment: Moment, event: events.GradChanged, grad: str) -> Explanati
         if moment.running_pass.opening.function == "grad":
             return Explanation(text + " It does so even in `grad()`.", "grad-fills-retained")
         return Explanation(text, "retain-grad-basics")
-    return Explanation(text, "retains-grad-last")
+    return Explanation(text, "retains-grad-last", "" if on_tensor else "Node pre-hooks")
 
 
 def pass_ends(moment: Moment, event: events.End) -> Explanation:
@@ -220,6 +244,9 @@ def pass_ends(moment: Moment, event: events.End) -> Explanation:
         made = sum(n.event.made_in == opening.number for n in moment.segment.nodes.values())
         text += f" It recorded {count(made, 'new node')}, through which a later pass can go."
         return Explanation(text, "gradients-have-graphs")
+    nodes = (moment.segment.nodes.get(each) for each in history.visits)
+    if not any(node and node.event.saved for node in nodes):
+        return Explanation(text)
     if opening.retain_graph:
         return Explanation(text + " With `retain_graph`, saved tensors remain.", "freed-per-node")
     return Explanation(text + " Those that ran have dropped their saved tensors.", "freed-per-node")

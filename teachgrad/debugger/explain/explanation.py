@@ -1,11 +1,26 @@
 """What the why pane shows for one step."""
 
-from typing import NamedTuple
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from teachgrad.debugger.rules import RULES
 
 
-class Explanation(NamedTuple):
+@dataclass(frozen=True)
+class Explanation:
+    """Unpacks as `text, rule`."""
+
     text: str  # in this run's own names and values, with code in backticks
-    rule: str = ""  # the id of the rule that makes it so, if one does
+    rule: str = ""  # the id of the rule that decided the step, if one did
+    clause: str = ""  # words from the rule's sentence that applies, if that is not its first
+
+    @property
+    def wording(self) -> str:
+        """The sentence of the rule that applies here."""
+        return RULES[self.rule].sentence(self.clause) if self.rule in RULES else ""
+
+    def __iter__(self) -> Iterator[str]:
+        return iter((self.text, self.rule))
 
 
 def code(text: str) -> str:

@@ -35,12 +35,13 @@ def rerun_by_checkpoint(moment: Moment) -> str:
 def tracking(moment: Moment, event: events.Tracking) -> Explanation:
     name = code(moment.names.tensor(event.tensor))
     if not event.tensor.tracked:
-        return Explanation(f"{name} is frozen: no pass will write its `.grad`.", "frozen-late")
-    text = (
-        f"{name} requires grad, so it is tracked: each operation on it will leave a node behind. "
-        "No operation made it, so it is a leaf, and backward will end in its `.grad`."
-    )
-    return Explanation(text, "accumulate-in-place")
+        node = moment.segment.nodes.get(moment.segment.leaf_nodes.get(event.tensor.id, 0))
+        visits = node.visits if node and node.born <= moment.step else []
+        is_late = any(visit.first > moment.step for visit in visits)
+        rule = "frozen-late" if is_late else "untracked-gets-no-grad"
+        return Explanation(f"{name} is frozen: no pass will write its `.grad`.", rule)
+    text = f"{name} requires grad, so it is tracked: each operation on it will leave a node behind."
+    return Explanation(text, "leaves-keep-gradients")
 
 
 def node_made(moment: Moment, event: events.Node) -> Explanation:
@@ -89,9 +90,9 @@ def node_made(moment: Moment, event: events.Node) -> Explanation:
     if event.name.endswith("Backward"):
         text += " It is the `ctx` of a custom Function."
         return Explanation(text + _saving(moment, history), "ctx-is-the-node")
-    if event.saved:
-        return Explanation(text + _saving(moment, history), "save-only-what-is-needed")
-    return Explanation(f"{text} It is #{event.sequence}: higher numbers run first.", "latest-first")
+    leaves_one_out = bool(event.saved) and any(not node for node, _ in event.edges)
+    rule = "save-only-what-is-needed" if leaves_one_out else "ops-leave-nodes"
+    return Explanation(text + _saving(moment, history), rule)
 
 
 def _recorded_work(moment: Moment, event: events.Node) -> Explanation:
@@ -147,7 +148,8 @@ def written(moment: Moment, event: events.Written) -> Explanation:
     if savers and not moment.running_pass:
         text += f" {listed(savers)} saved this memory before the write, and still needs it."
         return Explanation(text, "version-checked-on-use")
-    return Explanation(text, "version-counter")
+    # The version matters to later nodes only if the tensor is part of a graph.
+    return Explanation(text, "version-counter" if tensor.node else "")
 
 
 def cut(moment: Moment, event: events.Cut) -> Explanation:
@@ -157,15 +159,15 @@ def cut(moment: Moment, event: events.Cut) -> Explanation:
             f"{name} is tracked, but grad mode is off, so {code(event.operation)} leaves no node. "
             "No gradient can come back this way."
         )
-        return Explanation(text, "grad-modes")
+        return Explanation(text, "no-grad-records-nothing")
     text = (
         f"{code(event.how)} gives the memory of {name} without its node, so no gradient comes back"
     )
     if event.how == "data":
         text += " this way. It has a version of its own: a write through it goes unnoticed."
     else:
-        text += " this way. The two still share a version."
-    return Explanation(text, "version-counter")
+        text += " this way."
+    return Explanation(text, "detach-cuts-the-graph")
 
 
 def transfer(moment: Moment, event: events.Transfer) -> Explanation:
@@ -183,36 +185,52 @@ def call(moment: Moment, event: events.Call) -> Explanation:
     active = sum(hook.is_on(moment.step) and hook.event.kind in PER_CALL for hook in hooks)
     if event.direct:
         lost = f"Its {count(active, 'hook')} will not run." if active else "No hook can run."
-        return Explanation(f"`forward` of {name} is called directly. {lost}", "forward-order")
+        text = f"`forward` of {name} is called directly. {lost}"
+        return Explanation(text, "forward-order" if active else "", "A direct")
     if rule := rerun_by_checkpoint(moment):
         return Explanation(f"{name} is called again, as the checkpoint reruns its block.", rule)
     text = f"{name} is called with {brief_all(event.args)}"
     if event.kwargs:
         text += f" and the keywords {listed(map(code, event.kwargs))}"
+    if not active:
+        return Explanation(f"{text}.")
     hooked = f"{count(active, 'hook')} on it take part." if active != 1 else "Its hook takes part."
-    return Explanation(f"{text}. {hooked if active else 'It has no hooks.'}", "forward-order")
+    in_forward = [hook for hook in hooks if hook.event.kind in ("forward_pre", "forward")]
+    is_ordered = any(hook.is_on(moment.step) for hook in in_forward)
+    return Explanation(f"{text}. {hooked}", "forward-order" if is_ordered else "bound-per-call")
 
 
 def forward_starts(moment: Moment, event: events.Forward) -> Explanation:
     calls = enclosing(moment.span, events.Call)
-    text = f"any pre-hooks are done, and `forward` gets {brief_all(event.args)}"
+    text = f"`forward` gets {brief_all(event.args)}"
     text += "".join(f", `{key}`={brief(value)}" for key, value in list(event.kwargs.items())[:4])
     firings = (
         [each for each in calls[0].children if isinstance(each, events.Firing)] if calls else []
     )
     spans = [moment.segment.spans[each.id] for each in firings if each.step < moment.step]
     if any(span.result is not None for span in spans):
-        return Explanation(text + ", which is what they returned.", "forward-results")
-    return Explanation(text + ".", "forward-order")
+        return Explanation(text + ", which is what the pre-hooks returned.", "forward-results")
+    return (
+        Explanation(text + ", after the pre-hooks.", "forward-order")
+        if spans
+        else Explanation(text + ".")
+    )
 
 
 def assigned(moment: Moment, event: events.Assigned) -> Explanation:
     owner = code(moment.names.module(event.module))
+    is_hooked = any(
+        hook.is_on(moment.step) and hook.event.kind == f"{event.role}_registration"
+        for hook in moment.segment.hooks_of(0)
+    )
     if not event.member:
-        return Explanation(f"{owner} now has no {event.role} `{event.name}`.", "registering-none")
+        text = f"{owner} now has no {event.role} `{event.name}`."
+        clause = "" if event.role == "parameter" else "as a buffer"
+        return Explanation(text, "registering-none" if is_hooked else "", clause)
     text = f"{owner} stores the {event.role} `{event.name}`"
     path = moment.names.known(event.member)
     if path and not path.endswith("." + event.name):
         text += f", which is also {code(path)}"
-    text += ". Any registration hooks have had their turn."
-    return Explanation(text, "registration-routes")
+    if not is_hooked:
+        return Explanation(text + ".")
+    return Explanation(text + ", as the registration hooks left it.", "registration-routes")

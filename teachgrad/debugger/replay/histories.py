@@ -94,6 +94,13 @@ class NodeHistory:
         return self.event.leaf or next((v for v in values if v.output == output and v.node), None)
 
 
+def wrappers_beside(node: NodeHistory) -> dict[str, events.Wrapper]:
+    """By side, the nodes that carry the backward hooks of the module call that made `node`."""
+    calls = enclosing(node.span, events.Call)
+    children = calls[0].children if calls else []
+    return {each.side: each for each in children if isinstance(each, events.Wrapper)}
+
+
 class HookHistory:
     __slots__ = ("born", "event", "firings", "removed", "skips")
 

@@ -87,6 +87,18 @@ def brief(value: Value) -> str:
     return str(value)
 
 
+def brief_exactly(value: Value) -> str:
+    """Like `brief`, but a tuple or a list keeps its own brackets, even around one item."""
+    if not isinstance(value, Group) or value.type == "dict":
+        return brief(value)
+    texts = [brief_exactly(each) for each in value.items[:4]]
+    if value.more or len(value.items) > 4:
+        texts.append("…")
+    if value.type == "list":
+        return f"[{', '.join(texts)}]"
+    return f"({texts[0]},)" if len(texts) == 1 else f"({', '.join(texts)})"
+
+
 def brief_all(values: list[Value], more: int = 0) -> str:
     texts = [brief(each) for each in values[:4]]
     if more or len(values) > 4:

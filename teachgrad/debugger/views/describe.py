@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from teachgrad.debugger.replay.histories import Span, sent_by
+from teachgrad.debugger.replay.hook_code import arguments_by_use
 from teachgrad.debugger.replay.hook_kinds import kind_of
-from teachgrad.debugger.replay.numbers import brief, brief_all
+from teachgrad.debugger.replay.numbers import brief, brief_all, brief_exactly
 from teachgrad.debugger.replay.segment import Segment
 from teachgrad.debugger.text import shorten
 from teachgrad.debugger.trace import events
@@ -135,12 +136,18 @@ def _firing(segment: Segment, event: events.Firing) -> list[str | Piece]:
         return [(f"· {history.event.name}  the engine's {kind.title}", "faint")]
     given, left, how = outcome_of(segment, span)
     pieces: list[str | Piece] = [("◆ " + short_hook_name(segment, event.hook), "hook"), "  "]
-    if kind.subject:
+    if "grad_output" in kind.parameters:
+        for name, value in arguments_by_use(segment, event).items():
+            if name.startswith("grad_"):
+                pieces += [name, " ", (brief(value), "value"), " "]
+        pieces.pop()
+    elif kind.subject:
         pieces.append((brief(given), "value"))
     if span.error:
         pieces.append((f" raises {span.error}", "error"))
     elif how:
-        pieces += [" → ", (brief(left), "changed"), " in place" if how == "mutated" else ""]
+        after = brief(left) if how == "mutated" else brief_exactly(left)
+        pieces += [" → ", (after, "changed"), " in place" if how == "mutated" else ""]
     return [*pieces, (f"  {kind.title}", "faint")]
 
 
@@ -182,6 +189,10 @@ def _said(event: events.Event) -> list[str | Piece]:
     match event:
         case events.Printed():
             return [("» ", "faint"), first_line(event.text)]
+        case events.Typed():
+            return [("« ", "faint"), first_line(event.text)]
+        case events.Breakpoint():
+            return [("breakpoint()", "warning")]
         case events.Warned():
             return [(f"! {event.category}: {first_line(event.message)}", "warning")]
         case events.Raised():

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from teachgrad.debugger.replay import Moment
 from teachgrad.debugger.replay.histories import sent_by
+from teachgrad.debugger.replay.hook_code import arguments_by_use
 from teachgrad.debugger.replay.numbers import brief, same_numbers
 from teachgrad.debugger.replay.origins import producer_of
 from teachgrad.debugger.text import shorten_path
@@ -129,13 +130,13 @@ def _entries(moment: Moment) -> Iterator[Entry]:
 
 def _of_firing(moment: Moment, event: events.Firing) -> Iterator[Entry]:
     segment = moment.segment
-    kind = segment.kind_of_hook(event.hook)
-    arguments = kind.arguments(event)
+    arguments = [Entry(*each) for each in arguments_by_use(segment, event).items()]
     given, left, how = outcome_of(segment, segment.spans[event.id])
-    if kind.subject in arguments:  # first, as a small pane has room for little else
-        yield Entry(kind.subject, arguments.pop(kind.subject))
+    # A small pane has room for little more than the argument that matters, and the result.
+    arguments.sort(key=lambda entry: entry.label == "module")
+    yield from arguments[:1]
     yield Entry("afterwards" if how == "mutated" else "returns", left if how else None, given)
-    yield from (Entry(name, value) for name, value in arguments.items())
+    yield from arguments[1:]
 
 
 def _sent(moment: Moment, node: int, sent: list[Value]) -> Iterator[Entry]:

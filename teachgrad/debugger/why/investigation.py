@@ -11,6 +11,7 @@ from teachgrad.debugger.why.detector import Detector
 from teachgrad.debugger.why.evidence.run import Run
 from teachgrad.debugger.why.finding import Finding
 
+EVENTS_PER_CHECK = 100  # of `cancelled`, which may also pause the search
 Handler: TypeAlias = Callable[[Any], Iterable[Finding] | None]
 
 
@@ -38,10 +39,10 @@ def _events(run: Run, cancelled: Callable[[], bool]) -> Iterator[events.Event]:
     run.replay.wait_until_indexed()  # so that all sources are known
     has_begun = False  # with `--passes`, all that came before is known only from repeats
     for segment in run.replay.segments():
-        if cancelled():
-            return
         run.segment = segment
-        for event in segment.events:
+        for position, event in enumerate(segment.events):
+            if position % EVENTS_PER_CHECK == 0 and cancelled():
+                return
             is_damaged = isinstance(event, events.Opening) and (
                 segment.spans[event.id].opening is not event
             )

@@ -139,16 +139,20 @@ def _why_none(
     if switched and switched.step > history.span.last:
         return None
     if not tensor.tracked and leaves.holders(run, tensor.id) and not switched:
-        return Reason("frozen", "it is frozen", "turn `requires_grad` on.", "frozen-late")
+        return Reason(
+            "frozen", "it is frozen", "turn `requires_grad` on.", "untracked-gets-no-grad"
+        )
     if tensor.tracked or switched:
         return leaves.why_leaf_unreached(run, history, tensor)
     made = run.flow.definition(source)
     if last_name(made) in ("detach", "data"):
         fix = "read the `.grad` of the tensor that it was detached from."
-        return Reason("detached", "it is detached", fix, "grad-modes", [(made, "detached here")])
+        return Reason(
+            "detached", "it is detached", fix, "detach-cuts-the-graph", [(made, "detached here")]
+        )
     return Reason(
         "untracked", "it does not require grad, so no pass computes its gradient",
-        "call `requires_grad_()` on it before the forward pass.", "root-checks",
+        "call `requires_grad_()` on it before the forward pass.", "untracked-gets-no-grad",
         [(made, "made without `requires_grad`")], deliberate=True,
     )  # fmt: skip
 

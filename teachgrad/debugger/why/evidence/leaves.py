@@ -87,7 +87,7 @@ def _unused(run: Run, history: PassHistory, *clues: Clue) -> Reason:
     return Reason(
         "unused", f"the loss of {run.named_pass(history.opening)} was not computed from it",
         "check that the loss uses this very tensor, and not a copy or a later one of that name.",
-        "wait-for-all-consumers", [*clues, (history.opening, UNREACHED)],
+        "only-what-the-root-used", [*clues, (history.opening, UNREACHED)],
         deliberate=True,
     )  # fmt: skip
 
@@ -96,9 +96,11 @@ def why_leaf_unreached(run: Run, history: PassHistory, leaf: TensorValue) -> Rea
     segment = run.segment
     nodes, switched = graph.nodes_of_leaf(segment, leaf.id), run.tracking.get(leaf.id)
     if switched and not switched.tensor.tracked:
+        is_late = any(each in history.visits for each in nodes)  # forward used it while tracked
         return Reason(
             "frozen", "it is frozen", "if it should get a gradient, leave `requires_grad` on.",
-            "frozen-late", [(switched.at, "frozen here")], deliberate=True,
+            "frozen-late" if is_late else "untracked-gets-no-grad",
+            [(switched.at, "frozen here")], deliberate=True,
         )  # fmt: skip
     if reached := next((each for each in nodes if each in history.visits), 0):
         if history.opening.function == "grad":
@@ -110,7 +112,7 @@ def why_leaf_unreached(run: Run, history: PassHistory, leaf: TensorValue) -> Rea
     if switched and not nodes and roots and 0 < roots[0].born <= switched.step < history.span.first:
         return Reason(
             "late", "`requires_grad` was turned on only after the forward pass had used it",
-            "turn it on before the forward pass.", "frozen-late",
+            "turn it on before the forward pass.", "untracked-gets-no-grad",
             [(switched, "turned on too late here"), (roots[0], "the loss is made here")],
         )  # fmt: skip
     if successor := replacement(run, leaf.id, history.span.first):
