@@ -1,6 +1,7 @@
 """Whose code is this? Errors and traces point at the user's line, never at one of ours."""
 
 import os
+import re
 import sys
 from functools import cache
 from types import FrameType
@@ -11,7 +12,9 @@ Origin: TypeAlias = Literal["user", "library", "engine"]
 _PACKAGE = os.path.dirname(__file__) + os.sep
 _LESSONS = os.path.join(_PACKAGE, "_lessons")  # shipped in the package, but run as the user's code
 _STANDARD_LIBRARY = (os.path.dirname(os.__file__) + os.sep, "<frozen ")
+_CELL = re.compile(r"(?:^|, )(cell \d+)$")
 _other_engines: tuple[str, ...] = ()
+_installed_but_users: tuple[str, ...] = ()
 
 
 @cache
@@ -20,6 +23,8 @@ def origin_of(filename: str) -> Origin:
         return "user" if filename.startswith(_LESSONS) else "engine"
     if filename.startswith(_other_engines):
         return "engine"
+    if filename.startswith(_installed_but_users):
+        return "user"
     installed = "site-packages" in filename or "dist-packages" in filename
     return "library" if installed or filename.startswith(_STANDARD_LIBRARY) else "user"
 
@@ -29,6 +34,37 @@ def count_as_engine(folder: str) -> None:
     global _other_engines
     _other_engines += (folder + os.sep,)
     origin_of.cache_clear()
+
+
+def count_as_user(start: str) -> None:
+    """Files whose path begins so are the user's, wherever they are installed."""
+    global _installed_but_users
+    _installed_but_users += (start,)
+    origin_of.cache_clear()
+
+
+def cell_file(notebook: str, number: int) -> str:
+    """The file name under which a notebook's cell is compiled and recorded."""
+    return f"{notebook}, cell {number}"
+
+
+def source_name(filename: str) -> str:
+    """`filename`, or "cell 3" if it is the temporary file of a cell in a running IPython."""
+    shell = getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)()
+    number = getattr(getattr(shell, "compile", None), "_filename_map", {}).get(filename)
+    return filename if number is None else f"cell {number}"
+
+
+def cell_name(name: str) -> str:
+    """The "cell 3" of a name from `cell_file` or `source_name`. It is empty for a real file."""
+    found = _CELL.search(name)
+    return found[1] if found else ""
+
+
+def place_name(name: str, line: int) -> str:
+    """A line as it is shown: "train.py:7", or "cell 3, line 2"."""
+    cell = cell_name(name)
+    return f"{cell}, line {line}" if cell else f"{name}:{line}"
 
 
 def user_frame(start: FrameType | None = None) -> FrameType | None:

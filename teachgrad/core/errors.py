@@ -4,7 +4,7 @@ import linecache
 import warnings
 from typing import TypeVar
 
-from teachgrad._frames import outside_frame, user_line
+from teachgrad._frames import outside_frame, place_name, source_name, user_line
 from teachgrad.core import observer
 
 E = TypeVar("E", bound=Exception)
@@ -66,4 +66,5 @@ def is_warn_always_enabled() -> bool:
 def quote_line(place: tuple[str, int]) -> str:
     filename, line = place
     source = linecache.getline(filename, line).strip()
-    return f"{filename}:{line}: {source}" if source else f"{filename}:{line}"
+    where = place_name(source_name(filename), line)
+    return f"{where}: {source}" if source else where

@@ -3,61 +3,82 @@
 from __future__ import annotations
 
 import sys
-import threading
 import warnings
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from typing import Any, TextIO
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from typing import ClassVar
 
 from teachgrad.debugger.capture.places import Places
 from teachgrad.debugger.capture.recorder import Recorder
-from teachgrad.debugger.trace.events import Exit, Place, Printed, Raised, Warned
-
-MAX_TEXT = 20_000  # characters in one event
+from teachgrad.debugger.capture.streams import MAX_TEXT, LineCollector, Tee, unrecorded
+from teachgrad.debugger.trace.events import Exit, Printed, Raised, Warned
 
 
 class Console:
+    active: ClassVar[Console | None] = None  # the one that is listening
+
     def __init__(self, recorder: Recorder, places: Places) -> None:
         self.recorder = recorder
         self.places = places
-        self.muted = False
         self._last_error: tuple[int, str] | None = None  # not the exception: it holds frames
-        self._last_error_at: Place | None = None
 
     @contextmanager
     def listening(self) -> Iterator[None]:
-        tees = [_Tee(self, name) for name in ("stdout", "stderr") if getattr(sys, name)]
+        Console.active = self
+        try:
+            with self._copying("stdout"), self._copying("stderr"), self._copying_warnings():
+                yield
+        finally:
+            Console.active = None
+
+    @contextmanager
+    def _copying(self, name: str) -> Iterator[None]:
+        stream = getattr(sys, name)
+        lines = LineCollector(partial(self.printed, stream=name))
+        tee = stream and Tee(stream, lines)  # a program without a console has None
+        setattr(sys, name, tee)
+        try:
+            yield
+        finally:
+            if getattr(sys, name) is tee:
+                setattr(sys, name, stream)
+            else:
+                flush(name)  # the program's own wrapper may still hold text
+            lines.close()
+
+    @contextmanager
+    def _copying_warnings(self) -> Iterator[None]:
         # Unlike `showwarning`, this one stays in place inside `catch_warnings`.
         show = vars(warnings)["_showwarnmsg"]
 
         def record_and_show(warning: warnings.WarningMessage) -> None:
             text = str(warning.message)[:MAX_TEXT]
             self.recorder.emit(Warned(warning.category.__name__, text, at=self.places.here()))
-            self.muted = True  # the text on stderr would say it twice
-            try:
+            with unrecorded():  # the text on stderr would say it twice
                 show(warning)
-            finally:
-                self.muted = False
 
         vars(warnings)["_showwarnmsg"] = record_and_show
-        for tee in tees:
-            setattr(sys, tee.stream_name, tee)
         try:
             yield
         finally:
             vars(warnings)["_showwarnmsg"] = show
-            for tee in tees:
-                tee.record_unfinished_lines()
-                if getattr(sys, tee.stream_name) is tee:
-                    setattr(sys, tee.stream_name, tee.stream)
+
+    def printed(self, text: str, stream: str = "stdout") -> None:
+        at = self.places.here()
+        for start in range(0, len(text), MAX_TEXT):
+            self.recorder.emit(Printed(text[start : start + MAX_TEXT], stream, at=at))
+
+    def notice(self, category: str, text: str, about: BaseException) -> None:
+        """Record a remark of teachgrad's own on an error. `notices.py` has the categories."""
+        self.recorder.emit(Warned(category, text, at=self.places.of_error(about)))
 
     def raised(self, error: BaseException) -> str:
         """Record `error` once, however many spans it ends. Returns its type's name."""
         name, message = type(error).__name__, _message_of(error)
         if self._last_error != (id(error), message):
             self._last_error = id(error), message
-            self._last_error_at = self.places.of_error(error)
-            self.recorder.emit(Raised(name, message, at=self._last_error_at))
+            self.recorder.emit(Raised(name, message, at=self.places.of_error(error)))
         return name
 
     def forget_error(self) -> None:
@@ -83,39 +104,7 @@ def _message_of(error: BaseException) -> str:
         return ""
 
 
-class _Tee:
-    """Stands in for a stream. `print` writes in pieces, so an event waits for a whole line."""
-
-    def __init__(self, console: Console, stream_name: str) -> None:
-        self.stream: TextIO = getattr(sys, stream_name)
-        self.stream_name = stream_name
-        self._console = console
-        self._pending: dict[int, str] = {}  # per thread
-
-    def write(self, text: str) -> int:
-        written = self.stream.write(text)
-        if not self._console.muted:
-            thread = threading.get_ident()
-            text = self._pending.pop(thread, "") + text
-            if text.endswith("\n") or len(text) > MAX_TEXT:
-                self._record(text)
-            else:
-                self._pending[thread] = text
-        return written
-
-    def writelines(self, lines: Iterable[str]) -> None:
-        for line in lines:
-            self.write(line)
-
-    def record_unfinished_lines(self) -> None:
-        while self._pending:
-            self._record(self._pending.popitem()[1])
-
-    def _record(self, text: str) -> None:
-        at = self._console.places.here()
-        for start in range(0, len(text), MAX_TEXT):
-            part = text[start : start + MAX_TEXT]
-            self._console.recorder.emit(Printed(part, self.stream_name, at=at))
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self.stream, name)
+def flush(name: str) -> None:
+    """Flush `sys.stdout` or `sys.stderr`, which the program may have closed or replaced."""
+    with suppress(AttributeError, OSError, ValueError):
+        getattr(sys, name).flush()

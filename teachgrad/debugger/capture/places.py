@@ -7,7 +7,7 @@ import linecache
 import sys
 from types import CodeType, FrameType
 
-from teachgrad._frames import origin_of, user_frame
+from teachgrad._frames import cell_name, origin_of, source_name, user_frame
 from teachgrad.debugger.capture.recorder import Recorder
 from teachgrad.debugger.trace.events import Place, Source
 
@@ -34,7 +34,12 @@ class Places:
             if origin_of(link.tb_frame.f_code.co_filename) == "user":
                 innermost = link
             link = link.tb_next
-        return self.at(innermost.tb_frame, innermost.tb_lasti) if innermost else self.here()
+        if innermost is not None:
+            return self.at(innermost.tb_frame, innermost.tb_lasti)
+        if isinstance(error, SyntaxError) and error.filename and cell_name(error.filename):
+            line = error.lineno or 1  # none of the cell has run
+            return self.source_id(error.filename), line, 0, line, 0
+        return self.here()
 
     def of_code(self, code: CodeType) -> Place | None:
         """Where a function of the user's is defined. A lambda is known by its body."""
@@ -65,5 +70,5 @@ class Places:
             self._sources[path] = number = self._recorder.new_id()
             linecache.checkcache(path)
             text = "".join(linecache.getlines(path)) if self._recorder.settings.sources else ""
-            self._recorder.add_source(Source(number, path, text))
+            self._recorder.add_source(Source(number, source_name(path), text))
         return self._sources[path]

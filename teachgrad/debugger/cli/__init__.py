@@ -6,6 +6,7 @@ import argparse
 import gc
 import io
 import os
+import shlex
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -28,6 +29,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     split = words.index("--") if "--" in words else len(words)
     options = _parser().parse_args(_join_modules(words[:split]))
     options.arguments = words[split + 1 :]  # the script's own
+    options.command_on_pytorch = _on_pytorch(words[:split], words[split:])
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # an old console may lack "→"
     try:
@@ -53,6 +55,14 @@ def _join_modules(words: list[str]) -> list[str]:
         else:
             joined.append(word)
     return joined
+
+
+def _on_pytorch(words: list[str], rest: list[str]) -> str:
+    """The same command with `--engine torch`. The last `--engine` is the one that counts."""
+    if "--engine" in words:
+        at = words.index("--engine")
+        words = words[:at] + words[at + 2 :]
+    return shlex.join(["teachgrad", *words, "--engine", "torch", *rest])
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -20,14 +20,7 @@ from teachgrad.debugger.trace.values import Detail
 
 SOURCE_HELP = "a script, a notebook, `-m package.module`, a trace or the name of an example"
 MODULE_PREFIX = "-m "  # the command line joins `-m` and the name after it into one SOURCE
-_ADVICE = {
-    ".ipynb": "is a notebook. In a cell, use `with teachgrad.record() as trace:` and then "
-    "`trace.save(…)`; or export the notebook as a script.",
-    **dict.fromkeys(
-        (".pt", ".pth", ".ckpt", ".safetensors"),
-        "holds saved weights, not a run. Give the script that loads them.",
-    ),
-}
+WEIGHTS = (".pt", ".pth", ".ckpt", ".safetensors")
 
 
 def add_recording_options(parser: argparse.ArgumentParser) -> None:
@@ -63,6 +56,8 @@ def job_for(source: str, options: argparse.Namespace, *, quiet: bool = True) -> 
     path, arguments = locate(source), tuple(options.arguments)
     if source.startswith(MODULE_PREFIX):
         program = Program("module", source.removeprefix(MODULE_PREFIX), arguments)
+    elif path.suffix.lower() == ".ipynb":
+        program = Program("notebook", str(path), arguments)
     else:
         program = Program("script", str(path), arguments)
     try:
@@ -70,7 +65,8 @@ def job_for(source: str, options: argparse.Namespace, *, quiet: bool = True) -> 
     except ValueError as error:
         raise Problem(str(error)) from None
     program.check()
-    return Job(program, settings, options.engine or "teachgrad", quiet)
+    engine, command = options.engine or "teachgrad", getattr(options, "command_on_pytorch", "")
+    return Job(program, settings, engine, quiet, command_on_pytorch=command)
 
 
 def locate(source: str) -> Path:
@@ -86,22 +82,22 @@ def locate(source: str) -> Path:
     if source in known and (is_folder or not exists):
         return known[source]
     if is_folder:
-        raise Problem(f"{source} is a folder. Give a script or a trace inside it.")
+        raise Problem(f"{source} is a folder. Give a file inside it, or `-m NAME` for a package.")
     if not exists:
         close = difflib.get_close_matches(path.stem, known, n=1)
         hint = f"The examples are {', '.join(known)}."
         if close:
             hint = f"Did you mean the example {close[0]}?"
         raise Problem(f"there is no file or example called {source}. {hint}")
-    if path.suffix.lower() in _ADVICE:
-        raise Problem(f"{source} {_ADVICE[path.suffix.lower()]}")
+    if path.suffix.lower() in WEIGHTS:
+        raise Problem(f"{source} holds saved weights, not a run. Give the script that loads them.")
     return path
 
 
 def is_script(path: Path) -> bool:
     """Only what says that it is Python gets run. Anything else is read as a trace."""
     if path.suffix or not path.is_file():
-        return path.suffix.lower() in (".py", ".pyw")
+        return path.suffix.lower() in (".py", ".pyw", ".ipynb")
     try:
         with path.open("rb") as file:
             return file.read(2) == b"#!"

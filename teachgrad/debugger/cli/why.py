@@ -34,4 +34,6 @@ def run(options: argparse.Namespace) -> int:
     for line in map(json.dumps, report.records()) if options.json else [str(report)]:
         print(line)
     warn(replay.warning(), diagnose.blind_spot(replay))
-    return int(any(each.is_fault for each in report))
+    if any(each.is_fault for each in report):
+        return 1
+    return 0 if report.is_complete else 2

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Sequence
 from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec
+from pathlib import Path
 from types import ModuleType
 
 from teachgrad._compat.lazy import missing_name
@@ -30,10 +31,14 @@ class TorchAlias(MetaPathFinder, Loader):
 
     def exec_module(self, module: ModuleType) -> None:
         """Python hands out whatever is in `sys.modules` once this returns."""
-        # All at once: a later import of `autograd.gradcheck` would hide the function.
-        for name, loaded in list(sys.modules.items()):
-            if name.partition(".")[0] == "teachgrad":
-                sys.modules["torch" + name.removeprefix("teachgrad")] = loaded
+        _register_as_torch()
+
+
+def _register_as_torch() -> None:
+    # All at once: a later import of `autograd.gradcheck` would hide the function.
+    for name, loaded in list(sys.modules.items()):
+        if name.partition(".")[0] == "teachgrad":
+            sys.modules["torch" + name.removeprefix("teachgrad")] = loaded
 
 
 def _ours(name: str) -> str:
@@ -42,3 +47,23 @@ def _ours(name: str) -> str:
 
 def alias_torch() -> None:
     sys.meta_path.insert(0, TorchAlias())
+
+
+def alias_torch_in_workers(folder: Path) -> None:
+    """A spawned worker is a new Python, which takes over only our `sys.path`.
+
+    So a `torch.py` is put at the front of that, in `folder`.
+    """
+    from multiprocessing import forkserver
+
+    text = f"from {__name__} import become_torch\nbecome_torch()\n"
+    (folder / "torch.py").write_text(text, encoding="utf-8")
+    sys.path.insert(0, str(folder))
+    # An older Python's fork server would preload without that path, and so load real PyTorch.
+    vars(forkserver)["set_forkserver_preload"] = lambda names: None
+
+
+def become_torch() -> None:
+    """Called by a worker's `torch.py`, whose place teachgrad then takes."""
+    alias_torch()
+    _register_as_torch()

@@ -1,30 +1,34 @@
-"""The child process: runs one script as `python SCRIPT ARGS…` would, and records it."""
+"""The child process: runs one program, and records it."""
 
 from __future__ import annotations
 
+import atexit
 import builtins
+import io
 import os
 import pkgutil
-import runpy
 import signal
 import sys
 import threading
 import time
 from contextlib import suppress
-from importlib.machinery import SourceFileLoader
+from functools import partial
 from pathlib import Path
-from types import ModuleType, TracebackType
+from typing import Any
 
-from teachgrad._frames import origin_of
+from teachgrad.debugger.capture.console import Console, flush
 from teachgrad.debugger.capture.recorder import Recorder
 from teachgrad.debugger.capture.session import Unavailable, recording_of
-from teachgrad.debugger.launch.alias import alias_torch
+from teachgrad.debugger.launch.alias import alias_torch, alias_torch_in_workers
+from teachgrad.debugger.launch.execution import run_as_main
+from teachgrad.debugger.launch.failures import report_cell, report_end
 from teachgrad.debugger.launch.job import Job, Plugin, own_rank
 from teachgrad.debugger.launch.program import Program
 
 PROGRESS_SECONDS = 0.4
 
 _asking = threading.Lock()  # held while the script waits for input
+_reported: BaseException | None = None  # the error that ended the program, once it is printed
 
 
 def main() -> None:
@@ -37,6 +41,7 @@ def main() -> None:
         sys.exit(2)
     if job.engine == "teachgrad":
         alias_torch()
+        alias_torch_in_workers(folder)
     if job.quiet:
         _keep_quiet()
     plugin: Plugin = pkgutil.resolve_name(job.plugin)(job) if job.plugin else Plugin(job)
@@ -47,14 +52,14 @@ def main() -> None:
                 threading.Thread(target=_show_progress, args=(recorder,), daemon=True).start()
             try:
                 with plugin.running(recorder):
-                    _run_as_main(job.program)
+                    _run(job, folder)
             finally:
                 signal.signal(signal.SIGINT, signal.SIG_IGN)  # the last line is worth waiting for
     except SystemExit:
         raise
     except BaseException as error:
-        error.__traceback__ = _without_our_frames(error.__traceback__)
-        sys.excepthook(type(error), error, error.__traceback__)
+        if error is not _reported:  # it is not the program's, but a plugin's or our own
+            sys.excepthook(type(error), error, error.__traceback__)
         sys.exit(130 if isinstance(error, KeyboardInterrupt) else 1)
     finally:
         with suppress(OSError):  # the recorder has already said that the disk is full
@@ -66,52 +71,59 @@ def _title(program: Program) -> str:
     return program.title + ("" if rank is None else f", rank {rank}")
 
 
-def _run_as_main(program: Program) -> None:
-    module = sys.modules["__main__"] = ModuleType("__main__")
-    vars(module).update(__builtins__=builtins)
-    sys.argv = [program.target, *program.arguments]
+def _run(job: Job, folder: Path) -> None:
+    global _reported
+    console = Console.active
+    assert console is not None
     try:
-        if program.kind == "module":
-            sys.path.insert(0, os.getcwd())
-            vars(runpy)["_run_module_as_main"](program.target)  # what `python -m` itself calls
-        else:
-            path = os.path.abspath(program.target)
-            sys.path.insert(0, os.path.dirname(os.path.realpath(path)))
-            loader = SourceFileLoader("__main__", path)
-            vars(module).update(__file__=path, __loader__=loader, __cached__=None)
-            exec(compile(Path(path).read_bytes(), path, "exec", dont_inherit=True), vars(module))
+        run_as_main(job.program, partial(report_cell, job=job, console=console))
+    except SystemExit:
+        raise
+    except BaseException as error:
+        report_end(error, job, console)
+        _reported = error
+        raise
     finally:
-        is_interrupted = isinstance(sys.exception(), KeyboardInterrupt)
-        while not is_interrupted and (others := [*filter(_is_the_scripts, threading.enumerate())]):
-            others[0].join()
+        if not isinstance(sys.exception(), KeyboardInterrupt):
+            _shut_down()
+        _record_direct_output(folder / "stdout", console)
 
 
-def _is_the_scripts(thread: threading.Thread) -> bool:
-    """An executor's idle workers are left to Python, which tells them to stop when it exits."""
-    pooled = getattr(getattr(thread, "_target", thread), "__module__", "").startswith("concurrent")
-    return not (thread.daemon or pooled or thread is threading.current_thread())
+def _shut_down() -> None:
+    """What Python does after a program's last line, done now so that it is recorded."""
+    vars(threading)["_shutdown"]()  # marks the main thread as ended, and waits for the others
+    atexit._run_exitfuncs()
 
 
-def _without_our_frames(link: TracebackType | None) -> TracebackType | None:
-    first = link
-    while link is not None and origin_of(link.tb_frame.f_code.co_filename) != "user":
-        link = link.tb_next
-    kept = link
-    while kept is not None and kept.tb_next is not None:
-        if (
-            kept.tb_next.tb_frame.f_globals.get("__package__")
-            == "teachgrad.debugger.capture.pytorch"
-        ):
-            kept.tb_next = kept.tb_next.tb_next  # a stand-in for one of PyTorch's functions
-        else:
-            kept = kept.tb_next
-    return link or first
+def _record_direct_output(path: Path, console: Console) -> None:
+    """What workers, C code or a reopened descriptor wrote, while the job was quiet."""
+    flush("stdout")
+    flush("__stdout__")
+    with suppress(OSError), path.open(encoding="utf-8", errors="replace") as file:
+        for line in file:
+            console.printed(line)
+
+
+class _DiscardedStdout(io.BufferedIOBase):
+    """It drops what it is given, but a program that reopens its descriptor gets the real one."""
+
+    name = "<stdout>"
+    mode = "wb"
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, data: Any) -> int:
+        return memoryview(data).nbytes
+
+    def fileno(self) -> int:
+        return 1
 
 
 def _keep_quiet() -> None:
     """The script's output is in the trace. Only its questions need to be seen now."""
-    nowhere = open(os.devnull, "w", encoding="utf-8", errors="replace")  # noqa: SIM115
-    sys.stdout = sys.stderr = nowhere
+    sys.stdout = io.TextIOWrapper(_DiscardedStdout(), "utf-8", "replace")
+    sys.stderr = open(os.devnull, "w", encoding="utf-8", errors="replace")  # noqa: SIM115
     ask = builtins.input
 
     def ask_on_stderr(prompt: object = "", /) -> str:

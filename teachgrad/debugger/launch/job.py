@@ -24,6 +24,7 @@ class Job(msgspec.Struct, frozen=True):
     engine: str = "teachgrad"
     quiet: bool = True  # whether the program's output goes only to the trace
     seeds: dict[str, int] = {}  # for "torch", "numpy" and "random", as in a trace's header
+    command_on_pytorch: str = ""  # what to suggest if teachgrad's engine cannot run the program
     plugin: str = ""  # "package.module:Class", a subclass of `Plugin`
     plugin_data: str = ""  # for the plugin to read
 

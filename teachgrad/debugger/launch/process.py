@@ -15,11 +15,7 @@ from typing import Any, Self
 from teachgrad.debugger.launch.job import Job
 from teachgrad.debugger.launch.program import LaunchError
 
-# `-P` keeps the current folder off the path. Ours goes last, in case it is not installed.
-_START = (
-    "import sys; sys.path.append(sys.argv.pop(1)); "
-    "from teachgrad.debugger.launch import child; child.main()"
-)
+_START = Path(__file__).with_name("start.py")
 _WATCHDOG = Path(__file__).with_name("watchdog.py")
 
 
@@ -34,9 +30,10 @@ class Child:
             self.folder = Path(stack.enter_context(scratch))
             self.trace = (trace or self.folder / "trace.jsonl").absolute()
             (self.folder / "job").write_text(job.encode(), encoding="ascii")
-            paths = [Path(__file__).parents[3], self.folder, self.trace]
-            command = [sys.executable, "-P", "-c", _START, *map(str, paths)]
-            popen_options.setdefault("stdout", subprocess.DEVNULL if job.quiet else None)
+            command = [sys.executable, "-P", str(_START), str(self.folder), str(self.trace)]
+            if job.quiet and "stdout" not in popen_options:
+                # What does not go through `sys.stdout`, the child reads back from here at its end.
+                popen_options["stdout"] = stack.enter_context((self.folder / "stdout").open("ab"))
             self.process = stack.enter_context(subprocess.Popen(command, **popen_options))
             stack.callback(self.process.kill)
             self._watchdog = stack.enter_context(_start_watchdog(self.process.pid, self.folder))

@@ -12,6 +12,8 @@ from typing import Literal
 
 import msgspec
 
+from teachgrad.debugger.launch.notebook import read_cells
+
 
 class LaunchError(Exception):
     """A program cannot be started. The message says why."""
@@ -38,7 +40,10 @@ class Program(msgspec.Struct, frozen=True):
 
     def check(self) -> None:
         """Raise a `LaunchError` if it could not even begin. None of its code is run."""
-        _check_compiles(self.path)
+        if self.kind == "notebook":
+            _check_notebook(self.path)
+        else:
+            _check_compiles(self.path)
 
 
 def module_file(name: str) -> Path:
@@ -73,6 +78,15 @@ def _installed(name: str) -> ModuleSpec | None:
 def _inside(package: ModuleSpec | None, name: str) -> ModuleSpec | None:
     folders = package.submodule_search_locations if package else None
     return PathFinder.find_spec(name, list(folders)) if folders else None
+
+
+def _check_notebook(path: Path) -> None:
+    try:
+        read_cells(path)
+    except OSError as error:
+        raise LaunchError(f"cannot read {path}: {error.strerror}") from None
+    except ValueError as error:
+        raise LaunchError(f"cannot run {path}: {error}.") from None
 
 
 def _check_compiles(script: Path) -> None:

@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from pathlib import PureWindowsPath
 from typing import NamedTuple
 
+from teachgrad._frames import cell_name, place_name
 from teachgrad.debugger.text import shorten
 from teachgrad.debugger.trace.events import Place, Source
 
@@ -93,16 +94,18 @@ class Syntax:
 
     def file_name(self, source: int) -> str:
         path = PureWindowsPath(self.path(source))  # this class knows both separators
-        return "cell" if path.parent.name.startswith("ipykernel_") else path.name
+        if path.parent.name.startswith("ipykernel_"):  # an older trace, without the cell's number
+            return "cell"
+        return cell_name(path.name) or path.name
 
     def file_and_line(self, place: Place) -> str:
-        return f"{self.file_name(place[0])}:{place[1]}"
+        return place_name(self.file_name(place[0]), place[1])
 
     def where(self, place: Place | None) -> str:
-        """ "line 7", or "model.py:7" if the run has several files."""
+        """As in "line 7", "cell 3, line 2", or "model.py:7" if the run has several files."""
         if place is None:
             return "an unknown line"
-        if len(self._sources) > 1:
+        if len(self._sources) > 1 or cell_name(self.path(place[0])):
             return self.file_and_line(place)
         return f"line {place[1]}"
 

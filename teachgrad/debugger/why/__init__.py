@@ -20,6 +20,7 @@ from teachgrad.debugger.why import (
     flat_operations,
     growing_graphs,
     idle_parameters,
+    incomplete,
     kept_graphs,
     missing_grads,
     mutated_gradients,
@@ -78,6 +79,7 @@ DETECTORS: tuple[type[Detector], ...] = (
     second_derivatives.SecondDerivatives,
     growing_graphs.GrowingGraphs,
     kept_graphs.KeptGraphs,
+    incomplete.Incomplete,
 )
 FEW = 5
 LINES_PER_FURTHER_FINDING = 200
@@ -98,11 +100,13 @@ def why(
     if hook is not None and grad is not None:
         raise ValueError("ask about a hook or about a gradient, not both at once")
     report, found = Report(), all_findings(replay)
+    gaps = [each for each in found if each.code in incomplete.CODES]
+    report.is_complete = not gaps
     if (name := grad if hook is None else hook) is not None:
         historian = (GradHistorian if hook is None else HookHistorian)(Run(replay), name)
         list(investigate(historian.run, [historian]))  # it yields no findings, and takes notes
         report.history = historian.history()
-        found = list(filter(report.history.concerns, found))
+        found = [each for each in found if each in gaps or report.history.concerns(each)]
     report += found if everything else found[: _limit(replay)]
     report.left_out = len(found) - len(report)
     return report
@@ -135,8 +139,12 @@ def all_findings(replay: Replay, cancelled: Callable[[], bool] = lambda: False) 
             merged[key] = new
     if cancelled():
         return []
-    ranked = sorted(merged.values(), key=lambda f: (not f.is_fatal, not f.is_fault, f.step))
-    return list(_without_echoes(ranked))
+    return list(_without_echoes(sorted(merged.values(), key=_rank)))
+
+
+def _rank(finding: Finding) -> tuple[bool, bool, bool, int]:
+    is_gap = finding.code in incomplete.CODES  # first among the notes, as it qualifies them all
+    return not finding.is_fatal, not finding.is_fault, not is_gap, finding.step
 
 
 def _without_echoes(ranked: list[Finding]) -> Iterator[Finding]:

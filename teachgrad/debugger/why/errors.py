@@ -6,6 +6,7 @@ import ast
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
+from teachgrad.debugger.notices import CELL_FAILED, NEEDS_PYTORCH
 from teachgrad.debugger.replay.histories import enclosing
 from teachgrad.debugger.trace import events
 from teachgrad.debugger.views.describe import first_line
@@ -36,8 +37,13 @@ class Errors(Detector):
     def __init__(self, run: Run) -> None:
         super().__init__(run)
         self._last: tuple[events.Raised, Finding] | None = None
+        self._latest = events.Raised("", "")
+        self._is_engine_limit = False  # whether the next uncaught error is no fault of the user's
 
     def on_raised(self, event: events.Raised) -> Iterator[Finding]:
+        self._latest = event
+        if self._is_engine_limit:
+            return
         finding = self._explained(event)
         firings = enclosing(self.segment.spans.get(event.span), events.Firing)
         statement = self.run.code.statement(self.run.code.at(event.at))
@@ -52,18 +58,28 @@ class Errors(Detector):
             self._last = event, replace(note, severity="fault")
             yield note
 
+    def on_warned(self, event: events.Warned) -> Iterator[Finding]:
+        if event.category == NEEDS_PYTORCH:
+            self._is_engine_limit = True
+        elif event.category == CELL_FAILED:
+            yield from self._uncaught(self._latest)
+
     def on_exit(self, event: events.Exit) -> Iterator[Finding]:
-        if event.error in ("", "SystemExit", "KeyboardInterrupt"):
+        if event.error not in ("", "SystemExit", "KeyboardInterrupt"):
+            yield from self._uncaught(events.Raised(event.error, event.message, at=event.at))
+
+    def _uncaught(self, event: events.Raised) -> Iterator[Finding]:
+        if self._is_engine_limit:
+            self._is_engine_limit = False
             return
         if event.message and event.message == self.run.explained_error:
             return
-        raised = events.Raised(event.error, event.message, at=event.at)
         if self._last and self._last[0].message == event.message:
             finding = self._last[1]
         elif EXPLAINED_ELSEWHERE in event.message:
             return
         else:
-            finding = self._explained(raised) or self._plain(raised, "fault")
+            finding = self._explained(event) or self._plain(event, "fault")
         yield replace(finding, is_fatal=True)
 
     def _explained(self, event: events.Raised) -> Finding | None:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
+from teachgrad._frames import cell_name, place_name
 from teachgrad.debugger.text import count, printable, shorten
 from teachgrad.debugger.why.finding import MAX_PLACES, Finding, Location
 from teachgrad.debugger.why.history import FIRST_ENTRIES, History
@@ -37,6 +38,7 @@ class Report(list[Finding]):
 
     history: History | None = None  # if one hook or tensor was asked about
     left_out = 0
+    is_complete = True  # whether the trace shows the whole run, so that it can clear it
 
     def records(self) -> Iterator[dict[str, Any]]:
         if self.history:
@@ -48,7 +50,8 @@ class Report(list[Finding]):
         for each in self:
             lines += [*_lines_of(each), ""]
         faults = sum(each.is_fault for each in self)
-        counts = [count(faults, "fault") if faults else "No faults"]
+        none = "No faults" if self.is_complete else "No verdict, as the run was not seen to its end"
+        counts = [count(faults, "fault") if faults else none]
         counts += [count(len(self) - faults, "note")] * (len(self) > faults)
         counts += [f"and {self.left_out} more that `--all` shows"] * bool(self.left_out)
         return "\n".join([*lines, ", ".join(counts) + "."])
@@ -83,10 +86,15 @@ def _history_as_text(history: History) -> Iterator[str]:
     for at, (step, place, text) in enumerate(history.entries):
         if at == FIRST_ENTRIES and history.left_out:
             yield f"{'…':>7}  {history.left_out:,} more"
-        prefix = f"{PureWindowsPath(place.file).name}:" if place and len(files) > 1 else "line "
-        start = f"{step:>7}  {printable(f'{prefix}{place.line}') if place else '':<9} "
+        start = f"{step:>7}  {_where(place, len(files) > 1) if place else '':<9} "
         yield from wrapped(text, start, " " * len(start))
     yield ""
+
+
+def _where(place: Location, with_file: bool) -> str:
+    if with_file or cell_name(place.file):
+        return printable(place_name(PureWindowsPath(place.file).name, place.line))
+    return f"line {place.line}"
 
 
 def _lines_of(finding: Finding) -> Iterator[str]:
@@ -95,7 +103,7 @@ def _lines_of(finding: Finding) -> Iterator[str]:
     file = None
     for place in finding.places:
         if place.file != file:
-            yield f"  --> {printable(short_path(place.file))}:{place.line}"
+            yield f"  --> {printable(place_name(short_path(place.file), place.line))}"
         file = place.file
         yield from _excerpt(place)
     yield from wrapped(f"fix: {finding.fix}", indent="       ")

@@ -104,7 +104,7 @@ def test_a_closed_pipe_ends_show_quietly():
     [
         ("show retains_grad_lst", "Did you mean the example retains_grad_last?"),
         ("show .", "is a folder"),
-        ("show a.ipynb", "is a notebook"),
+        ("show a.ipynb", "not a Jupyter notebook"),
         ("show a.pt", "saved weights"),
         ("show kept.txt", "not a teachgrad trace"),
         ("show kept.txt --values stats", "not a script"),

@@ -1,0 +1,121 @@
+"""`--no-sources`: keeping code, comments and absolute paths out of a trace.
+
+Leaving out the source files is not enough. Errors, warnings and printed tracebacks quote lines and
+name files. So every line of the trace passes through here on its way to the file.
+"""
+
+from __future__ import annotations
+
+import json
+import linecache
+import os
+import re
+import sys
+from typing import IO, Any
+
+from teachgrad._frames import origin_of
+
+LEFT_OUT = "[code left out]"
+MIN_CODE = 8  # a shorter line, such as `else:`, is left out only where it is plainly a quotation
+
+_EVENTS_WITH_PROSE = re.compile(rb'"event":"(?:printed|typed|warned|raised|exit)"|"branch":\{')
+_QUOTATIONS = [
+    re.compile(r'(File ".*", line \d+.*\n) {4,}\S.*(?:\n {4,}\S.*)*'),  # a traceback
+    re.compile(r"(:\d+: \w*Warning: .*\n) {2}\S.*"),  # a warning, as Python shows it
+    re.compile(r"(  (?:overwritten )?at .*?(?::|, line )\d+: ).*"),  # one of the engine's errors
+]
+_ROOT = r"(?:/|(?<!\w)[A-Za-z]:[\\/]+|\\\\)"
+_FOLDERS = [
+    re.compile(rf"""(?<=['"]){_ROOT}(?:[^'"\n\\/]+[\\/]+)+(?=[^'"\n]*['"])"""),  # may have spaces
+    re.compile(rf"""(?:file://|(?<![\w./\\)\]>])(?<!:(?=//))){_ROOT}(?:[^\s'"\\/:,]+[\\/]+)+"""),
+]
+
+
+class RedactingFile:
+    """Takes whole lines of JSON, as the recorder writes them."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+        self._seen_files: set[str] = set()
+        self._seen_counts = 0, 0
+        self._code: list[str] = []  # the lines of the user's files, the longest first
+        self._folders: list[str] = []  # those that may hold spaces, the longest first
+
+    def write(self, lines: bytes) -> int:
+        return self._file.write(b"".join(map(self._clean_line, lines.splitlines(keepends=True))))
+
+    def flush(self) -> None:
+        self._file.flush()
+
+    def _clean_line(self, line: bytes) -> bytes:
+        if not (b"/" in line or b"\\" in line or _EVENTS_WITH_PROSE.search(line)):
+            return line
+        self._learn_new_files()
+        event = json.loads(line)
+        if event.get("branch"):
+            event["branch"]["code"] = LEFT_OUT
+        if event.get("event") == "source":
+            event["path"] = _relative(event["path"])
+        text = json.dumps(self._clean(event), ensure_ascii=False, separators=(",", ":"))
+        return text.encode("utf-8", "replace") + b"\n"
+
+    def _clean(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: self._clean(each) for key, each in value.items()}
+        if isinstance(value, list):
+            return [self._clean(each) for each in value]
+        return self._clean_text(value) if isinstance(value, str) else value
+
+    def _clean_text(self, text: str) -> str:
+        for line in self._code:
+            text = text.replace(line, LEFT_OUT)
+        for quotation in _QUOTATIONS:
+            text = quotation.sub(_without_code, text)
+        for folder in self._folders:
+            text = text.replace(folder, f"{os.sep}folder{os.sep}{os.path.basename(folder)}")
+        for folders in _FOLDERS:
+            text = folders.sub("", text)
+        return text
+
+    def _learn_new_files(self) -> None:
+        """Any file of the user's can be quoted, whether or not a step points into it."""
+        counts = len(sys.modules), len(linecache.cache)
+        if counts == self._seen_counts:
+            return
+        self._seen_counts = counts
+        new = _files_in_use() - self._seen_files
+        self._seen_files |= new
+        code, folders = set(self._code), {*self._folders, os.getcwd(), os.path.expanduser("~")}
+        for path in new:
+            folders.add(os.path.dirname(path))
+            if origin_of(path) == "user":
+                code.update(*map(_spellings, linecache.getlines(path)))
+        self._code = sorted(code, key=len, reverse=True)
+        spaced = [each for each in folders if " " in each and os.path.isabs(each)]
+        self._folders = sorted(spaced, key=len, reverse=True)
+
+
+def _files_in_use() -> set[str]:
+    # Not `getattr`, which would wake a module that loads lazily.
+    names = (getattr(each, "__dict__", {}).get("__file__") for each in list(sys.modules.values()))
+    sources = {name for name in names if isinstance(name, str) and name.endswith((".py", ".pyw"))}
+    return sources | set(linecache.cache)
+
+
+def _spellings(line: str) -> set[str]:
+    """A line of code as it is, and as `repr` or JSON would show it inside a longer text."""
+    line = line.strip()
+    if len(line) < MIN_CODE or line.strip("\"',").isidentifier():
+        return set()
+    in_repr = repr(line)[1:-1]
+    return {line, in_repr, repr(line + '"')[1:-2], json.dumps(line)[1:-1]}
+
+
+def _without_code(match: re.Match[str]) -> str:
+    indent = "    " if match[1].endswith("\n") else ""
+    return match[1] + indent + LEFT_OUT
+
+
+def _relative(path: str) -> str:
+    """From the current folder if the file is in it, so that two `model.py` stay apart."""
+    return path.removeprefix(os.getcwd() + os.sep)
