@@ -28,6 +28,11 @@ def _is_a_hook_itself(wrapper: Any) -> bool:
     return getattr(code, "co_qualname", "").startswith("register_multi_grad_hook.")
 
 
+def name_of(function: Any) -> str:
+    function = getattr(function, "func", function)  # see through functools.partial
+    return str(getattr(function, "__name__", type(function).__name__))
+
+
 def definition_of(function: Any, places: Places) -> Place | None:
     """Where a function of the user's or of a library's begins."""
     code = code_of(function)
@@ -45,5 +50,5 @@ def owner_of(function: Any, registrar: Origin) -> Origin:
     if code is None:
         return registrar
     origin = origin_of(code.co_filename)
-    is_public = origin == "engine" and "." not in code.co_qualname
+    is_public = origin == "engine" and "." not in code.co_qualname and code.co_name[0] != "_"
     return registrar if is_public else origin  # as in `x.register_hook(torch.neg)`

@@ -1,6 +1,6 @@
-"""The recorder: numbers the steps, nests the spans, cuts the segments and writes the lines.
+"""The recorder: numbers the steps, nests the spans, divides the file into segments and writes it.
 
-It knows no engine. A probe watches one, and tells the recorder what it sees.
+It gives no event a meaning. That is the builder's job.
 """
 
 from __future__ import annotations
@@ -11,35 +11,46 @@ import os
 import sys
 import threading
 import traceback
-from collections.abc import Callable, Hashable
-from contextlib import suppress
-from typing import IO
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from typing import IO, TYPE_CHECKING, Any, TypeAlias
 
 from teachgrad.debugger.capture.settings import Settings
 from teachgrad.debugger.trace import events
 from teachgrad.debugger.trace.events import End, Event, Exit, Opening
 from teachgrad.debugger.trace.writer import line_of
 
+if TYPE_CHECKING:
+    from teachgrad.debugger.capture.places import Places
+
 SEGMENT_EVENTS = 3000  # a reader parses this many within one frame of the screen
+
+Live: TypeAlias = Mapping[str, Any]  # by name, the objects that a step is about
+NOTHING: Live = {}
 
 
 class Span:
-    """One that is still open."""
+    """A span that has been opened, and has not ended yet."""
 
-    __slots__ = ("opening", "parent")
+    __slots__ = ("opening", "parent", "steps")
 
-    def __init__(self, opening: Opening, parent: Span | None) -> None:
+    def __init__(self, opening: Opening, parent: Span | None, steps: int) -> None:
         self.opening = opening
         self.parent = parent
+        self.steps = steps  # how many the trace had once it was open
 
 
 class _PerThread(threading.local):
     def __init__(self, numbers: itertools.count[int]) -> None:
         self.number = next(numbers)
         self.span: Span | None = None
+        self.holds = 0  # see `hold_steps`
+        self.held: list[tuple[Event, Live]] = []
 
 
 class Recorder:
+    places: Places  # set by the builder
+
     def __init__(self, file: IO[bytes], header: events.Header, settings: Settings) -> None:
         self.settings = settings
         self.new_id = itertools.count(1).__next__
@@ -48,6 +59,7 @@ class Recorder:
         self.segments = 1
         self.stopped = False
         self.on_stop: Callable[[], None] = lambda: None
+        self.on_step: Callable[[Event, Live], None] | None = None  # it may run the program's code
         self._file = file
         self._room = settings.max_megabytes * 2**20
         self._lock = threading.RLock()
@@ -58,11 +70,22 @@ class Recorder:
         self._gone: list[int] = []
         self._first_pass, self._last_pass = settings.passes or (1, None)
         self._before_first = self._first_pass > 1  # while this holds, no line is written
+        # Until one pass before the window, a probe only counts passes and notes what is long-lived.
+        self.skipping = self._first_pass > 2
+        self.on_resume: Callable[[], None] = lambda: None
         self._write(line_of(header), flush=True)
 
     # Events and spans
 
-    def emit(self, event: Event, *, step: bool = True) -> None:
+    def here(self) -> events.Place | None:
+        """The user's running expression. On a thread of the engine's, that of the open span."""
+        place = self.places.around(sys._getframe(1))
+        span = None if place else self.thread.span
+        while place is None and span is not None:
+            place, span = span.opening.at, span.parent
+        return place
+
+    def emit(self, event: Event, step: bool = True, live: Live = NOTHING) -> None:
         thread = self.thread
         event.thread = thread.number
         if thread.span is not None:
@@ -76,31 +99,68 @@ class Recorder:
                 event.step = self.steps + 1
             self._segment_events += 1
             self._write(line_of(event), step=step)
+        if step and self.on_step is not None:
+            self.hold_steps()
+            thread.held.append((event, live))
+            self.release_steps()
 
-    def begin(self, opening: Opening, parent: Span | None = None) -> Span:
-        """Open a span. Give `parent` where it may have been opened by another thread."""
+    def begin(self, opening: Opening, live: Live = NOTHING) -> Span:
         thread = self.thread
-        thread.span = parent or thread.span
         with self._lock:
-            self.emit(opening)
+            self.emit(opening, True, live)
             self._open_spans += 1
-        thread.span = span = Span(opening, thread.span)
+        thread.span = span = Span(opening, thread.span, self.steps)
         return span
 
     def end(self, span: Span, end: End, *, step: bool = False) -> None:
         self.thread.span = span.parent
         with self._lock:
-            self.emit(end, step=step)
+            self.emit(end, step)
             self._open_spans -= 1
-            if isinstance(span.opening, events.Pass):
-                self._pass_just_ended = True
-                self._write(b"", flush=True)  # a run that is killed keeps every pass that ended
+
+    def hold_steps(self) -> None:
+        """Keep `on_step` waiting until `release_steps`, as the probe is in the middle of work."""
+        self.thread.holds += 1
+
+    def release_steps(self) -> None:
+        thread = self.thread
+        thread.holds -= 1
+        if thread.held and not thread.holds:
+            held, thread.held = thread.held, []
+            for event, live in held:
+                if self.on_step is not None:
+                    self.on_step(event, live)
+
+    # Passes
 
     def next_pass(self) -> int:
-        self.allow_cut(is_pass=True)
+        self.allow_new_segment(is_pass=True)
         with self._lock:
             self.passes += 1
             return self.passes
+
+    def pass_ended(self) -> None:
+        with self._lock:
+            self._pass_just_ended = True
+            self._write(b"", flush=True)  # a run that is killed keeps every pass that ended
+
+    @contextmanager
+    def skipped_pass(self) -> Iterator[None]:
+        """The pass before the window is watched again, as the window may use its graph."""
+        with self._lock:
+            self.passes += 1
+            self._open_spans += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._open_spans -= 1
+                is_near = self.passes >= self._first_pass - 2
+                if is_near and self.skipping and not (self._open_spans or self.stopped):
+                    self.skipping = False
+                    self.on_resume()
+
+    # Sources
 
     def add_source(self, source: events.Source) -> None:
         """Sources belong to the whole file, not to a segment."""
@@ -137,7 +197,7 @@ class Recorder:
 
     # Segments
 
-    def allow_cut(self, *, is_pass: bool = False) -> None:
+    def allow_new_segment(self, *, is_pass: bool = False) -> None:
         """New work begins here, so this is a place where a segment may end."""
         if self._open_spans:
             return
@@ -146,7 +206,7 @@ class Recorder:
             self._pass_just_ended = False
             if self._open_spans or self._move_window():
                 return
-            # Cut where little is alive: ideally between one pass and the next forward.
+            # Divide where little is alive: ideally between one pass and the next forward.
             enough = max(SEGMENT_EVENTS, 4 * len(self._alive))
             if self._segment_events >= (enough if between_rounds else 3 * enough):
                 self._open_segment()
@@ -172,8 +232,9 @@ class Recorder:
     # The file
 
     def finish(self, last: Exit) -> None:
+        self.hold_steps()
         with self._lock:
-            if self._before_first and not self.stopped:
+            if self._before_first and not (self.stopped or last.cut_short):
                 last.cut_short = f"the run had {self.passes} passes, so pass {self._first_pass} "
                 last.cut_short += "never began"
             self._before_first, self._room = False, float("inf")
@@ -182,6 +243,7 @@ class Recorder:
             self._write(b"", flush=True)
             self.stopped = True
             self.on_stop()
+        self.release_steps()
 
     def give_up(self, reason: str) -> None:
         """Recording must never be why a program fails."""
@@ -192,11 +254,11 @@ class Recorder:
 
     def disown(self) -> None:
         """In a forked process: the trace is the parent's, and the lock may have been taken."""
-        self._lock, self.stopped = threading.RLock(), True
+        self._lock, self.stopped, self.on_step = threading.RLock(), True, None
         self.on_stop()
 
     def fail(self, error: Exception) -> None:
-        """The probe has a fault."""
+        """End the recording, as the probe has raised `error`."""
         last = traceback.extract_tb(error.__traceback__)[-1]
         where = f"{os.path.basename(last.filename)}:{last.lineno}"
         self.give_up(f"the recorder failed with {error!r} at {where}")

@@ -25,7 +25,7 @@ class Describer(ABC, Generic[TensorT]):
     """Each engine adds how to describe its tensors."""
 
     def __init__(self, tensor_type: type[TensorT], settings: Settings) -> None:
-        self._tensor_type = tensor_type
+        self.tensor_type = tensor_type
         self._detail = settings.values
         self._max_elements = settings.max_elements if settings.values == "elements" else -1
 
@@ -35,6 +35,14 @@ class Describer(ABC, Generic[TensorT]):
     @abstractmethod
     def outline(self, tensor: TensorT) -> TensorValue:
         """All but the numbers."""
+
+    @abstractmethod
+    def forget_statistics(self) -> None:
+        """Any tensor may have changed since it was last described."""
+
+    def member(self, tensor: TensorT) -> TensorValue:
+        """A module's parameter or buffer. A new layer's are not initialised yet."""
+        return self.outline(tensor)
 
     def kept(self, tensor: TensorT) -> TensorValue:
         """A tensor that a node keeps: a saved one, or the leaf of an AccumulateGrad."""
@@ -64,7 +72,7 @@ class Describer(ABC, Generic[TensorT]):
         if value is None:
             return None
         kind = type(value)  # `isinstance` could run a `__class__` property
-        if issubclass(kind, self._tensor_type):
+        if issubclass(kind, self.tensor_type):
             return self.tensor(value)
         if kind is tuple and len(value) <= MAX_ITEMS and depth < MAX_DEPTH:  # as most hooks get
             return Group("tuple", self.each(value, depth + 1))

@@ -1,40 +1,42 @@
-"""The probe: the engine reports to it, and it describes what happened to the recorder.
+"""The probe for teachgrad's own engine, which reports to it (core/observer.py).
 
 It keeps no tensor, node or module alive, and changes no result.
 """
 
 from __future__ import annotations
 
+import os
 import sys
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, cast
 
 from teachgrad._frames import entry_point, origin_of
 from teachgrad.core import observer
 from teachgrad.core.arrays.layout import owner_of
 from teachgrad.core.engine.modes import state
 from teachgrad.core.tensor import Tensor
-from teachgrad.debugger.capture.console import Console
+from teachgrad.debugger.capture.builder import CONSTRUCTORS, TraceBuilder
 from teachgrad.debugger.capture.identities import Identities
 from teachgrad.debugger.capture.native.graph import GraphProbe
 from teachgrad.debugger.capture.native.hooks import HookProbe
 from teachgrad.debugger.capture.native.modules import ModuleProbe
 from teachgrad.debugger.capture.native.part import guarded
 from teachgrad.debugger.capture.native.passes import PassProbe
+from teachgrad.debugger.capture.native.skipping import SkippingObserver
 from teachgrad.debugger.capture.native.summaries import Summaries
-from teachgrad.debugger.capture.places import Places
 from teachgrad.debugger.capture.recorder import Recorder, Span
 from teachgrad.debugger.trace import events
 from teachgrad.debugger.trace.values import TensorValue
 from teachgrad.nn import Parameter
+from teachgrad.nn.modules.module import Module
 
-CONSTRUCTING = ("__init__", "__new__", "reset_parameters")  # a layer is setting up its weights
+_OWN_FOLDER = os.path.dirname(__file__)
 
 
 class _Routine(threading.local):
-    """Whether the engine is in the middle of work in which a write or a cut is no news."""
+    """Whether the engine is in the middle of work in which a write or a cut is no step."""
 
     writes = False
     no_grad = False
@@ -44,10 +46,9 @@ class _Routine(threading.local):
 class Probe:
     def __init__(self, recorder: Recorder) -> None:
         self.recorder = recorder
-        self.places = Places(recorder)
-        self.console = Console(recorder, self.places)
         self.ids = Identities(recorder)
         self.values = Summaries(self.ids, recorder.settings)
+        self.builder = TraceBuilder(recorder, self.ids, self.values, Module)
         self.graph = GraphProbe(self)
         self.hooks = HookProbe(self)
         self.passes = PassProbe(self)
@@ -57,29 +58,29 @@ class Probe:
 
     @contextmanager
     def watching(self) -> Iterator[None]:
-        self.recorder.on_stop = self._detach
-        self.modules.watch_all_forwards()
-        observer.active = self
+        self.recorder.on_stop, self.recorder.on_resume = self._detach, self._attach
+        if self.recorder.skipping:
+            observer.active = cast(observer.Observer, SkippingObserver(self))
+        else:
+            self._attach()
         try:
-            with self.console.listening():
-                yield
+            yield
         finally:
             self._detach()
-            self.modules.unwatch_forwards()
             self.ids.clear()
 
-    def _detach(self) -> None:
-        if observer.active is self:
-            observer.active = None
+    def _attach(self) -> None:
+        self.modules.watch_all_forwards()
+        observer.active = self
 
-    def _emit(self, event: events.Event, *, step: bool = True) -> None:
-        event.at = self.places.here()
-        self.recorder.emit(event, step=step)
+    def _detach(self) -> None:
+        observer.active = None
+        self.modules.unwatch_forwards()
 
     @guarded
     def error_raised(self, error: Exception) -> None:
-        self.console.forget_error()
-        self.console.raised(error)
+        self.builder.console.forget_error()
+        self.builder.console.raised(error)
 
     # Gradients
 
@@ -101,28 +102,29 @@ class Probe:
     def _grad_changed(self, how: str, tensor: Tensor, before: TensorValue | None) -> None:
         after = self.values.optional(tensor._grad)
         if before is not None or after is not None:
-            self._emit(events.GradChanged(how, self.values.outline(tensor), before, after))
+            event = events.GradChanged(how, self.values.outline(tensor), before, after)
+            self.builder.tensor_event(event, tensor)
 
     @guarded
     def grad_missing(self, tensor: Tensor) -> None:
-        if _called_from_outside():  # an optimizer that skips a parameter is no news
-            self._emit(events.GradMissing(self.values.outline(tensor)))
+        if _called_from_outside():  # and not, say, by an optimizer that skips the parameter
+            self.builder.tensor_event(events.GradMissing(self.values.outline(tensor)), tensor)
 
     # Writes
 
     @guarded
     def written(self, tensor: Tensor, operation: str) -> None:
         self.writes += 1
-        self.values.recent_stats.clear()
+        self.values.forget_statistics()
         if self._routine.writes:
             return
         entry = entry_point()
-        if entry in CONSTRUCTING:
+        if entry in CONSTRUCTORS:
             return
         # Operations and optimizers also write to memory of their own, which nobody else has seen.
         asked_for = entry.endswith("_") and (not entry.endswith("__") or entry.startswith("__i"))
         if asked_for or tensor.requires_grad or owner_of(tensor._array) in self.ids:
-            self._emit(events.Written(operation, self.values.tensor(tensor)))
+            self.builder.tensor_event(events.Written(operation, self.values.tensor(tensor)), tensor)
 
     @contextmanager
     def optimizer_step(self, optimizer: object) -> Iterator[None]:
@@ -134,15 +136,16 @@ class Probe:
             self.passes.fail(span, error)
             raise
         if span is not None:
-            self.recorder.end(span, events.End(span.opening.id))
+            self._end_step(span)
 
     @guarded
     def _begin_step(self, optimizer: object) -> Span:
-        kind, at = type(optimizer).__name__, self.places.here()
-        step = events.OptimizerStep(self.recorder.new_id(), self.ids.of(optimizer), kind, at=at)
         held = (p for group in vars(optimizer).get("param_groups", ()) for p in group["params"])
-        step.idle = [self.values.outline(each) for each in held if each._grad is None]
-        return self.recorder.begin(step)
+        return self.builder.begin_optimizer_step(optimizer, [p for p in held if p._grad is None])
+
+    @guarded
+    def _end_step(self, span: Span) -> None:
+        self.builder.end(span)
 
     # Where the graph begins and ends
 
@@ -150,18 +153,19 @@ class Probe:
     def tracking_changed(self, tensor: Tensor) -> None:
         is_new_parameter = isinstance(tensor, Parameter) and tensor not in self.ids
         describe = self.values.outline if is_new_parameter else self.values.tensor
-        event = events.Tracking(describe(tensor))
-        self._emit(event, step=not is_new_parameter and entry_point() not in CONSTRUCTING)
-        self.recorder.keep(event.tensor.id, "tracking", event)
+        is_step = not is_new_parameter and entry_point() not in CONSTRUCTORS
+        self.builder.tracking(tensor, describe(tensor), self.recorder.here(), step=is_step)
 
     @guarded
     def cut(self, how: str, tensor: Tensor, result: Tensor) -> None:
         if tensor.requires_grad and _called_from_outside():
-            self._emit(events.Cut(how, self.values.outline(tensor), self.values.tensor(result)))
+            event = events.Cut(how, self.values.outline(tensor), self.values.tensor(result))
+            self.builder.tensor_event(event, tensor)
 
     @guarded
     def transferred(self, tensor: Tensor, result: Tensor) -> None:
-        self._emit(events.Transfer(self.values.outline(tensor), self.values.tensor(result)))
+        event = events.Transfer(self.values.outline(tensor), self.values.tensor(result))
+        self.builder.tensor_event(event, tensor)
 
     @guarded
     def unrecorded(self, operation: str, inputs: Sequence[Any]) -> None:
@@ -169,13 +173,13 @@ class Probe:
         if state.task is not None or self._routine.no_grad:
             return
         tracked = next((t for t in inputs if isinstance(t, Tensor) and t.requires_grad), None)
-        if tracked is None or entry_point() in CONSTRUCTING:
+        if tracked is None or entry_point() in CONSTRUCTORS:
             return
-        cut = events.Cut("no_grad", self.values.outline(tracked), operation=operation)
-        cut.at = self.places.here()
-        if (cut.at, self.recorder.steps) != self._routine.last_cut:  # one for a composite
-            self.recorder.emit(cut)
-        self._routine.last_cut = cut.at, self.recorder.steps
+        at = self.recorder.here()
+        if (at, self.recorder.steps) != self._routine.last_cut:  # one for a composite
+            cut = events.Cut("no_grad", self.values.outline(tracked), operation=operation)
+            self.builder.tensor_event(cut, tracked)
+        self._routine.last_cut = at, self.recorder.steps
 
     @contextmanager
     def expecting_no_grad(self) -> Iterator[None]:
@@ -187,5 +191,14 @@ class Probe:
 
 
 def _called_from_outside() -> bool:
-    """Above this frame are the probe's method, its guard, the engine's, and its caller."""
-    return origin_of(sys._getframe(4).f_code.co_filename) != "engine"
+    """Whether the engine's function that is reporting was called by the user or by a library."""
+    frame = sys._getframe()
+    while frame.f_back is not None and frame.f_code.co_filename.startswith(_OWN_FOLDER):
+        frame = frame.f_back
+    while (caller := frame.f_back) is not None:
+        if origin_of(caller.f_code.co_filename) != "engine":
+            return True
+        if "<locals>" not in caller.f_code.co_qualname:  # else it is a decorator's wrapper
+            break
+        frame = caller
+    return False

@@ -11,7 +11,6 @@ from teachgrad.core.engine.node import Edge, Node
 from teachgrad.core.engine.op import Op
 from teachgrad.core.tensor import Tensor
 from teachgrad.debugger.capture.native.part import Part, guarded
-from teachgrad.debugger.capture.spans import makers_in
 from teachgrad.debugger.trace import events
 
 _UNREAD: Any = object()
@@ -22,12 +21,11 @@ class GraphProbe(Part):
     def created(self, node: Node, outputs: Sequence[Any]) -> None:
         if self.recorder.knows(self.ids.of(node)):
             return
-        self.recorder.allow_cut()
+        self.recorder.allow_new_segment()
         event = self._describe(node, self.edges(node.next_functions))
-        event.outputs, event.at = self.values.each(outputs), self.here()
-        event.module, event.made_by, event.made_in = makers_in(self.recorder.thread.span)
-        self.recorder.emit(event)
-        self.recorder.keep(event.id, "node", event)
+        event.outputs, event.at = self.values.each(outputs), self.recorder.here()
+        event.module, event.made_by, event.made_in = self.builder.makers()
+        self.builder.node(event, node, outputs)
 
     def edges(self, edges: Iterable[Edge]) -> list[events.Edge]:
         return [(0 if node is None else self.id_of(node), number) for node, number in edges]
@@ -50,8 +48,7 @@ class GraphProbe(Part):
             elif not knows(id_of(stack.pop())):
                 event = self._describe(node, self.edges(node.next_functions))
                 event.late = event.leaf is None
-                self.recorder.emit(event, step=False)
-                self.recorder.keep(event.id, "node", event)
+                self.builder.node(event, node)
                 self.probe.hooks.declare_those_on(node)
 
     def _describe(self, node: Node, edges: list[events.Edge]) -> events.Node:

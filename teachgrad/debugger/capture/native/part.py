@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
 from teachgrad.core.errors import Unwinding
 from teachgrad.debugger.capture.recorder import Span
-from teachgrad.debugger.capture.spans import abort
 
 if TYPE_CHECKING:
     from teachgrad.debugger.capture.native import Probe
@@ -22,12 +21,18 @@ def guarded(method: Callable[P, R]) -> Callable[P, R | None]:
 
     @functools.wraps(method)
     def call(*args: P.args, **kwargs: P.kwargs) -> R | None:
+        part: Any = args[0]
+        recorder = part.recorder
+        if holds := recorder.on_step is not None:
+            recorder.hold_steps()
         try:
             return method(*args, **kwargs)
         except Exception as error:
-            part: Any = args[0]
-            part.recorder.fail(error)
+            recorder.fail(error)
             return None
+        finally:
+            if holds:
+                recorder.release_steps()
 
     return call
 
@@ -35,15 +40,12 @@ def guarded(method: Callable[P, R]) -> Callable[P, R | None]:
 class Part:
     def __init__(self, probe: Probe) -> None:
         self.probe = probe
+        self.builder = probe.builder
         self.recorder = probe.recorder
         self.ids = probe.ids
         self.values = probe.values
-        self.here = probe.places.here
 
     @guarded
     def fail(self, span: Span | None, error: BaseException) -> None:
-        if span is None:
-            return
-        if not isinstance(error, Unwinding):
-            self.probe.console.raised(error)
-        abort(self.recorder, span, error)
+        if span is not None:
+            self.builder.abort(span, error, is_control_flow=isinstance(error, Unwinding))

@@ -26,7 +26,10 @@ class Summaries(Describer[Tensor]):
         self._type_names: dict[Any, str] = {}  # asking NumPy each time is slow
         # One array is often described several times in a row: as a result, as an argument, and
         # through views. Whatever may have changed it takes it out of here.
-        self.recent_stats: dict[int, Stats] = {}  # by storage
+        self._recent_stats: dict[int, Stats] = {}  # by storage
+
+    def forget_statistics(self) -> None:
+        self._recent_stats.clear()
 
     def outline(self, tensor: Tensor) -> TensorValue:
         """All but the numbers."""
@@ -59,10 +62,10 @@ class Summaries(Describer[Tensor]):
         owner = owner_of(array)
         if not (is_dense and (array.size, array.dtype) == (owner.size, owner.dtype)):
             return on_device_of(array, _stats_of)
-        if (stats := self.recent_stats.get(storage)) is None:
-            if len(self.recent_stats) >= MAX_RECENT:
-                self.recent_stats.clear()
-            stats = self.recent_stats[storage] = on_device_of(array, _stats_of)
+        if (stats := self._recent_stats.get(storage)) is None:
+            if len(self._recent_stats) >= MAX_RECENT:
+                self._recent_stats.clear()
+            stats = self._recent_stats[storage] = on_device_of(array, _stats_of)
         return stats
 
 

@@ -23,7 +23,7 @@ pause_tracing = _ON_THREAD(("PyThreadState_EnterTracing", ctypes.pythonapi))
 resume_tracing = _ON_THREAD(("PyThreadState_LeaveTracing", ctypes.pythonapi))
 
 
-class Plan:
+class CodeInfo:
     """What is known of one code object of the user's."""
 
     def __init__(self, code: CodeType) -> None:

@@ -10,8 +10,8 @@ from typing import Any, TypeAlias
 
 import torch
 
-from teachgrad._version import PYTORCH_VERSION
-from teachgrad.debugger.capture.session import Unavailable
+from teachgrad.debugger.capture.builder.modules import MEMBERS
+from teachgrad.debugger.capture.recording import Unavailable
 from teachgrad.debugger.trace.kinds import HookKind
 
 Table: TypeAlias = MutableMapping[int, Any]  # a handle's id -> its hook, in firing order
@@ -70,7 +70,9 @@ with torch.inference_mode(False):
     _tensor = torch.empty(0, device="cpu", requires_grad=True)
 _node_type = _find("torch._C:_functions.MulBackward0")
 _names(_node_type, "_sequence_nr", "_input_metadata", "_register_hook_dict", "_raw_saved_self")
-_names(_find("torch._C:_autograd.SavedTensor"), "data", "unpack_hook")
+# In older versions a saved tensor can be seen only by unpacking it, which would run its hook.
+_saved_type = _find("torch._C:_autograd.SavedTensor")
+SHOWS_SAVED_TENSORS = hasattr(_saved_type, "data") and hasattr(_saved_type, "unpack_hook")
 
 version_of = _getter(_tensor, "_version")
 base_of = _getter(_tensor, "_base")
@@ -145,7 +147,7 @@ def _signed(setting: Any) -> Any:
 def saved_by(node: Node) -> Iterator[tuple[str, torch.Tensor | None]]:
     """What it has saved, without unpacking. None stands for what a pack hook took."""
     kind: type = type(node)
-    for name in _saved_names(kind):
+    for name in _saved_names(kind) if SHOWS_SAVED_TENSORS else ():
         try:
             found = getattr(node, name)
         except RuntimeError:  # a pass has freed them
@@ -163,7 +165,6 @@ BoundHook = _find("torch.nn.modules.module:_WrappedHook")  # passes a module on 
 _modules = _find("torch.nn.modules.module")
 _optimizers = _find("torch.optim.optimizer")
 
-MEMBERS = {"parameter": "_parameters", "buffer": "_buffers", "module": "_modules"}
 CALL_TABLES: dict[str, HookKind] = {
     "_forward_pre_hooks": "forward_pre",
     "_forward_hooks": "forward",
@@ -226,5 +227,5 @@ def calls_have_hooks(module: torch.nn.Module) -> bool:
 if _missing:
     raise Unavailable(
         f"PyTorch {torch.__version__} cannot be recorded, as it lacks {', '.join(_missing)}. "
-        f"The recorder is made for PyTorch {PYTORCH_VERSION}."
+        "The recorder is made for PyTorch 2.9 to 2.14."
     )

@@ -15,9 +15,10 @@ from torch.compiler import is_dynamo_compiling
 from torch.overrides import TorchFunctionMode
 
 from teachgrad._frames import entry_point, origin_of
+from teachgrad.debugger.capture.builder import CONSTRUCTORS
 from teachgrad.debugger.capture.pytorch import internals
 from teachgrad.debugger.capture.pytorch.graph import tensors_in
-from teachgrad.debugger.capture.pytorch.part import Function, Part, aside
+from teachgrad.debugger.capture.pytorch.part import Function, Part, guarded
 from teachgrad.debugger.capture.pytorch.summaries import version_of
 from teachgrad.debugger.trace import events
 from teachgrad.debugger.trace.values import TensorValue
@@ -25,10 +26,9 @@ from teachgrad.debugger.trace.values import TensorValue
 if TYPE_CHECKING:
     from teachgrad.debugger.capture.pytorch.probe import Probe
 
-CONSTRUCTING = ("__init__", "__new__", "reset_parameters")  # a layer is setting up its weights
 CUTS = {"detach": "detach", "detach_": "detach", "data": "data", "tensor": "tensor"}
 ATTRIBUTES = ("data", "grad", "requires_grad", "T", "mT", "H", "mH", "real", "imag")
-NEWS_OF_THEIR_OWN = ("backward", "grad", "register_hook", "retain_grad")
+REPORTED_ELSEWHERE = ("backward", "grad", "register_hook", "retain_grad")
 FROM_A_SHAPE = ("_like", "new_zeros", "new_ones", "new_empty", "new_full", "new_tensor")
 
 
@@ -46,7 +46,7 @@ class Mode(TorchFunctionMode):
     def __torch_function__(
         self, func: Function, types: Any, args: Any = (), kwargs: Any = None
     ) -> Any:
-        if is_dynamo_compiling():
+        if is_dynamo_compiling() or self.operations.is_idle():
             return func(*args, **kwargs or {})
         is_asked_for = origin_of(sys._getframe(1).f_code.co_filename) != "engine"
         before = self.operations.before(func, args, kwargs, is_asked_for)
@@ -67,7 +67,11 @@ class OperationProbe(Part):
         is_off = is_wanted and self._mode not in internals.function_modes()
         return self._mode if is_off else nullcontext()
 
-    @aside
+    def is_idle(self) -> bool:
+        """The mode stays on even so, as the program's own modes may lie on top of it."""
+        return self.recorder.skipping or self.recorder.stopped
+
+    @guarded
     def before(self, func: Function, args: Any, kwargs: Any, is_asked_for: bool) -> Before | None:
         name = str(getattr(func, "__name__", ""))
         if name in ("__get__", "__set__", "__delete__"):
@@ -75,7 +79,7 @@ class OperationProbe(Part):
             if attribute not in ATTRIBUTES:
                 return None
             name = attribute if name == "__get__" else f"{attribute} ="
-        elif name in NEWS_OF_THEIR_OWN or (name == "view_as" and not is_asked_for):
+        elif name in REPORTED_ELSEWHERE or (name == "view_as" and not is_asked_for):
             return None  # with `view_as`, PyTorch finds a leaf's node
         values = self.probe.values
         tensors = list(tensors_in([*args, *(kwargs or {}).values()], limit=_limit_for(name)))
@@ -88,7 +92,7 @@ class OperationProbe(Part):
         inputs = [(each, version_of(each), each.requires_grad) for each in tensors]
         return Before(name, is_asked_for, inputs, first)
 
-    @aside
+    @guarded
     def after(self, before: Before, result: Any) -> None:
         probe, name = self.probe, before.name
         probe.values.forget_statistics()
@@ -102,22 +106,19 @@ class OperationProbe(Part):
         for tensor in written:
             self._tell_written(before, tensor)
         if written and torch.is_grad_enabled():  # `copy-slices`: the base first, then the view
-            probe.graph.meet([internals.base_of(tensor) for tensor in written])
-            probe.graph.meet(
+            probe.graph.discover([internals.base_of(tensor) for tensor in written])
+            probe.graph.discover(
                 [each for each in written if _is_among(each, results)], up_to_date=True
             )
-            probe.graph.meet(written)
+            probe.graph.discover(written)
         new = [tensor for tensor in results if id(tensor) not in given]
-        probe.graph.meet(new, up_to_date=torch.is_grad_enabled())
+        probe.graph.discover(new, up_to_date=torch.is_grad_enabled())
         if before.first is not None:
-            self._emit(events.Cut(CUTS[name], before.first, probe.values.tensor(results[0])))
+            cut = events.Cut(CUTS[name], before.first, probe.values.tensor(results[0]))
+            self.builder.tensor_event(cut, before.inputs[0][0])
         elif name not in CUTS and (new or written):
             self._tell_if_unrecorded(before, new, written)
         self._tell_tracking(before, new)
-
-    def _emit(self, event: events.Event) -> None:
-        event.at = self.here()
-        self.recorder.emit(event)
 
     def _tell_about_grad(self, before: Before, result: Any) -> None:
         tensor = before.inputs[0][0]
@@ -125,14 +126,15 @@ class OperationProbe(Part):
             how = "cleared" if tensor.grad is None else "assigned"
             self.probe.gradients.changed(how, tensor, before.first)
         elif before.name == "grad" and result is None and before.is_asked_for:
-            self._emit(events.GradMissing(self.probe.values.outline(tensor)))
+            self.builder.tensor_event(events.GradMissing(self.probe.values.outline(tensor)), tensor)
 
     def _tell_written(self, before: Before, tensor: torch.Tensor) -> None:
         """Optimizers also write to memory of their own, which nobody else has seen."""
         values, entry = self.probe.values, entry_point()
-        is_news = before.is_asked_for or tensor.requires_grad or values.memory_is_known(tensor)
-        if entry not in CONSTRUCTING and (is_news or entry.endswith("_")):
-            self._emit(events.Written(_operation(before.name), values.tensor(tensor)))
+        matters = before.is_asked_for or tensor.requires_grad or values.memory_is_known(tensor)
+        if entry not in CONSTRUCTORS and (matters or entry.endswith("_")):
+            event = events.Written(_operation(before.name), values.tensor(tensor))
+            self.builder.tensor_event(event, tensor)
 
     def _tell_if_unrecorded(
         self, before: Before, new: list[torch.Tensor], written: list[torch.Tensor]
@@ -148,9 +150,10 @@ class OperationProbe(Part):
             span = span.parent
         tracked = [t for t, _, was in before.inputs if was and not _is_among(t, written)]
         differentiable = any(each.is_floating_point() for each in new + written)
-        if span is None and tracked and differentiable and entry_point() not in CONSTRUCTING:
+        if span is None and tracked and differentiable and entry_point() not in CONSTRUCTORS:
             value = self.probe.values.outline(tracked[0])
-            self._emit(events.Cut("no_grad", value, operation=_operation(before.name)))
+            cut = events.Cut("no_grad", value, operation=_operation(before.name))
+            self.builder.tensor_event(cut, tracked[0])
 
     def _tell_tracking(self, before: Before, new: list[torch.Tensor]) -> None:
         graph = self.probe.graph
@@ -161,8 +164,8 @@ class OperationProbe(Part):
             switched = [each for each in new if is_factory and each.requires_grad]
         for tensor in switched:
             if graph.node_of(tensor) is None:
-                step = entry_point() not in CONSTRUCTING
-                self.probe.gradients.announce(tensor, self.here(), step=step)
+                step = entry_point() not in CONSTRUCTORS
+                self.probe.gradients.announce(tensor, self.recorder.here(), step=step)
 
 
 def _limit_for(name: str) -> int | None:

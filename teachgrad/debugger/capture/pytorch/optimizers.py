@@ -9,9 +9,9 @@ import torch
 from torch.optim import Optimizer
 
 from teachgrad.debugger.capture.pytorch import internals
-from teachgrad.debugger.capture.pytorch.hooks import Fresh, Target
+from teachgrad.debugger.capture.pytorch.hooks import NewRegistration, Target
 from teachgrad.debugger.capture.pytorch.modules import REGISTERS_A_HOOK
-from teachgrad.debugger.capture.pytorch.part import Function, Part, Patches, aside
+from teachgrad.debugger.capture.pytorch.part import Function, Part, Patches, guarded
 from teachgrad.debugger.capture.pytorch.summaries import version_of
 from teachgrad.debugger.capture.recorder import Span
 from teachgrad.debugger.trace import events
@@ -24,6 +24,8 @@ class OptimizerProbe(Part):
             patches.around(Optimizer, name, self._register_hook)
         for name in "state_dict", "load_state_dict":
             patches.around(Optimizer, name, self._use)
+
+    def install_for_steps(self, patches: Patches) -> None:
         if not self.recorder.settings.watch_writes:  # which sees each assignment to `.grad`
             patches.around(Optimizer, "zero_grad", self._zero_grad)
             patches.around(torch.nn.Module, "zero_grad", self._zero_grad)
@@ -31,46 +33,44 @@ class OptimizerProbe(Part):
     # Hooks
 
     def _register_hook(self, register: Function, owner: Any, *args: Any, **kwargs: Any) -> Any:
-        self._adopt_hooks(owner)
+        self._wrap_hooks(owner)
         handle = register(owner, *args, **kwargs)
         prepend = bool(kwargs.get("prepend", args[1:] == (True,)))
-        self._adopt_hooks(owner, self.probe.registrations.fresh(handle.id, prepend))
+        self._wrap_hooks(owner, self.probe.registrations.new_registration(handle.id, prepend))
         return handle
 
     def _use(self, method: Function, optimizer: Optimizer, /, *args: Any, **kwargs: Any) -> Any:
-        self._adopt_hooks(optimizer)
+        self._wrap_hooks(optimizer)
         return method(optimizer, *args, **kwargs)
 
-    @aside
-    def _adopt_hooks(self, optimizer: Optimizer, fresh: Fresh | None = None) -> None:
+    @guarded
+    def _wrap_hooks(self, optimizer: Optimizer, new: NewRegistration | None = None) -> None:
         self.probe.hooks.catch_up()
         target = Target(owner=self.ids.of(optimizer))
         for name, kind in internals.OPTIMIZER_TABLES.items():
             if table := vars(optimizer).get(name):
-                self.probe.hooks.adopt(table, kind, lambda: target, fresh)
+                self.probe.hooks.wrap_table(table, kind, lambda: target, new)
 
     # Steps
 
-    @aside
+    @guarded
     def begin(self, optimizer: Optimizer) -> tuple[Span, Callable[[], None]]:
         """The span of a step, and what to call when the step has returned."""
         self.probe.spans.catch_up()
-        self._adopt_hooks(optimizer)
-        kind, at = type(optimizer).__name__, self.here()
-        step = events.OptimizerStep(self.recorder.new_id(), self.ids.of(optimizer), kind, at=at)
-        leaves = (each for each in _parameters_of(optimizer) if each.is_leaf)
-        step.idle = [self.probe.values.outline(each) for each in leaves if each.grad is None]
+        self._wrap_hooks(optimizer)
+        idle = [each for each in _parameters_of(optimizer) if each.is_leaf and each.grad is None]
         parameters = [] if self.recorder.settings.watch_writes else _parameters_of(optimizer)
         versions = [(each, version_of(each)) for each in parameters]
-        return self.recorder.begin(step), lambda: self._tell_writes(versions)
+        span = self.builder.begin_optimizer_step(optimizer, idle)
+        return span, lambda: self._tell_writes(versions)
 
-    @aside
+    @guarded
     def _tell_writes(self, versions: list[tuple[torch.Tensor, int]]) -> None:
         self.probe.values.forget_statistics()
         for parameter, version in versions:
             if version_of(parameter) != version:
-                value = self.probe.values.tensor(parameter)
-                self.recorder.emit(events.Written("Step", value, at=self.here(), inferred=True))
+                event = events.Written("Step", self.probe.values.tensor(parameter), inferred=True)
+                self.builder.tensor_event(event, parameter)
 
     def _zero_grad(self, zero_grad: Function, owner: Any, *args: Any, **kwargs: Any) -> Any:
         before = self._gradients_of(owner)
@@ -78,13 +78,13 @@ class OptimizerProbe(Part):
         self._tell_cleared(before or [])
         return result
 
-    @aside
+    @guarded
     def _gradients_of(self, owner: Any) -> list[tuple[torch.Tensor, TensorValue]]:
         leaves = [each for each in _parameters_of(owner) if each.is_leaf]
         outline = self.probe.values.outline
         return [(each, outline(each.grad)) for each in leaves if each.grad is not None]
 
-    @aside
+    @guarded
     def _tell_cleared(self, before: list[tuple[torch.Tensor, TensorValue]]) -> None:
         self.probe.spans.catch_up()
         for parameter, grad in before:

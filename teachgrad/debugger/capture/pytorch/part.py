@@ -1,4 +1,4 @@
-"""What the parts of the probe share: how they observe, and how they get in PyTorch's way."""
+"""What the parts of the probe share: the guard around their methods, and patching PyTorch."""
 
 from __future__ import annotations
 
@@ -26,17 +26,24 @@ class Part:
         self.probe = probe
         self.recorder = probe.recorder
         self.ids = probe.ids
-        self.here = probe.places.here
+        self.builder = probe.builder
 
 
-def aside(method: Callable[Concatenate[PartT, P], R]) -> Callable[Concatenate[PartT, P], R | None]:
-    """For each way into the probe. The program's overrides see none of what is done there, and
-    if that fails the recording ends, not the program."""
+def guarded(
+    method: Callable[Concatenate[PartT, P], R],
+) -> Callable[Concatenate[PartT, P], R | None]:
+    """For each way into the probe: if it fails, the recording ends, and the program goes on.
+
+    The program's trace function and `__torch_function__` overrides see none of what is done there.
+    """
 
     @functools.wraps(method)
     def observe(part: PartT, /, *args: P.args, **kwargs: P.kwargs) -> R | None:
-        if part.recorder.stopped:
+        recorder = part.recorder
+        if recorder.stopped:
             return None
+        if holds := recorder.on_step is not None:
+            recorder.hold_steps()
         thread = thread_state()
         try:
             pause_tracing(thread)
@@ -45,10 +52,12 @@ def aside(method: Callable[Concatenate[PartT, P], R]) -> Callable[Concatenate[Pa
             with internals.no_function_overrides():
                 return method(part, *args, **kwargs)
         except Exception as error:
-            part.recorder.fail(error)
+            recorder.fail(error)
             return None
         finally:
             resume_tracing(thread)
+            if holds:
+                recorder.release_steps()
 
     return observe
 

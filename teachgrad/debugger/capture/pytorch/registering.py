@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 import threading
 from collections import OrderedDict
 from functools import partial
@@ -11,23 +10,24 @@ from typing import TYPE_CHECKING, Any
 import torch
 from torch.utils.hooks import RemovableHandle
 
-from teachgrad._frames import origin_of
+from teachgrad._frames import origin_of, outside_frame
+from teachgrad.debugger.capture.functions import owner_of
 from teachgrad.debugger.capture.pytorch import internals
-from teachgrad.debugger.capture.pytorch.hooks import Fresh, Registration, Target
+from teachgrad.debugger.capture.pytorch.hooks import NewRegistration, Target, WrappedRegistration
 from teachgrad.debugger.capture.pytorch.internals import Table
-from teachgrad.debugger.capture.pytorch.part import Function, Part, Patches, aside
-from teachgrad.debugger.capture.pytorch.tables import OWN, Own, Watched
+from teachgrad.debugger.capture.pytorch.part import Function, Part, Patches, guarded
+from teachgrad.debugger.capture.pytorch.tables import INTERNAL_KEY, InternalHook, Watched
 
 if TYPE_CHECKING:
     from teachgrad.debugger.capture.pytorch.probe import Probe
 
 
-JUST_LOOKING: Any = object()  # as a node hook: asks for the node's table, and registers nothing
+GET_TABLE: Any = object()  # as a node hook: asks for the node's table, and registers nothing
 
 
 class _Pairs(threading.local):
     def __init__(self) -> None:
-        self.open: list[list[Registration]] = []  # of saved-tensor hooks, innermost last
+        self.open: list[list[WrappedRegistration]] = []  # of saved-tensor hooks, innermost last
 
 
 class RegistrationProbe(Part):
@@ -47,43 +47,46 @@ class RegistrationProbe(Part):
         patches.around(RemovableHandle, "__init__", self._make_handle)
         patches.around(RemovableHandle, "remove", self._remove)
 
-    def fresh(self, key: int = 0, prepend: bool = False) -> Fresh:
-        frame = sys._getframe(1)
-        while frame.f_back and origin_of(frame.f_code.co_filename) == "engine":
-            frame = frame.f_back
-        return Fresh(key, self.here(), origin_of(frame.f_code.co_filename), prepend)
+    def new_registration(self, key: int = 0, prepend: bool = False) -> NewRegistration:
+        registrar = origin_of(outside_frame()[0].f_code.co_filename)
+        return NewRegistration(key, self.recorder.here(), registrar, prepend)
 
     # On tensors
 
     def _on_tensor(self, register: Function, tensor: Any, *args: Any, **kwargs: Any) -> Any:
+        if self.recorder.skipping and not _is_leaf(tensor):  # it will hardly outlast this step
+            return register(tensor, *args, **kwargs)
         self._prepare(tensor)
         handle = register(tensor, *args, **kwargs)
         self._registered_on(tensor, handle)
         return handle
 
-    @aside
+    @guarded
     def _prepare(self, tensor: torch.Tensor) -> None:
         self.probe.spans.catch_up()
         # PyTorch is about to ask for the node, so asking first changes nothing.
         is_first = getattr(tensor, internals.TENSOR_HOOKS) is None
-        node = self.probe.graph.meet_tensor(tensor, up_to_date=is_first)
+        node = self.probe.graph.discover_tensor(tensor, up_to_date=is_first)
         if node is not None and len(internals.outputs_of(node)) > 1:
-            self.probe.doors.watch(node)
+            self.probe.arrivals.watch(node)
 
-    @aside
+    @guarded
     def _registered_on(self, tensor: torch.Tensor, handle: Any) -> None:
-        self.adopt_those_on(tensor, self.fresh(getattr(handle, "id", OWN)))
+        self.wrap_hooks_on(tensor, self.new_registration(getattr(handle, "id", INTERNAL_KEY)))
 
-    def adopt_those_on(self, tensor: torch.Tensor, fresh: Fresh | None = None) -> None:
+    def wrap_hooks_on(self, tensor: torch.Tensor, new: NewRegistration | None = None) -> None:
         def target() -> Target:
             value = self.probe.values.outline(tensor)
-            return Target(self.probe.graph.known_for(tensor), value.output, value)
+            return Target(self.probe.graph.info_for(tensor), value.output, value)
 
         for name, kind in internals.TENSOR_TABLES.items():
             if table := getattr(tensor, name):
-                self.probe.hooks.adopt(table, kind, target, fresh)
+                self.probe.hooks.wrap_table(table, kind, target, new)
 
     def _retain_grad(self, retain: Function, tensor: torch.Tensor) -> None:
+        if self.recorder.skipping:
+            retain(tensor)
+            return
         self._prepare(tensor)
         retain(tensor)
         self.probe.gradients.retained(tensor)
@@ -91,37 +94,40 @@ class RegistrationProbe(Part):
     # On nodes. PyTorch names the table here, but neither its node nor its kind.
 
     def _on_node(self, register: Function, table: Table | None, hook: Any) -> tuple[Table, Any]:
-        if hook is JUST_LOOKING:
+        if hook is GET_TABLE:
             table = OrderedDict() if table is None else table
             return table, table
         table, handle = register(table, hook)
         assert table is not None
-        self._registered_in(table, handle.id)
+        if not self.recorder.skipping:
+            self._registered_in(table, handle.id)
         return table, handle
 
-    @aside
+    @guarded
     def _registered_in(self, table: Table, key: int) -> None:
-        hooks, own, fresh = self.probe.hooks, table.get(OWN), self.fresh(key)
-        if type(own) is Own and own.known.is_declared:
+        hooks, own, new = self.probe.hooks, table.get(INTERNAL_KEY), self.new_registration(key)
+        if type(own) is InternalHook and own.info.is_declared:
             self.probe.spans.catch_up()
-            is_pre = self.ids.of(table) == own.known.id
-            table[OWN] = table.pop(OWN)  # it has to stay last
-            hooks.adopt(table, "node_pre" if is_pre else "node_post", own.known.target, fresh)
+            is_pre = self.ids.of(table) == own.info.id
+            table[INTERNAL_KEY] = table.pop(INTERNAL_KEY)  # it has to stay last
+            hooks.wrap_table(table, "node_pre" if is_pre else "node_post", own.info.target, new)
         else:  # it will be declared with its node
-            watched = hooks.watch(table[key], "node_post", fresh)
+            watched = hooks.watch(table[key], "node_post", new)
             watched.watched_as.event.late = True
             self.probe.tables.put(table, key, watched)
 
     # On saved tensors
 
-    @aside
+    @guarded
     def _watch_pair(self, pack: Any, unpack: Any) -> list[Watched]:
         self.probe.spans.catch_up()
-        hooks, fresh = self.probe.hooks, self.fresh()
-        return [hooks.loose(pack, "pack", fresh), hooks.loose(unpack, "unpack", fresh)]
+        hooks, new = self.probe.hooks, self.new_registration()
+        return [hooks.loose(pack, "pack", new), hooks.loose(unpack, "unpack", new)]
 
     def _push_pair(self, push: Function, pack: Any, unpack: Any, *more: Any) -> None:
-        pair = self._watch_pair(pack, unpack)
+        # A pair of the program's own may stay until the steps that are recorded.
+        is_skipped = self.recorder.skipping and owner_of(pack, "user") == "engine"
+        pair = None if is_skipped else self._watch_pair(pack, unpack)
         push(*pair or (pack, unpack), *more)
         self._pairs.open.append([each.watched_as for each in pair or ()])
 
@@ -139,21 +145,21 @@ class RegistrationProbe(Part):
 
     def _make_handle(self, make: Function, handle: Any, *args: Any, **kwargs: Any) -> None:
         make(handle, *args, **kwargs)
-        self._note_if_global(handle)
-
-    @aside
-    def _note_if_global(self, handle: RemovableHandle) -> None:
-        """The function that registers it may have been imported before it could be replaced."""
         own_table = handle.hooks_dict_ref()
         if any(table is own_table for table, _ in internals.global_tables()):
-            self.probe.hooks.catch_up()
-            self.probe.hooks.fresh_globals.append(self.fresh(handle.id))
+            self._note_global(handle)
+
+    @guarded
+    def _note_global(self, handle: RemovableHandle) -> None:
+        """The function that registers it may have been imported before it could be replaced."""
+        self.probe.hooks.catch_up()
+        self.probe.hooks.new_globals.append(self.new_registration(handle.id))
 
     def _remove(self, remove: Function, handle: RemovableHandle) -> None:
         self._removing(handle)
         remove(handle)
 
-    @aside
+    @guarded
     def _removing(self, handle: RemovableHandle) -> None:
         self.probe.hooks.catch_up()
         hook: Any = (handle.hooks_dict_ref() or {}).get(handle.id)
@@ -162,7 +168,12 @@ class RegistrationProbe(Part):
         if self.probe.hooks.is_watched(hook):
             self._removed(hook.watched_as)
 
-    @aside
-    def _removed(self, *registrations: Registration) -> None:
+    @guarded
+    def _removed(self, *registrations: WrappedRegistration) -> None:
         for registration in registrations:
             self.probe.hooks.removed(registration)
+
+
+def _is_leaf(tensor: torch.Tensor) -> bool:
+    with internals.no_function_overrides():
+        return tensor.is_leaf

@@ -5,10 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from teachgrad.debugger.capture.pytorch import internals
-from teachgrad.debugger.capture.pytorch.part import Part, aside
+from teachgrad.debugger.capture.pytorch.part import Part, guarded
 from teachgrad.debugger.capture.recorder import Span
-from teachgrad.debugger.capture.spans import abort
-from teachgrad.debugger.trace import events
 
 
 class SpanProbe(Part):
@@ -18,17 +16,16 @@ class SpanProbe(Part):
         probe.values.forget_statistics()
         probe.graph.note_new_nodes()
         probe.hooks.catch_up()
-        probe.graph.meet(values)
+        probe.graph.discover(values)
 
-    @aside
+    @guarded
     def end(self, span: Span, result: Any) -> None:
         self.catch_up(result)
-        self.recorder.end(span, events.End(span.opening.id, self.probe.values.of(result)))
+        self.builder.end(span, result)
 
-    @aside
+    @guarded
     def fail(self, span: Span | None, error: BaseException) -> None:
         if span is not None:
             self.catch_up()
-            if not isinstance(error, internals.LeavingCheckpointEarly):
-                self.probe.console.raised(error)
-            abort(self.recorder, span, error)
+            is_control_flow = isinstance(error, internals.LeavingCheckpointEarly)
+            self.builder.abort(span, error, is_control_flow=is_control_flow)

@@ -19,7 +19,7 @@ from teachgrad.debugger.trace import events
 from teachgrad.debugger.trace.values import Stats, TensorValue, to_number
 
 if TYPE_CHECKING:
-    from teachgrad.debugger.capture.pytorch.graph import Known
+    from teachgrad.debugger.capture.pytorch.graph import NodeInfo
     from teachgrad.debugger.capture.pytorch.probe import Probe
 
 NUMBER_TYPES = (torch.float64, torch.int64, torch.bool)  # as which a node saves a Python number
@@ -37,7 +37,7 @@ class Memory:
         self.address = address
 
 
-class Notes(weakref.ref[torch.Tensor]):
+class TensorInfo(weakref.ref[torch.Tensor]):
     """What the probe knows of a tensor. An attribute would end up in `torch.save`'s files."""
 
     address: int
@@ -45,7 +45,7 @@ class Notes(weakref.ref[torch.Tensor]):
     memory: Memory | None = None
     up_to_date_at = 0  # the version at which a view last had the right node
     stored_at: events.Place | None = None  # the variable that it was first stored in
-    accumulator: weakref.ref[Known] | None = None  # its newest node, if it is a leaf
+    accumulator: weakref.ref[NodeInfo] | None = None  # its newest node, if it is a leaf
     is_announced = False  # as a tracked leaf
 
 
@@ -58,36 +58,38 @@ class _Current(threading.local):
 class Summaries(Describer[torch.Tensor]):
     def __init__(self, probe: Probe) -> None:
         super().__init__(torch.Tensor, probe.recorder.settings)
-        self._graph, self._recorder = probe.graph, probe.recorder
-        self._notes: dict[int, Notes] = {}
+        self._probe, self._recorder = probe, probe.recorder
+        self._infos: dict[int, TensorInfo] = {}
         self._memories: weakref.WeakValueDictionary[int, Memory] = weakref.WeakValueDictionary()
         self._current = _Current()
 
     def install(self, patches: Patches) -> None:
-        patches.callback(self._notes.clear)
         patches.around(torch.utils, "swap_tensors", self._swap)
+
+    def clear(self) -> None:
+        self._infos.clear()
 
     # Which tensor it is
 
-    def notes(self, tensor: torch.Tensor) -> Notes:
-        if (notes := self._notes.get(id(tensor))) is None:
-            notes = self._attach(tensor, {"id": 0})
-        return notes
+    def tensor_info(self, tensor: torch.Tensor) -> TensorInfo:
+        if (tensor_info := self._infos.get(id(tensor))) is None:
+            tensor_info = self._attach(tensor, {"id": 0})
+        return tensor_info
 
-    def _attach(self, tensor: torch.Tensor, facts: dict[str, Any]) -> Notes:
-        notes = Notes(tensor, self._on_death)
-        vars(notes).update(facts, address=id(tensor))
-        return self._notes.setdefault(id(tensor), notes)
+    def _attach(self, tensor: torch.Tensor, facts: dict[str, Any]) -> TensorInfo:
+        tensor_info = TensorInfo(tensor, self._on_death)
+        vars(tensor_info).update(facts, address=id(tensor))
+        return self._infos.setdefault(id(tensor), tensor_info)
 
-    def _on_death(self, notes: Notes) -> None:
-        self._notes.pop(notes.address, None)
-        if notes.id:
-            self._recorder.forget(notes.id)
+    def _on_death(self, tensor_info: TensorInfo) -> None:
+        self._infos.pop(tensor_info.address, None)
+        if tensor_info.id:
+            self._recorder.forget(tensor_info.id)
 
     def _swap(self, swap: Callable[..., None], *args: Any, **kwargs: Any) -> None:
         """`swap_tensors` refuses a tensor with a weak reference."""
-        noted = [each for each in (*args, *kwargs.values()) if id(each) in self._notes]
-        facts = [vars(self._notes.pop(id(tensor), self)) for tensor in noted]
+        noted = [each for each in (*args, *kwargs.values()) if id(each) in self._infos]
+        facts = [vars(self._infos.pop(id(tensor), self)) for tensor in noted]
         try:
             swap(*args, **kwargs)
         finally:
@@ -96,40 +98,44 @@ class Summaries(Describer[torch.Tensor]):
 
     def note_up_to_date(self, tensor: torch.Tensor) -> None:
         if internals.base_of(tensor) is not None:
-            self.notes(tensor).up_to_date_at = internals.version_of(tensor)
+            self.tensor_info(tensor).up_to_date_at = internals.version_of(tensor)
 
     def memory_is_known(self, tensor: torch.Tensor) -> bool:
         is_plain = internals.has_plain_memory(tensor)
         return is_plain and internals.storage_address(tensor) in self._memories
 
-    def _memory_of(self, tensor: torch.Tensor, notes: Notes) -> Memory:
-        known = notes.memory  # if that has an address, the tensor has plain memory
-        if known and known.address and known.address == internals.storage_address(tensor):
-            return known
+    def _memory_of(self, tensor: torch.Tensor, tensor_info: TensorInfo) -> Memory:
+        last = tensor_info.memory  # if that has an address, the tensor has plain memory
+        if last and last.address and last.address == internals.storage_address(tensor):
+            return last
         if internals.has_plain_memory(tensor):
             address = internals.storage_address(tensor)
             if (memory := self._memories.get(address)) is None:
                 memory = self._memories[address] = Memory(self._recorder.new_id(), address)
-            notes.memory = memory
-        notes.memory = notes.memory or Memory(self._recorder.new_id())
-        return notes.memory
+            tensor_info.memory = memory
+        tensor_info.memory = tensor_info.memory or Memory(self._recorder.new_id())
+        return tensor_info.memory
 
     # Descriptions
 
     def outline(self, tensor: torch.Tensor) -> TensorValue:
         """All but the numbers."""
-        notes, known, output = self.notes(tensor), self._graph.known_for(tensor), tensor.output_nr
-        if not notes.id:
-            notes.id = (known and known.unseen.pop(output, 0)) or self._recorder.new_id()
+        tensor_info, info, output = (
+            self.tensor_info(tensor),
+            self._probe.graph.info_for(tensor),
+            tensor.output_nr,
+        )
+        if not tensor_info.id:
+            tensor_info.id = (info and info.unseen.pop(output, 0)) or self._recorder.new_id()
         return TensorValue(
-            notes.id,
-            self._memory_of(tensor, notes).id,
+            tensor_info.id,
+            self._memory_of(tensor, tensor_info).id,
             _shape_of(tensor),
             _name_of(tensor.dtype),
             "cpu" if tensor.is_cpu else str(tensor.device),
             version_of(tensor),
             tensor.requires_grad,
-            known.id if known else 0,
+            info.id if info else 0,
             output,
         )
 
@@ -145,14 +151,18 @@ class Summaries(Describer[torch.Tensor]):
                 value.stats = self._statistics(numbers, value)
         return value
 
-    def unseen(self, known: Known, number: int, output: Any) -> TensorValue:
+    def member(self, tensor: torch.Tensor) -> TensorValue:
+        self.tensor_info(tensor).is_announced = True
+        return self.outline(tensor)
+
+    def unseen(self, info: NodeInfo, number: int, output: Any) -> TensorValue:
         """A node's result that went straight into another operation: the node knows its shape."""
         new_id = self._recorder.new_id
-        known.unseen[number] = new_id()
+        info.unseen[number] = new_id()
         dtype = _name_of(output.dtype)
-        value = TensorValue(known.unseen[number], new_id(), _shape_of(output), dtype)
+        value = TensorValue(info.unseen[number], new_id(), _shape_of(output), dtype)
         value.device, value.tracked = str(output.device), True
-        value.node, value.output = known.id, number
+        value.node, value.output = info.id, number
         return value
 
     def is_python_number(self, name: str, tensor: torch.Tensor) -> bool:

@@ -15,10 +15,10 @@ from teachgrad.debugger.capture.pytorch import internals
 from teachgrad.debugger.capture.pytorch.internals import Table
 
 if TYPE_CHECKING:
-    from teachgrad.debugger.capture.pytorch.graph import Known
-    from teachgrad.debugger.capture.pytorch.hooks import Registration
+    from teachgrad.debugger.capture.pytorch.graph import NodeInfo
+    from teachgrad.debugger.capture.pytorch.hooks import WrappedRegistration
 
-OWN = -1  # the key of the probe's own hook. Handles count from 0, and so keep their ids
+INTERNAL_KEY = -1  # the key of the probe's own hook. Handles count from 0, and so keep their ids
 
 
 class Watched:
@@ -26,10 +26,10 @@ class Watched:
 
     __slots__ = ("__weakref__", "watched_as", "watched_function")
 
-    watched_as: Registration
+    watched_as: WrappedRegistration
     watched_function: Any
 
-    def __init__(self, function: Any, registration: Registration) -> None:
+    def __init__(self, function: Any, registration: WrappedRegistration) -> None:
         object.__setattr__(self, "watched_function", function)
         object.__setattr__(self, "watched_as", registration)
 
@@ -37,7 +37,9 @@ class Watched:
         if is_dynamo_compiling():
             return self.watched_function(*args, **kwargs)
         probe = self.watched_as.probe
-        span = probe.hooks.begin(self.watched_as, args)
+        if probe.recorder.skipping:
+            return self.watched_function(*args, **kwargs)
+        span = probe.hooks.begin(self, args)
         try:
             returned = self.watched_function(*args, **kwargs)
         except BaseException as error:
@@ -73,17 +75,17 @@ class Watched:
         return operator.getitem, ((self.watched_function,), 0)
 
 
-class Own:
-    """A hook of the probe's own. It replaces nothing."""
+class InternalHook:
+    """A hook that the probe has added for itself. It returns no replacement."""
 
-    __slots__ = ("_report", "known")
+    __slots__ = ("_report", "info")
 
-    def __init__(self, report: Callable[..., object], known: Known) -> None:
+    def __init__(self, report: Callable[..., object], info: NodeInfo) -> None:
         self._report = report
-        self.known = known
+        self.info = info
 
     def __call__(self, *args: Any) -> None:
-        self._report(self.known, *args)
+        self._report(self.info, *args)
 
     def __reduce__(self) -> tuple[Any, ...]:  # a copied handle takes its table along
         return type(None), ()
@@ -122,7 +124,7 @@ class Tables:
     def restore(self) -> None:
         for table in filter(None, [each() for each in list(self._touched.values())]):
             for key, hook in list(table.items()):
-                if type(hook) is Own:
+                if type(hook) is InternalHook:
                     del table[key]
                     continue
                 table[key] = hook = unwatched(hook)

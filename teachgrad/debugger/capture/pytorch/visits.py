@@ -16,7 +16,7 @@ import torch
 
 from teachgrad.debugger.capture.pytorch import internals
 from teachgrad.debugger.capture.pytorch.gradients import Retention
-from teachgrad.debugger.capture.pytorch.graph import Known
+from teachgrad.debugger.capture.pytorch.graph import NodeInfo
 from teachgrad.debugger.capture.recorder import Span
 from teachgrad.debugger.trace import events
 from teachgrad.debugger.trace.values import NOT_SEEN, TensorValue, Value
@@ -28,27 +28,29 @@ Grad = torch.Tensor | None
 
 
 class Visit:
-    def __init__(self, known: Known, span: Span, grads: list[Value], steps: int) -> None:
-        self.known = known
+    """A visit that is under way."""
+
+    def __init__(self, info: NodeInfo, span: Span, grads: list[Value]) -> None:
+        self.info = info
         self.span = span
         self.grads = grads  # as the tensor hooks have left them
-        self.steps = steps  # of the trace, when it began
         self.has_started = self.has_run = self.has_post_hooks = self.is_accumulating = False
         self.grad_before: TensorValue | None = None  # of its leaf
         self.hook_is_open = False  # a tensor hook has begun, and has not returned
 
 
-class Running:
+class RunningPass:
     def __init__(
         self,
         probe: Probe,
         span: Span,
-        waiting: Counter[Known],
-        to_run: set[Known],
+        waiting: Counter[NodeInfo],
+        to_run: set[NodeInfo],
         retentions: dict[int, list[Retention]],
     ) -> None:
         assert isinstance(span.opening, events.Pass)
         self.probe, self.recorder, self.values = probe, probe.recorder, probe.values
+        self._events = probe.builder.passes
         self.span, self.opening = span, span.opening
         self.waiting = waiting
         self.pass_id: int | None = None
@@ -57,32 +59,34 @@ class Running:
         self._nodes_run = 0
         self._retentions = retentions
         self._visits: dict[int, Visit] = {}  # by thread: each device has its own
-        self._at_door: dict[Known, dict[int, Grad]] = {}
+        self._arrived: dict[NodeInfo, dict[int, Grad]] = {}
 
-    def _visit_to(self, known: Known | None = None) -> Visit | None:
+    def _visit_to(self, info: NodeInfo | None = None) -> Visit | None:
         visit = self._visits.get(threading.get_ident())
-        return visit if visit and known in (None, visit.known) else None
+        return visit if visit and info in (None, visit.info) else None
 
     # The stages of a visit
 
-    def at_door(self, known: Known, output: int, grad: Grad) -> None:
-        if self._visit_to(known) is None:
-            self._at_door.setdefault(known, {})[output] = grad
-            if output == known.width - 1:
-                self.reach(known, {})
+    def arrived(self, info: NodeInfo, output: int, grad: Grad) -> None:
+        if self._visit_to(info) is None:
+            self._arrived.setdefault(info, {})[output] = grad
+            if output == info.width - 1:
+                self.reach(info, {})
 
-    def reach(self, known: Known, grads: Mapping[int, Grad]) -> Visit:
-        if visit := self._visit_to(known):
+    def reach(self, info: NodeInfo, grads: Mapping[int, Grad]) -> Visit:
+        if visit := self._visit_to(info):
             return visit
         self._leave_unrun(threading.get_ident())
-        grads = {**grads, **self._at_door.pop(known, {})}
+        grads = {**grads, **self._arrived.pop(info, {})}
         self.recorder.thread.span = self.span
-        self._meet(list(grads.values()))  # sums, in a pass that makes a graph
-        given = [
-            self.values.of(grads[at]) if at in grads else NOT_SEEN for at in range(known.width)
-        ]
-        span = self.recorder.begin(events.Visit(self.recorder.new_id(), known.id, given))
-        visit = Visit(known, span, list(given), self.recorder.steps)
+        if threading.get_ident() != self.started_by:  # as on a GPU
+            self.probe.graph.note_engine_thread()
+            self.probe.lines.follow_this_thread()
+        self._discover(list(grads.values()))  # sums, in a pass that makes a graph
+        given = [self.values.of(grads[at]) if at in grads else NOT_SEEN for at in range(info.width)]
+        arrived = tuple(grads.get(at) for at in range(info.width))
+        span = self._events.begin_visit(self.span, info.id, arrived, given)
+        visit = Visit(info, span, list(given))
         self._visits[threading.get_ident()] = visit
         return visit
 
@@ -90,13 +94,13 @@ class Running:
         if (visit := self._visit_to()) and output < len(visit.grads):
             visit.grads[output], visit.hook_is_open = changed or visit.grads[output], False
 
-    def start(self, known: Known, grads: Sequence[Grad]) -> None:
-        visit = self.reach(known, dict(enumerate(grads)))
+    def start(self, info: NodeInfo, grads: Sequence[Grad]) -> None:
+        visit = self.reach(info, dict(enumerate(grads)))
         if visit.has_started:
             return
         visit.has_started = True
-        self._look_at_retained(known)
-        if known.is_leaf:
+        self._look_at_retained(info)
+        if info.is_leaf:
             visit.is_accumulating = True
             visit.grad_before = self.values.optional(internals.running_node().variable.grad)
 
@@ -107,59 +111,49 @@ class Running:
             self.probe.gradients.changed("accumulated", leaf, visit.grad_before)
 
     def ran(
-        self, known: Known, sent: Sequence[Grad], grads: Sequence[Grad], *, has_post_hooks: bool
+        self, info: NodeInfo, sent: Sequence[Grad], grads: Sequence[Grad], *, has_post_hooks: bool
     ) -> None:
-        if (visit := self._visit_to(known)) is None or visit.has_run:
+        if (visit := self._visit_to(info)) is None or visit.has_run:
             return
         visit.has_run, visit.has_post_hooks = True, has_post_hooks
-        if known.is_custom:
+        if info.is_custom:
             self.values.forget_statistics()
         self.accumulated()
-        self._meet(sent)
-        opening = visit.span.opening
-        assert isinstance(opening, events.Visit)
-        eventful = self.recorder.steps != visit.steps
-        given = self.values.each(grads) if eventful else opening.grads
-        # Where nothing else happens at a node, the visit and the run are one step.
-        is_step = bool(sent) and (eventful or has_post_hooks)
-        self.recorder.emit(events.Ran(known.id, given, self.values.each(sent)), step=is_step)
+        self._discover(sent)
+        self._events.ran(visit.span, grads, sent, has_post_hooks)
 
-    def leave(self, known: Known, sent: Sequence[Grad]) -> None:
-        if (visit := self._visit_to(known)) is None or _is_an_anomaly(sent):
+    def leave(self, info: NodeInfo, sent: Sequence[Grad]) -> None:
+        if (visit := self._visit_to(info)) is None or _is_an_anomaly(sent):
             return
         self._nodes_run += 1
-        self.waiting.subtract(known.inputs)
-        end = events.End(
-            visit.span.opening.id,
-            self.values.of(sent) if visit.has_post_hooks else None,
-            ready=[each.id for each in dict.fromkeys(known.inputs) if not self.waiting[each]],
-            released=not self.opening.retain_graph,
-        )
-        if end.released and known.saves:
-            self.recorder.keep(known.id, "released", events.Released(known.id, self.opening.number))
-        self.recorder.end(self._visits.pop(threading.get_ident()).span, end)
+        self.waiting.subtract(info.inputs)
+        ready = [each.id for each in dict.fromkeys(info.inputs) if not self.waiting[each]]
+        result = self.values.of(sent) if visit.has_post_hooks else None
+        del self._visits[threading.get_ident()]
+        self._events.end_visit(visit.span, result, ready, info.saves)
         if threading.get_ident() != self.started_by:
             self.recorder.thread.span = None
 
-    def _meet(self, grads: Sequence[Grad]) -> None:
+    def _discover(self, grads: Sequence[Grad]) -> None:
         if self.opening.create_graph:
-            self.probe.graph.meet(grads)
+            self.probe.graph.discover(grads)
         self.probe.graph.note_new_nodes()
 
-    def _look_at_retained(self, known: Known) -> None:
+    def _look_at_retained(self, info: NodeInfo) -> None:
         if self._retentions:
-            retentions = self._retentions.get(known.id, []) + self._retentions.get(0, [])
-            self.probe.gradients.look_at(retentions, known)
+            retentions = self._retentions.get(info.id, []) + self._retentions.get(0, [])
+            self.probe.gradients.look_at(retentions, info)
 
     # No hook says when `grad()` has captured a gradient, or when a node has raised an error.
 
     def _leave_unrun(self, thread: int) -> None:
         if visit := self._visits.pop(thread, None):
             self.recorder.thread.span = visit.span
-            if visit.known not in self._to_run:
-                self._look_at_retained(visit.known)
-                self.recorder.emit(events.Captured(visit.known.id, visit.grads))
-            self.recorder.end(visit.span, events.End(visit.span.opening.id))
+            if visit.info in self._to_run:
+                self.recorder.end(visit.span, events.End(visit.span.opening.id))
+            else:
+                self._look_at_retained(visit.info)
+                self._events.captured(visit.span, (), visit.grads)
 
     def leave_all(self) -> None:
         for thread in list(self._visits):
@@ -172,7 +166,7 @@ class Running:
     def enter_failed_visit(self) -> bool:
         """Returns whether the pass has stopped short of some node."""
         for thread, visit in list(self._visits.items()):
-            if visit.known not in self._to_run and not visit.hook_is_open:
+            if visit.info not in self._to_run and not visit.hook_is_open:
                 self._leave_unrun(thread)
         spans = [visit.span for visit in self._visits.values()]
         self.recorder.thread.span = spans[0] if spans else self.span

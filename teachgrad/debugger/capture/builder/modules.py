@@ -1,0 +1,85 @@
+"""The events of a module: its creation, its members and its calls."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from teachgrad.debugger.capture.identities import Identities
+from teachgrad.debugger.capture.recorder import Recorder, Span
+from teachgrad.debugger.capture.summaries import Describer
+from teachgrad.debugger.trace import events
+
+# Where a module keeps its members of each role, on either engine.
+MEMBERS = {"parameter": "_parameters", "buffer": "_buffers", "module": "_modules"}
+
+
+class ModuleEvents:
+    def __init__(
+        self, recorder: Recorder, ids: Identities, values: Describer[Any], module_type: type
+    ) -> None:
+        self._recorder, self._ids, self._values = recorder, ids, values
+        self._module_type = module_type
+        self.on_found: Callable[[Any], None] = lambda module: None  # the probe declares its hooks
+
+    def created(self, module: Any, *, late: bool = False) -> None:
+        event = events.Module(self._ids.of(module), type(module).__name__, late=late)
+        event.at = None if late else self._recorder.here()
+        self._recorder.emit(event, False)
+        self._recorder.keep(event.id, "module", event)
+
+    def id_of(self, module: Any) -> int:
+        """A copy, or a module from before the recording began, is declared when first met."""
+        module_id = self._ids.of(module)
+        if not self._recorder.knows(module_id):
+            self.created(module, late=True)
+            for role, table in MEMBERS.items():
+                for name, member in list(vars(module).get(table, {}).items()):
+                    self.assigned(module, role, name, member, late=True)
+            self.on_found(module)
+        return module_id
+
+    def assigned(self, module: Any, role: str, name: str, member: Any, late: bool = False) -> None:
+        event = events.Assigned(self.id_of(module), role, name, late=late)
+        event.at = None if late else self._recorder.here()
+        if isinstance(member, self._module_type):
+            event.member = self.id_of(member)
+        elif isinstance(member, self._values.tensor_type):
+            event.value = self._values.member(member)
+            event.member = event.value.id
+        self._recorder.emit(event, not late)
+        self._recorder.keep(event.module, ("member", name), event)
+
+    def begin_call(
+        self,
+        module: Any,
+        args: Sequence[Any],
+        kwargs: Mapping[str, Any],
+        direct: bool,
+        at: events.Place | None,
+    ) -> Span:
+        recorder, values = self._recorder, self._values
+        module_id = self.id_of(module)
+        keywords = values.keywords(kwargs) if kwargs else {}
+        call = events.Call(recorder.new_id(), module_id, values.each(args), keywords, direct, at=at)
+        return recorder.begin(call, {"module": module, "args": args, "kwargs": kwargs})
+
+    def is_being_called(self, module: Any) -> bool:
+        """Whether the innermost span is a call of `module`."""
+        span = self._recorder.thread.span
+        if span is None or type(span.opening) is not events.Call:
+            return False
+        return span.opening.module == self._ids.of(module)
+
+    def forward(
+        self, args: Sequence[Any], kwargs: Mapping[str, Any], at: events.Place | None
+    ) -> None:
+        """The pre-hooks are done, and `forward` gets these."""
+        event = events.Forward(self._values.each(args), self._values.keywords(kwargs), at=at)
+        self._recorder.emit(event, True, {"args": args, "kwargs": kwargs})
+
+    def wrapper(self, node: int, side: str, module: Any, hooks: list[int]) -> None:
+        """`two-wrapper-nodes`"""
+        event = events.Wrapper(node, side, self.id_of(module), hooks)
+        self._recorder.emit(event, False)
+        self._recorder.keep(node, "wrapper", event)
