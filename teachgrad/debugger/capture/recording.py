@@ -4,10 +4,11 @@ import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
-from typing import IO, Protocol
+from typing import IO, Protocol, cast
 
 from teachgrad.debugger.capture.builder import TraceBuilder
 from teachgrad.debugger.capture.recorder import Recorder
+from teachgrad.debugger.capture.redaction import RedactingFile
 from teachgrad.debugger.capture.settings import Settings
 from teachgrad.debugger.trace import events
 
@@ -60,7 +61,8 @@ class RecordingTo:
             seeds=dict(seeds or {}),
             branch=branch,
         )
-        recorder = Recorder(file, header, settings)
+        output = file if settings.sources else cast(IO[bytes], RedactingFile(file))
+        recorder = Recorder(output, header, settings)
         probe = self.probe_for(recorder)
         console = probe.builder.console
         _under_way.append((recorder, file))
