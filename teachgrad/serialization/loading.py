@@ -12,6 +12,7 @@ from teachgrad.core.errors import is_user_error, unsupported, user_error
 from teachgrad.core.operators.access.storage import Storage, TypedStorage
 from teachgrad.core.tensor import wrap
 from teachgrad.serialization.files import OldFile, SavedFile, damaged, open_saved
+from teachgrad.serialization.modules import from_pytorch
 from teachgrad.serialization.trust import allowed_by_name
 from teachgrad.serialization.vocabulary import HARMLESS, counterpart, pytorch_name
 
@@ -22,6 +23,9 @@ MapLocation: TypeAlias = (
 
 class Reader(pickle._Unpickler):  # the one written in Python, whose steps can be overridden
     """Unpickles with teachgrad's classes in place of PyTorch's."""
+
+    stack: list[Any]
+    load_build: Callable[[], None]
 
     def __init__(self, saved: SavedFile, map_location: MapLocation, **options: Any) -> None:
         super().__init__(io.BytesIO(saved.pickled), **{"encoding": "utf-8", **options})
@@ -70,12 +74,16 @@ class Reader(pickle._Unpickler):  # the one written in Python, whose steps can b
             ) from None
         return storage.to(device=where)
 
+    def _set_state(self) -> None:
+        owner, state = self.stack[-2:]
+        self.stack[-1] = from_pytorch(owner, state)
+        self.load_build()
+
+    dispatch: ClassVar[dict[int, Any]] = {**pickle._Unpickler.dispatch, pickle.BUILD[0]: _set_state}
+
 
 class CautiousReader(Reader):
     """A pickle is a program. This one lets it call only what builds tensors and containers."""
-
-    stack: list[Any]
-    load_build: Callable[[], None]
 
     def find_class(self, module: str, name: str) -> Any:
         full_name = f"{module.replace('__builtin__', 'builtins')}.{name}"
@@ -96,7 +104,7 @@ class CautiousReader(Reader):
         kind = type(self.stack[-2])
         if kind is not OrderedDict and kind not in allowed_by_name().values():
             raise _refusal(f"It sets the attributes of a {kind.__name__}")
-        self.load_build()
+        self._set_state()
 
     dispatch: ClassVar[dict[int, Any]] = {**Reader.dispatch, pickle.BUILD[0]: _set_attributes}
 

@@ -18,11 +18,13 @@ from teachgrad.core.arrays import devices, formats
 from teachgrad.core.arrays.layout import geometry_of, memory_of
 from teachgrad.core.arrays.shapes import Size
 from teachgrad.core.copying import warn_of_lost_hooks
+from teachgrad.core.engine.hooks import RemovableHandle
 from teachgrad.core.errors import unsupported, user_error
 from teachgrad.core.operators.access.storage import Storage, TypedStorage
 from teachgrad.core.tensor import Tensor, wrap
+from teachgrad.nn.modules.module import Module
 from teachgrad.nn.parameter import Parameter
-from teachgrad.serialization import vocabulary
+from teachgrad.serialization import modules, vocabulary
 
 ALIGNMENT = 64  # PyTorch can map a block straight into memory if it starts at a multiple of this
 
@@ -31,12 +33,14 @@ class Writer(pickle._Pickler):  # the one written in Python, whose `save` can be
     """Pickles under PyTorch's names, and sets the tensors' memory aside in `blocks`."""
 
     write: Any
+    proto: int
 
     def __init__(self, file: IO[bytes], protocol: int, zipped: bool) -> None:
         super().__init__(file, protocol)
         self._padding = () if zipped else (None,)  # the old format has a field that is never used
         self.blocks: list[Tensor] = []
         self._numbers: dict[tuple[Any, ...], int] = {}
+        self._hook_tables: dict[int, dict[int, modules.WrappedHook]] = {}
 
     def persistent_id(self, obj: Any) -> Any:
         if not isinstance(obj, Storage):
@@ -65,7 +69,19 @@ class Writer(pickle._Pickler):  # the one written in Python, whose `save` can be
             return devices.device, (obj.type,) if obj.index is None else (obj.type, obj.index)
         if isinstance(obj, formats.layout):
             return vocabulary.rebuild_layout, (repr(obj),)
+        if isinstance(obj, Module | RemovableHandle):
+            return self._module_recipe(obj)
+        if id(obj) in self._hook_tables:  # not replaced by a copy, since handles refer to it too
+            return OrderedDict, (), None, None, iter(self._hook_tables[id(obj)].items())
         return NotImplemented
+
+    def _module_recipe(self, owner: Module | RemovableHandle) -> Any:
+        recipe = owner.__reduce_ex__(self.proto)
+        if isinstance(recipe, str) or len(recipe) < 3:  # the user's own, with no state
+            return recipe
+        if isinstance(owner, Module) and vars(owner).get("_load_state_dict_pre_hooks"):
+            self._hook_tables[id(owner._load_state_dict_pre_hooks)] = modules.wrapped_hooks(owner)
+        return *recipe[:2], modules.to_pytorch(owner, recipe[2]), *recipe[3:]
 
 
 def _recipe(tensor: Tensor) -> tuple[Any, ...]:

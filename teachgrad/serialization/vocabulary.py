@@ -15,6 +15,7 @@ from teachgrad.core.errors import unsupported, user_error
 from teachgrad.core.operators.access.storage import TypedStorage, window
 from teachgrad.core.tensor import Tensor, wrap
 from teachgrad.nn.parameter import Parameter
+from teachgrad.serialization.modules import UpgradeHook, WrappedHook
 from teachgrad.torch_version import TorchVersion
 
 # The format from before PyTorch 1.6 begins with these two numbers, pickled.
@@ -106,8 +107,25 @@ HARMLESS: dict[str, Any] = {
 }
 
 # Layers, optimizers and functions go by their public names, which both libraries have.
-_NAMESPACES = "nn.functional", "nn", "optim.lr_scheduler", "optim", "utils.data", ""
-_NAMES_BY_ID = {id(value): name for name, value in PYTORCH_NAMES.items()}
+_NAMESPACES = (
+    "nn.functional",
+    "nn",
+    "optim.lr_scheduler",
+    "optim",
+    "utils.data",
+    "",
+    "nn.modules.linear",
+    "nn.utils.rnn",
+    "nn.utils.spectral_norm",
+    "nn.utils.weight_norm",
+    "utils.hooks",
+)
+_PARTS_OF_MODULES = {
+    "torch.nn.modules.module._WrappedHook": WrappedHook,
+    "torch.nn.utils.spectral_norm.SpectralNormLoadStateDictPreHook": UpgradeHook,
+    "torch.nn.utils.spectral_norm.SpectralNormStateDictHook": UpgradeHook,
+}
+_NAMES_BY_ID = {id(value): name for name, value in (PYTORCH_NAMES | _PARTS_OF_MODULES).items()}
 
 
 def _member(namespace: str, name: str) -> Any:
@@ -118,7 +136,7 @@ def pytorch_name(value: Any) -> str | None:
     """What PyTorch calls `value`, if it is a part of teachgrad that PyTorch has too."""
     if id(value) in _NAMES_BY_ID:
         return _NAMES_BY_ID[id(value)]
-    if isinstance(value, type | FunctionType) and str(value.__module__).startswith("teachgrad."):
+    if isinstance(value, type | FunctionType) and f"{value.__module__}.".startswith("teachgrad."):
         for namespace in _NAMESPACES:
             if _member(namespace, value.__name__) is value:
                 return ".".join(filter(None, ["torch", namespace, value.__name__]))
@@ -127,10 +145,14 @@ def pytorch_name(value: Any) -> str | None:
 
 def counterpart(module: str, name: str) -> Any:
     """teachgrad's own class or function for `name` in one of PyTorch's modules."""
+    if part := _PARTS_OF_MODULES.get(f"{module}.{name}"):
+        return part
+    if name == "_VariableFunctionsClass":  # `torch.tanh` and the like are saved as its attributes
+        return importlib.import_module("teachgrad")
     inside = module.removeprefix("torch").lstrip(".")
     if inside == "_C._nn":
-        inside = "nn.functional"
-    found = _member(next(each for each in _NAMESPACES if inside.startswith(each)), name)
-    if found is None:
-        raise unsupported(f"`{module}.{name}`, which the file needs")
-    return found
+        inside, name = "nn.functional", name.replace("log_sigmoid", "logsigmoid")
+    for namespace in sorted(_NAMESPACES, key=len, reverse=True):  # the nearest first
+        if inside.startswith(namespace) and (found := _member(namespace, name)) is not None:
+            return found
+    raise unsupported(f"`{module}.{name}`, which the file needs")

@@ -74,6 +74,16 @@ class Stateful(Members):
         """Call `hook(module, incompatible_keys)` after. It may edit the two lists in place."""
         return add_hook("load_state_dict", self, self._load_state_dict_post_hooks, hook)
 
+    def get_extra_state(self) -> Any:
+        """Override this and `set_extra_state` to put any other object into the state dict."""
+        raise user_error(RuntimeError, f"{type(self).__name__} has no extra state to get.")
+
+    def set_extra_state(self, state: Any) -> None:
+        raise user_error(RuntimeError, f"{type(self).__name__} has no extra state to set.")
+
+    def _overrides(self, method: str) -> bool:
+        return getattr(type(self), method) is not getattr(Stateful, method)
+
     def _own_state(self) -> dict[str, Tensor]:
         return {
             name: tensor
@@ -114,7 +124,7 @@ class Stateful(Members):
         for name, tensor in self._own_state().items():
             untracked = wrap(tensor._array, tensor._version_counter)
             destination[prefix + name] = tensor if keep_vars else untracked
-        if hasattr(self, "get_extra_state"):
+        if self._overrides("get_extra_state"):
             destination[f"{prefix}_extra_state"] = self.get_extra_state()
 
     # Loading (`load-hooks`)
@@ -175,7 +185,7 @@ class Stateful(Members):
             else:
                 hook(*args)
 
-        expected = [*self._own_state(), *["_extra_state"] * hasattr(self, "set_extra_state")]
+        expected = [*self._own_state(), *["_extra_state"] * self._overrides("set_extra_state")]
         assign = local_metadata.get("assign_to_params_buffers", False)
         for name in expected:
             if prefix + name not in state_dict:

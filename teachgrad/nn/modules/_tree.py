@@ -8,7 +8,7 @@ from typing import Any, Self
 from teachgrad.core.arrays import dtypes, formats
 from teachgrad.core.arrays.devices import Device
 from teachgrad.core.engine.modes import no_grad
-from teachgrad.core.errors import user_error
+from teachgrad.core.errors import user_error, warn
 from teachgrad.core.operators.copies.copying import parse_to
 from teachgrad.core.tensor import Tensor
 from teachgrad.nn.modules._members import Members
@@ -99,7 +99,11 @@ class Tree(Members):
         return self._apply(lambda tensor: tensor._empty_like(device=device), recurse)
 
     def share_memory(self) -> Self:
-        """Everything runs in one process, which shares it already."""
+        """Threads share a module as it is. Processes cannot, and so this warns."""
+        warn(
+            "share_memory() shares nothing in teachgrad: another process gets a copy of the "
+            "module, and what it learns stays there."
+        )
         return self
 
     def type(self, dst_type: Any) -> Self:

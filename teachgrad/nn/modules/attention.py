@@ -9,15 +9,11 @@ from teachgrad.core.operators.creation.factories import empty
 from teachgrad.core.tensor import Tensor
 from teachgrad.nn import functional as F
 from teachgrad.nn import init
-from teachgrad.nn.modules.linear import Linear
+from teachgrad.nn.modules.linear import NonDynamicallyQuantizableLinear
 from teachgrad.nn.modules.module import Module
 from teachgrad.nn.parameter import Parameter
 
 __all__ = ["MultiheadAttention"]
-
-
-class NonDynamicallyQuantizableLinear(Linear):
-    """A plain `Linear`, under the name that PyTorch prints for `out_proj`."""
 
 
 class MultiheadAttention(Module):

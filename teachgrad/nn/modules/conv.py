@@ -94,10 +94,15 @@ class _ConvNd(Module):
     def _conv_forward(self, input: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
         padding: Sizes | str = self.padding
         if self.padding_mode != "zeros":
-            amounts = [amount for margin in reversed(self._margins()) for amount in margin]
+            amounts = self._reversed_padding_repeated_twice
             input, padding = F.pad(input, amounts, self.padding_mode), 0
         settings = self.stride, padding, self.dilation, self.groups
         return convolution(self._dims, input, weight, bias, *settings)
+
+    @property
+    def _reversed_padding_repeated_twice(self) -> tuple[int, ...]:
+        """The padding as `F.pad` takes it."""
+        return tuple([amount for margin in reversed(self._margins()) for amount in margin])
 
     def _margins(self) -> list[tuple[int, int]]:
         if self.padding == "same":
@@ -161,6 +166,8 @@ class _ConvTransposeNd(_ConvNd):
         self.output_padding = _tuple_of(self._dims, output_padding)
 
     def forward(self, input: Tensor, output_size: Sequence[int] | None = None) -> Tensor:
+        if self.padding_mode != "zeros":
+            raise user_error(ValueError, "Only `zeros` padding mode is supported when transposed.")
         extra = self.output_padding if output_size is None else self._extra_for(input, output_size)
         settings = self.stride, self.padding, self.dilation, self.groups, extra
         return convolution(self._dims, input, self.weight, self.bias, *settings)

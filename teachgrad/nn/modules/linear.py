@@ -64,6 +64,10 @@ class Linear(Module):
         return f"{sizes}, bias={self.bias is not None}"
 
 
+class NonDynamicallyQuantizableLinear(Linear):
+    """A plain `Linear`, under the name that PyTorch prints for `out_proj`."""
+
+
 class Bilinear(Module):
     """Each output weighs the products of every feature of one input with every one of the other."""
 

@@ -118,6 +118,8 @@ class MaxUnpool3d(_MaxUnpoolNd):
 class _AvgPoolNd(_SlidingPool):
     """The mean of each window. By default the windows do not overlap."""
 
+    divisor_override: int | None = None  # an `AvgPool1d` that PyTorch saved has none
+
     def __init__(
         self,
         kernel_size: Sizes,

@@ -27,6 +27,8 @@ from teachgrad.nn.utils.rnn import PackedSequence
 
 __all__ = ["GRU", "LSTM", "RNN", "GRUCell", "LSTMCell", "RNNBase", "RNNCell", "RNNCellBase"]
 
+_WRONG_SIZE = "Expected hidden size {}, got {}"
+
 
 class RNNBase(Recurrent):
     """`output, state = layer(input, state)`. The state is zero if it is left out.
@@ -126,59 +128,98 @@ class RNNBase(Recurrent):
         """PyTorch moves the weights into one block here, for cuDNN. Nothing needs that of ours."""
 
     def forward(self, input: Tensor | PackedSequence, hx: Any = None) -> tuple[Any, Any]:
-        output: Tensor | PackedSequence
         if isinstance(input, PackedSequence):
-            output, state = self._forward_packed(input, hx)
-        else:
-            output, state = self._forward_padded(input, hx)
-        return output, state if self.mode == "LSTM" else state[0]
-
-    def _forward_padded(self, input: Tensor, hx: Any) -> tuple[Tensor, State]:
+            return self._forward_packed(input, hx)
         self._check_dims(input, batched=3)
         is_batch, batch_dim = input.ndim == 3, 0 if self.batch_first else 1
-        state = self._first_state(input, hx, (input.shape[batch_dim],) if is_batch else ())
         if not is_batch:
-            input, state = input.unsqueeze(batch_dim), tuple([h.unsqueeze(1) for h in state])
+            input = input.unsqueeze(batch_dim)
+        if not is_batch and hx is not None:
+            hx = self._as_hx(tuple([h.unsqueeze(1) for h in self._as_state(hx, self._parts)]))
+        state = self._first_state(input, hx, None)
         if not input.shape[1 - batch_dim]:
             raise user_error(RuntimeError, "Expected sequence length to be larger than 0 in RNN.")
         output, state = self._run(input.transpose(0, 1) if self.batch_first else input, state)
         if self.batch_first:  # the two differ in nothing but the name of their node
             output = output.transpose(0, 1) if self.mode == "LSTM" else output.transpose_(0, 1)
-        if is_batch:
-            return output, state
-        return output.squeeze(batch_dim), tuple([h.squeeze(1) for h in state])
+        if not is_batch:
+            output, state = output.squeeze(batch_dim), tuple([h.squeeze(1) for h in state])
+        return output, self.permute_hidden(self._as_hx(state), None)
 
-    def _forward_packed(self, input: PackedSequence, hx: Any) -> tuple[PackedSequence, State]:
-        if input.data.ndim != 2:
-            raise user_error(RuntimeError, f"input must have 2 dimensions, got {input.data.ndim}.")
-        batch_sizes = input.batch_sizes.tolist()
-        state = self._first_state(input.data, hx, (batch_sizes[0],))
-        data, state = self._run(input.data, _reordered(state, input.sorted_indices), batch_sizes)
-        return input._replace(data=data), _reordered(state, input.unsorted_indices)
+    def _forward_packed(self, input: PackedSequence, hx: Any) -> tuple[PackedSequence, Any]:
+        state = self._first_state(input.data, hx, input.batch_sizes)
+        hx = self.permute_hidden(self._as_hx(state), input.sorted_indices)
+        data, state = self._run(
+            input.data, self._as_state(hx, self._parts), input.batch_sizes.tolist()
+        )
+        hx = self.permute_hidden(self._as_hx(state), input.unsorted_indices)
+        return input._replace(data=data), hx
 
-    def _first_state(self, input: Tensor, hx: Any, batch: Shape) -> State:
+    def _first_state(self, input: Tensor, hx: Any, batch_sizes: Tensor | None) -> State:
+        if hx is None:
+            sizes = [self.get_expected_hidden_size(input, batch_sizes)]
+            if self.mode == "LSTM":
+                sizes.append(self.get_expected_cell_size(input, batch_sizes))
+            hx = self._as_hx(tuple([input.new_zeros(size) for size in sizes]))
+        self.check_forward_args(input, hx, batch_sizes)
+        return self._as_state(hx, self._parts)
+
+    @property
+    def _parts(self) -> int:
+        return 2 if self.mode == "LSTM" else 1
+
+    def _as_hx(self, state: State) -> Any:
+        """The state as users give and get it: a pair for an LSTM, and otherwise one tensor."""
+        return state if self.mode == "LSTM" else state[0]
+
+    # Steps of a call that a subclass may override. They see the input with a batch dimension.
+
+    def check_forward_args(self, input: Tensor, hidden: Any, batch_sizes: Tensor | None) -> None:
+        self.check_input(input, batch_sizes)
+        first, *cell = self._as_state(hidden, self._parts)
+        message = "Expected hidden[0] size {}, got {}" if cell else _WRONG_SIZE
+        self.check_hidden_size(first, self.get_expected_hidden_size(input, batch_sizes), message)
+        if cell:
+            size = self.get_expected_cell_size(input, batch_sizes)
+            self.check_hidden_size(cell[0], size, "Expected hidden[1] size {}, got {}")
+
+    def check_input(self, input: Tensor, batch_sizes: Tensor | None) -> None:
         if input.dtype is not (dtype := self._flat_weights[0].dtype):
             raise user_error(
                 ValueError,
                 f"RNN input dtype ({input.dtype}) does not match weight dtype ({dtype}).",
                 fix=f"convert the input with `.to({dtype})`.",
             )
+        if batch_sizes is not None and input.ndim != 2:
+            raise user_error(RuntimeError, f"input must have 2 dimensions, got {input.ndim}.")
         self._check_features(input)
-        sizes = [self.proj_size or self.hidden_size] + [self.hidden_size] * (self.mode == "LSTM")
-        shapes = [(len(self._all_weights), *batch, size) for size in sizes]
-        if hx is None:
-            return tuple([input.new_zeros(shape) for shape in shapes])
-        state = self._as_state(hx, len(shapes))
-        for number, (part, shape) in enumerate(zip(state, shapes, strict=True)):
-            if part.shape != shape:
-                which = f"[{number}]" if len(shapes) == 2 else ""
-                raise user_error(
-                    RuntimeError,
-                    f"Expected hidden{which} size {shape}, got {list(part.shape)}.",
-                    fix="the state is (layers * directions, batch, size), even with batch_first; "
-                    "it has no batch if the input has none.",
-                )
-        return state
+
+    def check_hidden_size(
+        self, hx: Tensor, expected_hidden_size: Shape, msg: str = _WRONG_SIZE
+    ) -> None:
+        if hx.shape != expected_hidden_size:
+            raise user_error(
+                RuntimeError,
+                msg.format(expected_hidden_size, list(hx.shape)) + ".",
+                fix="the state is (layers * directions, batch, size), even with batch_first; "
+                "it has no batch if the input has none.",
+            )
+
+    def get_expected_hidden_size(self, input: Tensor, batch_sizes: Tensor | None) -> Shape:
+        layers, batch, size = RNNBase.get_expected_cell_size(self, input, batch_sizes)
+        return layers, batch, self.proj_size or size
+
+    def get_expected_cell_size(self, input: Tensor, batch_sizes: Tensor | None) -> Shape:
+        batch_dim = 0 if self.batch_first else 1
+        batch = input.shape[batch_dim] if batch_sizes is None else int(batch_sizes[0])
+        return len(self._all_weights), batch, self.hidden_size
+
+    def permute_hidden(self, hx: Any, permutation: Tensor | None) -> Any:
+        """The state with its samples in another order."""
+        if permutation is None:
+            return hx
+        state = self._as_state(hx, self._parts)
+        return self._as_hx(tuple([part.index_select(1, permutation) for part in state]))
 
     def _run(
         self, input: Tensor, state: State, batch_sizes: list[int] | None = None
@@ -216,10 +257,6 @@ class RNNBase(Recurrent):
             bidirectional=False,
         )
         return f"{self.input_size}, {self.hidden_size}, {changed}".rstrip(", ")
-
-
-def _reordered(state: State, order: Tensor | None) -> State:
-    return state if order is None else tuple([part.index_select(1, order) for part in state])
 
 
 class RNN(RNNBase):

@@ -94,13 +94,12 @@ def _has_usual_form(layer: Module) -> bool:
     """Whether PyTorch has a fused kernel for this layer."""
     if not isinstance(layer, TransformerEncoderLayer) or layer.norm_first:
         return False
-    attention, activation = layer.self_attn, layer.activation
-    name = getattr(activation, "__name__", type(activation).__name__)
+    attention = layer.self_attn
     return (
         attention.batch_first
         and attention.in_proj_bias is not None
         and attention.num_heads % 2 == 0
-        and name.lower() in ("relu", "gelu")
+        and layer.activation_relu_or_gelu != 0
     )
 
 

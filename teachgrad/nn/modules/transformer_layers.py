@@ -11,6 +11,7 @@ from teachgrad.core.errors import user_error
 from teachgrad.core.tensor import Tensor
 from teachgrad.nn import functional as F
 from teachgrad.nn.functional._multihead import additive_masks
+from teachgrad.nn.modules.activation import GELU, ReLU
 from teachgrad.nn.modules.attention import MultiheadAttention
 from teachgrad.nn.modules.dropout import Dropout
 from teachgrad.nn.modules.linear import Linear
@@ -102,6 +103,13 @@ class TransformerEncoderLayer(_TransformerLayer):
     """Self-attention, then a small network on each position."""
 
     _attentions = ("self_attn",)
+
+    @property
+    def activation_relu_or_gelu(self) -> int:
+        """1 for ReLU and 2 for GELU, which PyTorch has fused kernels for. Otherwise 0."""
+        if self.activation is F.relu or isinstance(self.activation, ReLU):
+            return 1
+        return 2 if self.activation is F.gelu or isinstance(self.activation, GELU) else 0
 
     def forward(
         self,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, ClassVar
 
-from teachgrad.core.engine.hooks import RemovableHandle
+from teachgrad.core import observer
 from teachgrad.core.engine.modes import no_grad
 from teachgrad.core.errors import user_error
 from teachgrad.core.tensor import Tensor
@@ -17,7 +17,6 @@ class ComputedWeight:
 
     title: ClassVar[str]
     parts: ClassVar[tuple[str, ...]]
-    _handle: RemovableHandle
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -45,7 +44,7 @@ class ComputedWeight:
                 f"{self.title} needs `{self.name}` to be an initialized parameter of the module.",
             )
         delattr(module, self.name)
-        self._handle = module.register_forward_pre_hook(self)
+        module.register_forward_pre_hook(self)
         return weight
 
     @classmethod
@@ -64,4 +63,8 @@ class ComputedWeight:
         for part in cls.parts:
             delattr(module, f"{name}_{part}")
         setattr(module, name, Parameter(weight))
-        hook._handle.remove()
+        # By its key, since a hook that PyTorch saved comes without a handle.
+        key = next(key for key, each in module._forward_pre_hooks.items() if each is hook)
+        del module._forward_pre_hooks[key]
+        if observer.active:
+            observer.active.hooks.removed(key)
