@@ -10,10 +10,11 @@ BLOCK = 1 << 15  # elements: a handful of temporaries of this size fit in a core
 
 
 def in_blocks(kernel: Callable[..., Array], *arrays: Array) -> Array:
-    """`kernel(*arrays)`, for arrays of one shape and type. It is several times faster if large."""
+    """`kernel(*arrays)`, for arrays of one type. It is several times faster if they are large."""
     first = arrays[0]
-    on_host = isinstance(first, np.ndarray)
-    if not (on_host and first.size > BLOCK and all(each.flags.c_contiguous for each in arrays)):
+    if not (isinstance(first, np.ndarray) and first.size > BLOCK):
+        return kernel(*arrays)
+    if not all(each.shape == first.shape and each.flags.c_contiguous for each in arrays):
         return kernel(*arrays)
     result = np.empty_like(first)
     target, *sources = [each.reshape(-1) for each in (result, *arrays)]

@@ -26,17 +26,17 @@ from teachgrad.core.arrays.windows import (
 
 # Windows repeat each element many times over, so they are copied out a band of rows at a time.
 # On a CPU a band should stay in the cache. A GPU needs large ones to be busy.
-BAND_ON_CPU, BAND_ON_GPU = 1 << 18, 1 << 26
+BAND_ON_CPU, BAND_ON_GPU = 1 << 19, 1 << 26
 
 
 def convolve(images: Array, filters: Array, window: Window, groups: int, stops: Shape) -> Array:
     """The features."""
     windows = windows_of(batch_last(images), window, stops)
-    features = xp(images).empty((len(filters), *stops, len(images)), images.dtype)
-    for band, rows in _bands(windows, features):
+    features = xp(images).empty((len(images), len(filters), *stops), images.dtype)
+    for band, rows in _bands(windows, batch_last(features)):
         product = _filter_matrices(filters, groups) @ _matrices(band, groups, len(stops))
-        rows[...] = product.reshape(rows.shape)
-    return batch_first(features).copy()
+        rows[...] = product.reshape(rows.shape)  # reordered while it is still in the cache
+    return features
 
 
 def convolve_transposed(

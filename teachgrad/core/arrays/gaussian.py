@@ -2,6 +2,7 @@
 
 import importlib
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -11,12 +12,19 @@ from teachgrad.core.arrays.reducing import widened
 SLOPE_AT_ZERO = 2 / math.sqrt(math.pi)  # of erf
 
 # erf(x) = tanh(x * P(x²)) to within 1e-7, where P has these coefficients, highest power first.
-# They are a minimax fit on [0, 4]. Beyond that, erf is 1 in single precision.
+# They are a minimax fit on [0, 4]. Beyond that P only grows, and erf is 1 in single precision.
 _FIT = (
-    1.4189305e-07, -5.66901581e-06, 8.76397902e-05, -0.000619789356, -0.000191827188, 0.102769055,
+    1.4189305e-07,
+    -5.66901581e-06,
+    8.76397902e-05,
+    -0.000619789356,
+    -0.000191827188,
+    0.102769055,
     1.12837927,
-)  # fmt: skip
-_FIT_LIMIT = 4.2
+)
+# The same fit for the normal distribution, (1 + erf(x / √2)) / 2. It is computed with `exp`, which
+# is twice as quick as `tanh`: (1 + tanh(y)) / 2 = 1 / (1 + exp(-2y)).
+_LOG_ODDS_FIT = [-2 * each / math.sqrt(2) ** (13 - 2 * at) for at, each in enumerate(_FIT)]
 
 
 def _precisely(name: str, x: Array) -> Array:
@@ -30,15 +38,19 @@ def _precisely(name: str, x: Array) -> Array:
 def erf(x: Array) -> Array:
     if x.dtype.itemsize == 8 or xp(x) is not np:
         return _precisely("erf", x)
-    near = widened(x).clip(-_FIT_LIMIT, _FIT_LIMIT)
-    square = near * near
-    total = _FIT[0] * square
-    for coefficient in _FIT[1:-1]:  # Horner's rule, in place
+    return xp(x).tanh(_odd_polynomial(widened(x), _FIT)).astype(x.dtype, copy=False)
+
+
+def _odd_polynomial(x: Array, coefficients: Sequence[float]) -> Array:
+    """`x * P(x²)`, by Horner's rule."""
+    square = x * x
+    total = coefficients[0] * square
+    for coefficient in coefficients[1:-1]:
         total += coefficient
         total *= square
-    total += _FIT[-1]
-    total *= near
-    return xp(x).tanh(total).astype(x.dtype, copy=False)
+    total += coefficients[-1]
+    total *= x
+    return total
 
 
 def erfc(x: Array) -> Array:
@@ -59,10 +71,11 @@ def erfinv(y: Array) -> Array:
 
 def normal_cdf(x: Array) -> Array:
     """The chance that a standard normal draw is below `x`."""
-    chance = erf(x * math.sqrt(0.5))
-    chance += 1
-    chance *= 0.5
-    return chance
+    if x.dtype.itemsize != 4 or xp(x) is not np:
+        return 0.5 + 0.5 * erf(x * math.sqrt(0.5))
+    odds_against = np.exp(_odd_polynomial(x, _LOG_ODDS_FIT))
+    odds_against += 1
+    return 1 / odds_against
 
 
 def normal_density(x: Array) -> Array:

@@ -77,6 +77,10 @@ def geometry_of(array: Array) -> Geometry:
 def restride(array: Array, shape: Shape, strides: Sequence[int]) -> Array:
     """Other steps through the same memory, starting from the first element of `array`."""
     in_bytes = [stride * array.itemsize for stride in strides]
+    if type(array) is np.ndarray and array.base is None and array.size and array.flags.c_contiguous:
+        return np.ndarray(
+            shape, array.dtype, array, 0, in_bytes
+        )  # as below, in a tenth of the time
     view = xp(array).lib.stride_tricks.as_strided(array, shape, in_bytes)
     if view.base is None:
         _bases[id(view)] = owner_of(array)

@@ -17,3 +17,12 @@ def choose(condition: Array, first: Array, second: Array) -> Array:
     module, integers = xp(first), f"i{first.itemsize}"
     a, b = module.asarray(first).view(integers), module.asarray(second).view(integers)
     return module.asarray(b ^ ((a ^ b) * condition)).view(first.dtype)  # b ^ a ^ b is a
+
+
+def fill_where(mask: Array, value: Array, array: Array) -> Array:
+    """`where(mask, value, array)` for one 0-d `value`. A small, broadcast mask costs little."""
+    integers = f"i{array.itemsize}"
+    kept_bits = mask.astype(integers) - 1  # all zeros where the mask is true, else all ones
+    result = xp(array).asarray(array.view(integers) & kept_bits, order="C")
+    result |= value.view(integers) & ~kept_bits
+    return result.view(array.dtype)

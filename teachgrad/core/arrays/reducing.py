@@ -1,6 +1,5 @@
 """Steps that the reductions share."""
 
-import math
 import operator
 from functools import reduce
 
@@ -14,7 +13,10 @@ SMALL = 1024  # with fewer elements, a call costs more than its arithmetic
 
 def count_along(shape: Shape, dims: Shape) -> int:
     """How many elements go into each element of the result."""
-    return math.prod([shape[dim] for dim in dims])
+    count = 1
+    for dim in dims:
+        count *= shape[dim]
+    return count
 
 
 def reduced_shape(shape: Shape, dims: Shape) -> Shape:

@@ -128,5 +128,7 @@ def broadcast_shape(shapes: Iterable[Shape]) -> Shape:
 
 
 def can_expand(shape: Shape, target: Shape) -> bool:
+    if shape == target[len(target) - len(shape) :]:  # as for a bias
+        return True
     pairs = zip(reversed(shape), reversed(target), strict=False)
     return len(shape) <= len(target) and all(size in (1, wanted) for size, wanted in pairs)

@@ -20,16 +20,21 @@ def class_dim(input: Array | Tensor) -> int:
     return 1 if input.ndim > 1 else 0
 
 
-def _classes_at(input: Array, target: Array, counted: Array) -> Array:
-    """`target` as an index along the classes of `input`. Ignored samples point at class 0."""
-    classes = xp(input).where(counted, target, 0)
-    return classes[:, None] if input.ndim > 1 else classes.reshape(1)
+def _true_classes(input: Array, target: Array, counted: Array) -> tuple[Array, ...]:
+    """The key that finds each sample's true class in `input`. Ignored samples point at class 0."""
+    module, classes = xp(input), (target * counted).astype("int64", copy=False)
+    if input.ndim == 1:
+        return (classes,)
+    if input.ndim == 2:
+        return module.arange(len(input)), classes
+    samples, *pixels = module.ix_(*map(module.arange, target.shape))
+    return samples, classes, *pixels
 
 
 def _sample_weights(input: Array, classes: Array, counted: Array, weight: Array | None) -> Array:
     if weight is None:
         return counted.astype(input.dtype)
-    return xp(input).where(counted, weight[classes].reshape(counted.shape), 0)
+    return xp(input).where(counted, weight[classes], 0)
 
 
 def _check_classes(classes: Array, count: int) -> None:
@@ -51,13 +56,12 @@ class NllLossBackwardBackward0(Op):
         reduction: Reduction, ignore_index: int, total_weight: Array,
     ) -> Array:  # fmt: skip
         module, counted = xp(input), target != ignore_index
-        classes = _classes_at(input, target, counted)
+        key = _true_classes(input, target, counted)
         if reduction is Reduction.MEAN:
             grad_output = grad_output / total_weight
-        slopes = -grad_output * _sample_weights(input, classes, counted, weight)
+        slopes = -grad_output * _sample_weights(input, key[class_dim(input)], counted, weight)
         grad_input = module.zeros(input.shape, input.dtype)
-        slopes = module.where(counted, slopes, 0).reshape(classes.shape)
-        module.put_along_axis(grad_input, classes, slopes, class_dim(input))
+        grad_input[key] = module.where(counted, slopes, 0)
         return grad_input
 
     def d_grad_output(
@@ -78,10 +82,9 @@ class NllLossBackward0(Op):
         input: Array, target: Array, weight: Array | None, reduction: Reduction, ignore_index: int
     ) -> tuple[Array, Array]:
         module, counted, dim = xp(input), target != ignore_index, class_dim(input)
-        classes = _classes_at(input, target, counted)
-        _check_classes(classes, input.shape[dim])
-        weights = _sample_weights(input, classes, counted, weight)
-        scores = module.take_along_axis(input, classes, dim).reshape(target.shape)
+        key = _true_classes(input, target, counted)
+        _check_classes(key[dim], input.shape[dim])
+        scores, weights = input[key], _sample_weights(input, key[dim], counted, weight)
         losses, total_weight = module.where(counted, -scores * weights, 0), grand_total(weights)
         if reduction is not Reduction.NONE or input.ndim == 1:
             losses = grand_total(losses) / (total_weight if reduction is Reduction.MEAN else 1)

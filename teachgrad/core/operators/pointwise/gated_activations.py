@@ -28,11 +28,14 @@ _B = 0.044715 * _A
 
 
 def _tanh_gate(x: Array) -> Array:
-    return 0.5 + 0.5 * xp(x).tanh(x * (_A + _B * (x * x)))
+    return 1 / (1 + xp(x).exp(x * (-2 * _A - 2 * _B * (x * x))))  # `exp` is quicker than `tanh`
 
 
 def _exact_slope(x: Array) -> Array:
-    return normal_cdf(x) + x * normal_density(x)
+    slope = normal_density(x)
+    slope *= x
+    slope += normal_cdf(x)
+    return slope
 
 
 def _tanh_slope(x: Array) -> Array:
@@ -58,7 +61,7 @@ class GeluBackward0(Pointwise):
 class GeluBackwardBackward0(Pointwise):
     @staticmethod
     def forward(grad_output: Array, input: Array, approximate: str) -> Array:
-        return grad_output * in_blocks(_SLOPES[approximate], input)
+        return in_blocks(lambda x, grad: grad * _SLOPES[approximate](x), input, grad_output)
 
     def d_grad_output(self, grad: Tensor, input: Tensor, approximate: str) -> Tensor:
         return GeluBackwardBackward0.apply(grad, input, approximate)

@@ -8,6 +8,7 @@ import numpy as np
 
 from teachgrad.core import tensor as _tensor
 from teachgrad.core.arrays import Array, Number, dtypes, xp
+from teachgrad.core.arrays.masking import fill_where
 from teachgrad.core.arrays.reading import as_array_of, as_number, check_fits
 from teachgrad.core.arrays.shapes import broadcast_shape
 from teachgrad.core.engine.op import Op
@@ -75,10 +76,8 @@ def where_method(input: Tensor, condition: Tensor, other: Operand) -> Tensor:
 class MaskedFillBackward0(Op):
     @staticmethod
     def forward(input: Array, mask: Array, value: Array) -> Array:
-        module, shape = xp(input), broadcast_shape([input.shape, mask.shape])
-        result = module.empty(shape, input.dtype)
-        result[...] = module.where(mask, as_array_of(module, value, input.dtype), input)
-        return result
+        broadcast_shape([input.shape, mask.shape])  # for its error
+        return fill_where(mask, as_array_of(xp(input), value, input.dtype), input)
 
     def d_input(self, grad: Tensor, mask: Tensor) -> Tensor:
         return masked_fill(grad, mask, 0)

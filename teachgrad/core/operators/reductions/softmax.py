@@ -29,13 +29,14 @@ def _axis(array: Array, dim: int) -> Shape:
 def _shifted(input: Array, dim: int) -> Array:
     check_kind("softmax", input.dtype, FLOATS)
     input = xp(input).asarray(widened(input), order="C")
-    return input - largest(input, _axis(input, dim))
+    return xp(input).asarray(input - largest(input, _axis(input, dim)))
 
 
 class SoftmaxBackward0(Op):
     @staticmethod
     def forward(input: Array, dim: int) -> Array:
-        weights = xp(input).exp(_shifted(input, dim))
+        weights = _shifted(input, dim)
+        xp(input).exp(weights, out=weights)
         weights /= total(weights, _axis(input, dim))
         return weights.astype(input.dtype, copy=False)
 
