@@ -26,7 +26,7 @@ from teachgrad.core.arrays.windows import (
 
 # Windows repeat each element many times over, so they are copied out a band of rows at a time.
 # On a CPU a band should stay in the cache. A GPU needs large ones to be busy.
-BAND_ON_CPU, BAND_ON_GPU = 1 << 19, 1 << 26
+BAND_ON_CPU, BAND_ON_GPU = 1 << 18, 1 << 26
 
 
 def convolve(images: Array, filters: Array, window: Window, groups: int, stops: Shape) -> Array:

@@ -22,7 +22,7 @@ def class_dim(input: Array | Tensor) -> int:
 
 def _true_classes(input: Array, target: Array, counted: Array) -> tuple[Array, ...]:
     """The key that finds each sample's true class in `input`. Ignored samples point at class 0."""
-    module, classes = xp(input), (target * counted).astype("int64", copy=False)
+    module, classes = xp(input), xp(input).asarray(target * counted, "int64")
     if input.ndim == 1:
         return (classes,)
     if input.ndim == 2:
