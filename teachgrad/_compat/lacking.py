@@ -12,7 +12,7 @@ NAMES = """
     chalf cholesky cholesky_inverse cholesky_solve coalesce col_indices conj_physical
     conj_physical_ const_data_ptr copysign_ corrcoef cov crow_indices dense_dim dequantize
     diagonal_scatter digamma digamma_ dim_order eig float_power float_power_ frexp gcd gcd_
-    geqrf grad_dtype hardshrink hash_tensor heaviside heaviside_ histogram hypot_ i0 i0_ igamma
+    geqrf hardshrink hash_tensor heaviside heaviside_ histogram hypot_ i0 i0_ igamma
     igamma_ igammac igammac_ imag index indices int_repr ipu is_coalesced is_distributed
     is_ipu is_maia is_mtia is_vulkan isreal istft lcm lcm_ ldexp ldexp_ lgamma lgamma_
     logaddexp2 logdet logit_ lstsq lu lu_solve map2_ map_ matrix_exp matrix_power module_load

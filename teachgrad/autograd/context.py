@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from teachgrad.core.engine.checks import freed_error
 from teachgrad.core.engine.node import Grads, Node, Spec, filled
-from teachgrad.core.engine.saved import SavedTensor
+from teachgrad.core.engine.saved import SavedTensor, freed_error
 from teachgrad.core.errors import user_error, warn
 from teachgrad.core.tensor import Tensor
 
@@ -55,7 +54,7 @@ class FunctionCtx(Node):
 
     @property
     def saved_tensors(self) -> tuple[Any, ...]:
-        tensors = tuple([saved.unpack(self) for saved in self._raw_saved_tensors])
+        tensors = tuple([saved.read(self) for saved in self._raw_saved_tensors])
         if self._forward_cls.clear_saved_tensors_on_access:
             self._release()
         return tensors
@@ -74,7 +73,7 @@ class FunctionCtx(Node):
             )
         if self._is_freed:
             raise freed_error(type(self).__name__)
-        return tuple(self._kept_tensors)
+        return self._kept
 
     def _release(self) -> None:
         super()._release()
@@ -86,7 +85,7 @@ class FunctionCtx(Node):
         backward = function._backward_method()
         return backward(self, [*grads]) if function.boxed_grads_call else backward(self, *grads)
 
-    def _backward(self, grads: Grads, wanted: Sequence[bool]) -> Grads:
+    def _backward(self, grads: Grads, needed: Container[Node | None]) -> list[Tensor | None]:
         if self.materialize_grads and id(None) in map(id, grads):
             specs = self._zeros_specs if self._materialize_non_diff_grads else self._specs
             pairs = zip(grads, specs, strict=True)
@@ -94,7 +93,7 @@ class FunctionCtx(Node):
         returned = FunctionCtx.apply(self, *grads)  # `self.apply` may be a value of the user's
         return self._one_per_edge(returned if isinstance(returned, tuple) else (returned,))
 
-    def _one_per_edge(self, returned: tuple[Any, ...]) -> Grads:
+    def _one_per_edge(self, returned: tuple[Any, ...]) -> list[Tensor | None]:
         """`backward` answers for every argument of `forward` (`backward-result`)."""
         name, expected = type(self).__name__, len(self._is_tensor)
         if len(returned) != expected and not _only_surplus_nones(returned, expected):
@@ -121,7 +120,7 @@ class FunctionCtx(Node):
                 )
             if is_tensor:
                 sent.append(grad)
-        return tuple(sent)
+        return sent
 
 
 def _only_tensors(method: str, args: tuple[Tensor, ...]) -> tuple[Tensor, ...]:

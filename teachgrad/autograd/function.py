@@ -9,11 +9,12 @@ from typing import Any, ClassVar
 
 from teachgrad.autograd.context import FunctionCtx
 from teachgrad.core import observer
+from teachgrad.core.engine.accumulate import edge_of
 from teachgrad.core.engine.modes import no_grad, state
 from teachgrad.core.engine.node import NO_EDGE, Node, attach, spec_of
 from teachgrad.core.engine.saved import SavedTensor
 from teachgrad.core.engine.versions import count_write
-from teachgrad.core.engine.views import Restriction, check_writable, edge_of, make_view, rebase
+from teachgrad.core.engine.views import Restriction, check_writable, mark_as_view, rebase
 from teachgrad.core.errors import user_error, warn
 from teachgrad.core.tensor import Tensor, wrap
 
@@ -76,6 +77,8 @@ class Function:
         takes_ctx = cls.setup_context is Function.setup_context
         if kwargs or not takes_ctx:
             args = _positional(cls.forward, args, kwargs, takes_ctx)
+        if state.layers:
+            return state.layers[-1].intercept(cls, args, in_place=False)
         ctx, inputs, is_tensor, needs_grad = cls._backward_cls(), [], [], []
         for arg in args:
             is_tensor.append(isinstance(arg, Tensor))
@@ -137,7 +140,7 @@ def _finish(ctx: FunctionCtx, inputs: list[Tensor], raw: tuple[Any, ...]) -> tup
     zeros_specs, specs = [], []
     for out in raw:
         spec = spec_of(out) if isinstance(out, Tensor) else None
-        is_float = spec is not None and spec[1].kind == "f"
+        is_float = spec is not None and spec.array_type.kind not in "biu"
         has_gradient = is_float and not _among(out, ctx.non_differentiable)
         zeros_specs.append(spec)
         specs.append(spec if has_gradient and ctx.next_functions else None)
@@ -176,9 +179,9 @@ def _finish(ctx: FunctionCtx, inputs: list[Tensor], raw: tuple[Any, ...]) -> tup
 def _own_tensor(out: Tensor, is_input: bool, is_dirty: bool, tracked: bool) -> Tensor:
     """An input that is handed back must keep its own history, so a stand-in is returned."""
     if not tracked and out.requires_grad and (is_input or out._view is None):
-        return wrap(out._array, out._version_counter)
+        return wrap(out._array, out)
     if is_input and not is_dirty:
-        return make_view(out, out._array.view())  # `mark-dirty`
+        return mark_as_view(wrap(out._array.view()), out)  # `mark-dirty`
     return out
 
 
@@ -213,10 +216,10 @@ def _save(ctx: FunctionCtx, output_nrs: dict[int, int]) -> None:
                 f"{type(tensor).__name__}.",
                 fix="keep other values as attributes: `ctx.name = value`.",
             )
-    ctx._kept_tensors = [
+    ctx._kept = tuple(
         SavedTensor(f"saved_tensors[{position}]", tensor, output_nrs.get(id(tensor)))
         for position, tensor in enumerate(ctx.to_save)
-    ]
+    )
 
 
 class Error(Node):
@@ -225,7 +228,7 @@ class Error(Node):
     def name(self) -> str:
         return "torch::autograd::Error"
 
-    def _backward(self, grads: Any, wanted: Sequence[bool]) -> Any:
+    def _backward(self, grads: Any, needed: Any) -> Any:
         raise user_error(
             RuntimeError,
             "trying to differentiate twice a function that was marked with @once_differentiable.",

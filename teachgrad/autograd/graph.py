@@ -7,14 +7,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from teachgrad.core import observer
-from teachgrad.core.engine.accumulate import AccumulateGrad
+from teachgrad.core.engine.accumulate import AccumulateGrad, edge_of
 from teachgrad.core.engine.hooks import Hook, HookFunction, RemovableHandle, loose_hook
 from teachgrad.core.engine.modes import state
 from teachgrad.core.engine.node import Node
 from teachgrad.core.engine.passes import GradientEdge
 from teachgrad.core.engine.task import GraphTask
 from teachgrad.core.engine.versions import count_write
-from teachgrad.core.engine.views import edge_of
 from teachgrad.core.errors import unsupported, user_error
 from teachgrad.core.tensor import Tensor
 
@@ -61,6 +60,13 @@ class saved_tensors_hooks:
         state.saved_tensor_hooks += (pair,)
 
     def __exit__(self, *exc_info: object) -> None:
+        if not state.saved_tensor_hooks:
+            raise user_error(
+                RuntimeError,
+                "These saved-tensor hooks are not in force, so they cannot be left. Those that a "
+                "backward hook enters last only until its node is done.",
+                fix="enter and leave them in the same place, with a `with` block.",
+            )
         pair, state.saved_tensor_hooks = state.saved_tensor_hooks[-1], state.saved_tensor_hooks[:-1]
         if observer.active:
             for hook in pair:

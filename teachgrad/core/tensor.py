@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from teachgrad.core import copying as _copying
 from teachgrad.core import observer
+from teachgrad.core.arrays import dtypes
 from teachgrad.core.arrays.devices import device_of
 from teachgrad.core.arrays.dtypes import dtype_of
 from teachgrad.core.arrays.shapes import Size
 from teachgrad.core.engine import passes, tensor_hooks
+from teachgrad.core.engine.accumulate import AccumulateGrad, edge_of
 from teachgrad.core.engine.modes import state
 from teachgrad.core.engine.node import spec_of
-from teachgrad.core.engine.versions import UNVERSIONED, VersionCounter
+from teachgrad.core.engine.versions import UNVERSIONED, UNWRITTEN, VersionCounter
 from teachgrad.core.engine.views import current_node
 from teachgrad.core.errors import user_error, warn
 from teachgrad.core.methods import TensorMethods
@@ -21,18 +23,19 @@ from teachgrad.core.operators.creation import factories
 if TYPE_CHECKING:
     import weakref
 
-    from teachgrad.core.arrays import Array, Number, devices, dtypes
+    from teachgrad.core.arrays import Array, Number, devices
     from teachgrad.core.engine.hooks import HookTable
     from teachgrad.core.engine.node import Node
     from teachgrad.core.engine.views import ViewInfo
 
 
 class Tensor(TensorMethods):
-    """An array that remembers which node made it. Its operations are listed in _methods/."""
+    """An array that remembers which node made it. Its operations are listed in methods/."""
 
     __slots__ = (  # noqa: RUF023 (in the order of the annotations)
         "_array", "_version_counter", "_view", "_requires_grad", "_grad_fn", "_output_nr", "_grad",
-        "_accumulator", "_backward_hooks", "_post_accumulate_grad_hooks", "__dict__", "__weakref__",
+        "_grad_dtype", "_accumulator", "_backward_hooks", "_post_accumulate_grad_hooks",
+        "__dict__", "__weakref__",
     )  # fmt: skip
 
     _array: Array
@@ -42,6 +45,7 @@ class Tensor(TensorMethods):
     _grad_fn: Node | None  # the node that made this tensor; None for a leaf
     _output_nr: int  # which of that node's outputs it is
     _grad: Tensor | None
+    _grad_dtype: dtypes.dtype | Literal["any"] | None  # None unless `grad_dtype` was set
     _accumulator: weakref.ref[Node] | None  # a leaf's AccumulateGrad
     _backward_hooks: HookTable | None
     _post_accumulate_grad_hooks: HookTable | None
@@ -77,7 +81,8 @@ class Tensor(TensorMethods):
     @property
     def data(self) -> Tensor:
         """The same memory, outside the graph and with its own version (`version-counter`)."""
-        alias = wrap(self._array, UNVERSIONED if self.is_inference() else VersionCounter())
+        alias = wrap(self._array)
+        alias._version_counter = UNVERSIONED if self.is_inference() else UNWRITTEN
         if observer.active:
             observer.active.cut("data", self, alias)
         return alias
@@ -86,7 +91,7 @@ class Tensor(TensorMethods):
     def data(self, new: Tensor) -> None:
         if not isinstance(new, Tensor):
             raise user_error(TypeError, f"Variable data has to be a tensor, not {type(new)}.")
-        if self._requires_grad and not new.dtype.is_floating_point:
+        if self._requires_grad and not new.dtype.is_differentiable:
             raise user_error(
                 RuntimeError, "data set to a tensor that requires gradients must be floating point."
             )
@@ -133,7 +138,7 @@ class Tensor(TensorMethods):
                 f"the result of {type(self._grad_fn).__name__}.",
                 fix="use `detach()` to get its value without its graph.",
             )
-        if requires_grad and not self.dtype.is_floating_point:
+        if requires_grad and not self.dtype.is_differentiable:
             raise user_error(
                 RuntimeError,
                 f"only Tensors of floating point dtype can require gradients, not {self.dtype}.",
@@ -189,14 +194,44 @@ class Tensor(TensorMethods):
             )
         if grad is self:
             raise user_error(RuntimeError, "can't assign Variable as its own grad.")
-        for what, attribute in ("dtype", "dtype"), ("device", "device"), ("size", "shape"):
-            own, given = getattr(self, attribute), getattr(grad, attribute)
+        dtype = self.grad_dtype if self._grad_dtype else self.dtype
+        for what, own, given in (
+            ("dtype", dtype or grad.dtype, grad.dtype),
+            ("device", self.device, grad.device),
+            ("size", self.shape, grad.shape),
+        ):
             if own != given:
                 raise user_error(
                     RuntimeError,
                     f"attempting to assign a gradient of {what} {given} to a tensor whose "
                     f"{what} is {own}.",
                 )
+
+    @property
+    def grad_dtype(self) -> dtypes.dtype | None:
+        """The type to which a leaf's gradient is cast. With None it stays as it arrives."""
+        if self._grad_fn is not None:
+            raise user_error(RuntimeError, "grad_dtype can only be accessed on leaf tensors.")
+        return None if self._grad_dtype == "any" else self._grad_dtype or self.dtype
+
+    @grad_dtype.setter
+    def grad_dtype(self, dtype: dtypes.dtype | None) -> None:
+        if self._grad_fn is not None:
+            raise user_error(RuntimeError, "grad_dtype can only be set on leaf tensors.")
+        if not isinstance(dtype, dtypes.dtype | None):
+            raise user_error(
+                RuntimeError, f"grad_dtype must be a torch.dtype or None, not {dtype!r}."
+            )
+        if dtype is not None and self._grad is not None and self._grad.dtype is not dtype:
+            raise user_error(
+                RuntimeError,
+                f"Cannot set grad_dtype to {dtype}: there is already a gradient, of "
+                f"{self._grad.dtype}.",
+                fix="set `.grad` to None first.",
+            )
+        self._grad_dtype = dtype or "any"
+        if self._accumulator and isinstance(node := self._accumulator(), AccumulateGrad):
+            node.follow_grad_dtype()
 
     def backward(
         self,
@@ -208,6 +243,7 @@ class Tensor(TensorMethods):
         """Add this tensor's gradient to the `.grad` of every leaf that it was computed from."""
         passes.backward(self, gradient, retain_graph, create_graph, inputs=inputs)
 
+    _edge = edge_of
     register_hook = tensor_hooks.register_hook
     register_post_accumulate_grad_hook = tensor_hooks.register_post_accumulate_grad_hook
     retain_grad = tensor_hooks.retain_grad
@@ -220,14 +256,22 @@ class Tensor(TensorMethods):
     __reduce_ex__ = _copying.reduce
 
 
-def wrap(array: Array, counter: VersionCounter | None = None) -> Tensor:
-    """An untracked tensor around `array`. Tensors that share memory pass a shared `counter`."""
-    tensor = object.__new__(Tensor)
+_new = object.__new__
+
+
+def wrap(array: Array, alias_of: Tensor | None = None) -> Tensor:
+    """An untracked tensor around `array`. It shares the version of the tensor `alias_of`."""
+    tensor = _new(Tensor)
     tensor._array = array
-    tensor._version_counter = counter or (UNVERSIONED if state.inference else VersionCounter())
+    if alias_of is None:
+        tensor._version_counter = UNVERSIONED if state.inference else UNWRITTEN
+    else:
+        if alias_of._version_counter is UNWRITTEN:
+            alias_of._version_counter = VersionCounter()
+        tensor._version_counter = alias_of._version_counter
     tensor._requires_grad = False
     tensor._output_nr = 0
-    tensor._view = tensor._grad_fn = tensor._grad = tensor._accumulator = None
+    tensor._view = tensor._grad_fn = tensor._grad = tensor._grad_dtype = tensor._accumulator = None
     tensor._backward_hooks = tensor._post_accumulate_grad_hooks = None
     return tensor
 

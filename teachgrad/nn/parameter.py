@@ -22,7 +22,7 @@ def _new_leaf(data: Tensor | None) -> Tensor:
             f"a Parameter or Buffer is made from a Tensor, not from {type(data).__name__}.",
             fix="convert it with `torch.tensor(...)` first.",
         )
-    return wrap(data._array, data._version_counter)
+    return wrap(data._array, data)
 
 
 class Parameter(Tensor):

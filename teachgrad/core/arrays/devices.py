@@ -60,6 +60,7 @@ Device: TypeAlias = device | str | int | None
 
 CPU = device("cpu")
 _defaults = [CPU]
+only_numpy = True  # until a GPU is first named, no operation has to look at its arrays' devices
 
 
 def set_default_device(device: Device) -> None:
@@ -87,6 +88,8 @@ def device_of(array: Array) -> device:
 
 @functools.cache
 def _gpu(index: int) -> device:
+    global only_numpy
+    only_numpy = False
     return device("cuda", index)
 
 
@@ -111,11 +114,13 @@ def full(shape: Shape, value: Number, array_type: Any, where: device) -> Array:
     return gpu.run(where.index, gpu.cupy.full, shape, value, array_type)
 
 
-def compute(kernel: Callable[[list[Any]], Any], arrays: list[Any]) -> Any:
-    """Run an operation's kernel where its arrays are. Every operation goes through here."""
-    if gpu.cupy is None:
-        return quietly(kernel, arrays)
-    on_gpus = [array for array in arrays if type(array) is gpu.cupy.ndarray]
+def compute(op: Any, arrays: list[Any]) -> Any:
+    """Run an operation's kernel where its arrays are. Not needed while `only_numpy` holds."""
+    kernel = op._compute
+    if op.mixes_devices:
+        where = device_of(arrays[0])
+        arrays = [moved(each, where) if hasattr(each, "strides") else each for each in arrays]
+    on_gpus = [array for array in arrays if gpu.cupy and type(array) is gpu.cupy.ndarray]
     if not on_gpus:
         return quietly(kernel, arrays)
     where = device_of(on_gpus[0])

@@ -20,6 +20,7 @@ class dtype:
         self.is_floating_point = self.array_type.kind == "f"
         self.is_signed = self.array_type.kind in "if"
         self.is_complex = False
+        self.is_differentiable = self.array_type.kind not in "biu"
 
     def __repr__(self) -> str:
         return f"torch.{self.name}"

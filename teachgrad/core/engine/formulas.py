@@ -6,40 +6,39 @@ A formula's parameters say what to keep. Each is one of:
     wanted                for `d_all`: which inputs need a gradient
     an argument's name    that argument of `forward`
     NAME_shape            only its shape, which costs no memory and cannot go stale
+    NAME_strides          likewise its strides
     result                or any other name in the class's `results`
 """
 
 from __future__ import annotations
 
 import inspect
-from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import partial
 from operator import itemgetter
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+
+from teachgrad.core import tensor as _tensor
+from teachgrad.core.engine.saved import Saved, SavedTensor
 
 if TYPE_CHECKING:
     from teachgrad.core.engine.op import Op
 
-PROVIDED = ("grad", "grads", "wanted")
+PROVIDED = ("self", "grad", "grads", "wanted")
 
-
-class Formula(NamedTuple):
-    function: Callable[..., Any]
-    needs: tuple[str, ...]
-    pick: Callable[[dict[str, Any]], tuple[Any, ...]]  # its arguments, from values by name
-    edge: int | None  # the input that it is for; None for `d_all`, which is for all of them
-
-
-class Kept(NamedTuple):
-    name: str
-    position: int  # among the arguments of forward, or among the results
-    only_for: int | None = None  # the one edge that needs it (`save-only-what-is-needed`)
+# "input" has an edge. "other" is saved if it turns out to be a tensor, and else is a setting.
+Kind: TypeAlias = Literal["input", "other", "list", "shape", "shapes", "strides", "result"]
+# A name; its position among the arguments or the results; and the edge, if only one needs it.
+Kept: TypeAlias = tuple[str, int, Kind, int | None]
+# A `d_` method; what picks its arguments from the values; and its edge, which `d_all` has not.
+Formula: TypeAlias = tuple[Callable[..., Any], Callable[[Any], Any], int | None]
 
 
 class Recipe:
     """All that `Op` must know about one of its subclasses."""
 
     def __init__(self, op: type[Op]) -> None:
+        self.op = op
         names = self.arguments = _parameters(op.forward)
         inputs = op.differentiable or [name for name in names if hasattr(op, f"d_{name}")]
         self.inputs = tuple(names.index(name) for name in inputs)  # the arguments that get an edge
@@ -51,36 +50,49 @@ class Recipe:
 
         # PyTorch saves values and runs formulas in alphabetical order. Pack hooks show the one,
         # and the order of nodes in a double backward shows the other.
-        def alphabetical(name: str) -> str:
-            return op.pytorch_names.get(name, name)
-
-        if hasattr(op, "d_all"):
-            self.formulas = [_formula(op, "all", None)]
+        methods: dict[int | None, Callable[..., Any]]
+        if d_all := getattr(op, "d_all", None):
+            methods = {None: d_all}
         else:
-            ordered = sorted(inputs, key=alphabetical)
-            self.formulas = [_formula(op, name, inputs.index(name)) for name in ordered]
+            ordered = sorted(inputs, key=self.public_name)
+            methods = {inputs.index(name): getattr(op, f"d_{name}") for name in ordered}
+        needs = {edge: _parameters(method)[1:] for edge, method in methods.items()}
 
-        uses = Counter(name for formula in self.formulas for name in formula.needs)
-        user = {name: formula.edge for formula in self.formulas for name in formula.needs}
-        self.kept_arguments: list[Kept] = []
-        self.kept_shapes: list[Kept] = []
-        self.kept_results: list[Kept] = []
-        for name in sorted({*uses, *op.saves} - set(PROVIDED), key=alphabetical):
-            if name in op.results:
-                self.kept_results.append(Kept(name, op.results.index(name)))
-            elif name in names:
-                only_for = user[name] if uses[name] == 1 and name not in op.saves else None
-                self.kept_arguments.append(Kept(name, names.index(name), only_for))
-            elif name.removesuffix("_shape") in names:
-                self.kept_shapes.append(Kept(name, names.index(name.removesuffix("_shape"))))
-            else:
-                raise TypeError(f"{op.__name__} asks for `{name}`, which forward does not have")
+        kept = []
+        for name in sorted(set(op.saves).union(*needs.values()), key=self.public_name):
+            users = [edge for edge in needs if name in needs[edge]]
+            only_for = users[0] if len(users) == 1 and name not in op.saves else None
+            if name not in PROVIDED:
+                kept.append(self._kept(name, only_for))
+        self.kept_arguments = [each for each in kept if each[2] != "result"]
+        self.kept_results = [each for each in kept if each[2] == "result"]
+        self.kept_names = [name for name, *_ in self.kept_arguments + self.kept_results]
 
+        values = [*PROVIDED, *self.kept_names]
+        self.formulas: list[Formula] = [
+            (method, _picker([0, *map(values.index, needs[edge])]), edge)
+            for edge, method in methods.items()
+        ]
 
-def _formula(op: type[Op], name: str, edge: int | None) -> Formula:
-    function = getattr(op, f"d_{name}")
-    _, *needs = _parameters(function)
-    return Formula(function, tuple(needs), _picker(["self", *needs]), edge)
+    def public_name(self, name: str) -> str:
+        return self.op.pytorch_names.get(name, name)
+
+    def _kept(self, name: str, only_for: int | None) -> Kept:
+        op, names = self.op, self.arguments
+        if name in op.results:
+            return name, op.results.index(name), "result", None
+        if name in op.tensor_lists:
+            return name, names.index(name), "list", None
+        if name in names:
+            position = names.index(name)
+            return name, position, "input" if position in self.inputs else "other", only_for
+        argument, _, part = name.rpartition("_")
+        if argument not in names or part not in ("shape", "strides"):
+            raise TypeError(f"{op.__name__} asks for `{name}`, which forward does not have")
+        if part == "strides":
+            return name, names.index(argument), "strides", None
+        is_list = self.variadic and argument == names[-1]
+        return name, names.index(argument), "shapes" if is_list else "shape", None
 
 
 def _parameters(function: Callable[..., Any]) -> tuple[str, ...]:
@@ -88,24 +100,33 @@ def _parameters(function: Callable[..., Any]) -> tuple[str, ...]:
     return code.co_varnames[: code.co_argcount + bool(code.co_flags & inspect.CO_VARARGS)]
 
 
-def _picker(keys: Sequence[Any]) -> Callable[[Any], Any]:
-    """Takes those items from a list or a dict, always as a tuple."""
-    if len(keys) == 1:
-        return lambda items: (items[keys[0]],)
-    return itemgetter(*keys) if keys else lambda items: ()
+def _picker(positions: Sequence[int]) -> Callable[[Any], Any]:
+    """Takes those items from a sequence, always as a sequence."""
+    if len(positions) > 1:
+        return itemgetter(*positions)
+    return itemgetter(slice(positions[0], positions[0] + 1) if positions else slice(0))
 
 
 def expose_kept_values(op: type[Op], recipe: Recipe) -> None:
     """Give the class PyTorch's `_saved_self`, `_raw_saved_self`, `_saved_self_sym_sizes`, …"""
-    for name, *_ in recipe.kept_arguments + recipe.kept_results:
-        public = op.pytorch_names.get(name, name)
-        setattr(op, f"_saved_{public}", _reader(op._kept_value, name))
-        setattr(op, f"_raw_saved_{public}", _reader(op._kept_slot, name))
-    for name, position, _ in recipe.kept_shapes:
-        argument = recipe.arguments[position]
-        public = op.pytorch_names.get(argument, argument)
-        setattr(op, f"_saved_{public}_sym_sizes", _reader(op._kept_value, name))
+    for name, position, kind, _ in recipe.kept_arguments + recipe.kept_results:
+        if kind in ("shape", "shapes", "strides"):
+            public = recipe.public_name(recipe.arguments[position])
+            public += "_sym_strides" if kind == "strides" else "_sym_sizes"
+        else:
+            public = recipe.public_name(name)
+            setattr(op, f"_raw_saved_{public}", property(partial(_raw_saved, name)))
+        setattr(op, f"_saved_{public}", property(partial(_saved, name)))
 
 
-def _reader(method: Callable[[Op, str], Any], name: str) -> property:
-    return property(lambda node: method(node, name))
+def _raw_saved(name: str, node: Op) -> Any:
+    kept = node._kept_by_name(name)
+    return kept.raw() if isinstance(kept, Saved) else SavedTensor(name, None)
+
+
+def _saved(name: str, node: Op) -> Any:
+    kept = node._kept_by_name(name)
+    if not isinstance(kept, Saved):
+        return tuple(kept) if isinstance(kept, tuple) else kept
+    value = kept.read(node)
+    return _tensor.from_number(value) if isinstance(value, int | float) else value

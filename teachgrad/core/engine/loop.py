@@ -2,29 +2,37 @@
 
 from __future__ import annotations
 
+import heapq
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from teachgrad.core import observer
+from teachgrad.core.arrays.devices import CPU
 from teachgrad.core.engine import anomaly
 from teachgrad.core.engine.accumulate import AccumulateGrad, grad_lock
-from teachgrad.core.engine.checks import check_grad, check_grads, fit_to_inputs
+from teachgrad.core.engine.checks import check_grad, check_grads, fit
 from teachgrad.core.engine.hooks import snapshot
 from teachgrad.core.engine.modes import state
 
 if TYPE_CHECKING:
-    from teachgrad.core.engine.hooks import HookTable
     from teachgrad.core.engine.node import Grads, Node
     from teachgrad.core.engine.task import GraphTask
+    from teachgrad.core.tensor import Tensor
 
 
 def run_backward(task: GraphTask, seeds: Grads) -> None:
-    outer = state.task, state.grad_enabled  # a hook may start a pass of its own (`passes-nest`)
+    modes = vars(state)
+    outer = modes.copy()  # a hook may start a pass of its own (`passes-nest`)
+    inner = outer | {"task": task, "grad_enabled": task.create_graph}  # `hooks-are-recorded`
     try:
-        state.task, state.grad_enabled = task, task.create_graph  # `hooks-are-recorded`
+        modes.update(inner)
         task.start(seeds)
         while task.ready:
-            task.current, arrived = task.pop_newest()
-            visit(task, task.current, arrived)
+            task.current = node = heapq.heappop(task.ready)  # the newest (`latest-first`)
+            visit(task, node, tuple(task.arrived.pop(node)))
+            if modes != inner:  # a mode that a hook switches on ends with the hook's node
+                modes.update(inner)
         task.current = None  # no node is to blame if a callback fails
         for callback in task.callbacks:  # the list may grow meanwhile (`callbacks-at-the-end`)
             callback()
@@ -33,7 +41,7 @@ def run_backward(task: GraphTask, seeds: Grads) -> None:
             anomaly.report_origin(task.current)
         raise
     finally:
-        state.task, state.grad_enabled = outer
+        modes.update(outer)
 
 
 def visit(task: GraphTask, node: Node, arrived: Grads) -> None:
@@ -42,21 +50,23 @@ def visit(task: GraphTask, node: Node, arrived: Grads) -> None:
     if probe:
         probe.node_reached(task, node, arrived)
 
-    grads = fire_tensor_hooks(node, arrived)  # 1. Tensor.register_hook
+    grads = arrived
+    if node._tensor_hooks:
+        grads = fire_tensor_hooks(node, grads)  # 1. Tensor.register_hook
     if node._retained:
         store_retained_grads(node, grads)  # 2. Tensor.retain_grad (`retains-grad-last`)
-
-    if node not in task.to_run:  # grad() stops here (`grad-captures-at-the-door`)
-        task.capture(node, grads)
-        if probe:
-            probe.node_captured(task, node, grads)
-        return
-    if task.captures:
+    if task.inputs is not None:
+        if node not in task.to_run:  # grad() stops here (`grad-captures-at-the-door`)
+            task.capture(node, grads)
+            if probe:
+                probe.node_captured(task, node, grads)
+            return
         task.capture(node, arrived)  # the value from before step 1 (`capture-precedes-hooks`)
 
     if node._pre_hooks:
         grads = fire_pre_hooks(node, grads)  # 3. Node.register_prehook
-    sent = fit_to_inputs(node, node._backward(grads, task.wanted_from(node)))  # 4. the node
+    computed = node._backward(grads, task.to_reach)  # 4. the node
+    sent = fit_to_inputs(node, computed) if computed else ()
     if probe:
         probe.node_ran(task, node, grads, sent)
     if node._post_hooks:
@@ -66,26 +76,33 @@ def visit(task: GraphTask, node: Node, arrived: Grads) -> None:
         node._release()
     if anomaly.enabled:
         anomaly.check_for_nan(node, sent)
-    task.send(node.next_functions, sent)
+    if sent:
+        task.send(node.next_functions, sent)
     if probe:
         probe.node_left(task, node, sent)
 
 
+def fit_to_inputs(node: Node, grads: list[Tensor | None]) -> Grads:
+    """Undo broadcasting and promotion, so that no formula has to (`fit-before-post-hooks`)."""
+    for index, (target, output_nr) in enumerate(node.next_functions):
+        grad = grads[index]
+        if target is not None and grad is not None and (spec := target._specs[output_nr]):
+            array = grad._array
+            fits = array.shape == spec.shape and array.dtype is spec.array_type
+            if not (fits and type(array) is np.ndarray and spec.device is CPU):
+                grads[index] = fit(node, index, grad, spec)
+    return tuple(grads)
+
+
 def fire_tensor_hooks(node: Node, grads: Grads) -> Grads:
     """Tensor by tensor, even for an output that got no gradient (`sibling-outputs`)."""
-    if type(node) is AccumulateGrad:
-        return _fire_for_output(node.variable, node.variable._backward_hooks, grads, 0)
-    for output_nr, table in node._tensor_hooks:
-        grads = _fire_for_output(node, table, grads, output_nr)
-    return grads
-
-
-def _fire_for_output(owner: object, table: HookTable | None, grads: Grads, output_nr: int) -> Grads:
-    for hook in snapshot("tensor", owner, table):
-        returned = hook(grads[output_nr])  # the engine's own tensor (`gradients-are-not-copied`)
-        if returned is not None:  # the next hook sees the replacement (`replacements-chain`)
-            check_grad(hook, grads[output_nr], returned)
-            grads = (*grads[:output_nr], returned, *grads[output_nr + 1 :])
+    owner = node.variable if type(node) is AccumulateGrad else node
+    for nr, table in node._tensor_hooks:
+        for hook in snapshot("tensor", owner, table):
+            returned = hook(grads[nr])  # the engine's own tensor (`gradients-are-not-copied`)
+            if returned is not None and returned is not grads[nr]:
+                check_grad(hook, grads[nr], returned)
+                grads = (*grads[:nr], returned, *grads[nr + 1 :])  # `replacements-chain`
     return grads
 
 
@@ -104,7 +121,7 @@ def store_retained_grads(node: Node, grads: Grads) -> None:
 
 def fire_pre_hooks(node: Node, grads: Grads) -> Grads:
     for hook in snapshot("node_pre", node, node._pre_hooks):
-        grads = check_grads(hook, grads, hook(grads))
+        grads = check_grads(hook, grads, hook((*grads,)))  # a tuple of its own, which it may keep
     return grads
 
 

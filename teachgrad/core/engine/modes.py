@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
 if TYPE_CHECKING:
     from teachgrad.core.engine.hooks import Hook
+    from teachgrad.core.engine.layers import Layer
     from teachgrad.core.engine.task import GraphTask
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -19,6 +20,7 @@ class ThreadState(threading.local):
     def __init__(self) -> None:
         self.grad_enabled = True
         self.inference = False
+        self.layers: tuple[Layer, ...] = ()  # what every operation passes first, innermost last
         self.task: GraphTask | None = None  # the innermost pass that is running
         self.saved_tensor_hooks: tuple[tuple[Hook, Hook], ...] = ()  # (pack, unpack), inmost last
         self.saved_tensor_hooks_refusal: str | None = None

@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import itertools
 from collections import OrderedDict
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Container
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+import numpy as np
+
 from teachgrad.core import tensor as _tensor
-from teachgrad.core.arrays.devices import device, device_of, full
+from teachgrad.core.arrays.devices import CPU, device, device_of, full
 from teachgrad.core.engine import anomaly
 from teachgrad.core.engine.hooks import HookFunction, HookTable, RemovableHandle, add_hook
+from teachgrad.core.engine.saved import Saved, SavedTensor
 from teachgrad.core.errors import user_error
 
 if TYPE_CHECKING:
@@ -19,16 +23,23 @@ if TYPE_CHECKING:
 
     from teachgrad.core.arrays import Shape
     from teachgrad.core.arrays.dtypes import ArrayType
-    from teachgrad.core.engine.saved import SavedTensor
     from teachgrad.core.tensor import Tensor
 
 Edge: TypeAlias = "tuple[Node | None, int]"  # a node, and which of its outputs
 Grads: TypeAlias = "tuple[Tensor | None, ...]"
-Spec: TypeAlias = "tuple[Shape, ArrayType, device]"  # what the gradient of one output must be like
 
 NO_EDGE: Edge = (None, 0)
-
 sequence_numbers = itertools.count()
+
+
+@dataclass(frozen=True, slots=True)
+class Spec:
+    """What the gradient of one output must be like. With it, a node need not keep the output."""
+
+    shape: Shape
+    array_type: ArrayType
+    device: device = CPU
+    takes_any_type: bool = False  # for a leaf whose `grad_dtype` is None
 
 
 class Node:
@@ -41,7 +52,8 @@ class Node:
     next_functions: tuple[Edge, ...] = ()  # one edge per input (`next-functions`)
     requires_grad = True  # of every node, in PyTorch too
     _specs: tuple[Spec | None, ...] = ()  # one per output; None if that output is not tracked
-    _kept_tensors: Sequence[SavedTensor] = ()
+    _kept: tuple[Any, ...] = ()  # from forward: a `Saved` for a tensor, and a setting as it is
+    _view_node: weakref.ref[Node] | None = None  # if it overwrote a view: the view's new node
 
     # The four lists, in the order in which they run (`node-order`). Most nodes have none.
     _tensor_hooks: tuple[tuple[int, HookTable], ...] = ()  # (output, that tensor's hooks)
@@ -49,19 +61,25 @@ class Node:
     _pre_hooks: HookTable | None = None
     _post_hooks: HookTable | None = None
 
-    def __init__(self) -> None:
+    def __init__(self, edges: tuple[Edge, ...] = ()) -> None:
+        self.next_functions = edges
         self._sequence = next(sequence_numbers)
         if anomaly.enabled:
             anomaly.remember_origin(self)
 
-    def _backward(self, grads: Grads, wanted: Sequence[bool]) -> Sequence[Tensor | None]:
-        """One gradient per edge. Those that are not `wanted` may be None."""
+    def _backward(self, grads: Grads, needed: Container[Node | None]) -> list[Tensor | None]:
+        """One gradient per edge. It may be None where the edge's node is not in `needed`."""
         raise NotImplementedError
 
     def _release(self) -> None:
         """Drop the saved tensors. The node, its edges and its hooks remain (`freed-per-node`)."""
-        for saved in self._kept_tensors:
-            saved.release()
+        for kept in self._kept:
+            if isinstance(kept, Saved):
+                kept.release()
+
+    @property
+    def _kept_tensors(self) -> list[SavedTensor]:
+        return [each for kept in self._kept if isinstance(kept, Saved) for each in kept.tensors()]
 
     def __lt__(self, other: Node) -> bool:
         """Among ready nodes the one made last runs first (`latest-first`)."""
@@ -72,8 +90,8 @@ class Node:
         are_grads = all(grad is None or isinstance(grad, _tensor.Tensor) for grad in grads)
         if len(grads) != len(self._specs) or not are_grads:
             raise user_error(TypeError, f"expected {len(self._specs)} arguments: tensors or None.")
-        sent = tuple(self._backward(grads, [node is not None for node, _ in self.next_functions]))
-        return sent[0] if len(sent) == 1 else sent
+        sent = self._backward(grads, {node for node, _ in self.next_functions} - {None})
+        return sent[0] if len(sent) == 1 else tuple(sent)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} object at {id(self):#x}>"
@@ -101,15 +119,23 @@ class Node:
         return add_hook("node_post", self, self._post_hooks, fn)
 
 
+_shared_spec = lru_cache(1024)(Spec)  # most nodes of a graph have one of a few
+
+
 def spec_of(tensor: Tensor) -> Spec:
     array = tensor._array
-    return array.shape, array.dtype, device_of(array)
+    if type(array) is np.ndarray:
+        return _shared_spec(array.shape, array.dtype)
+    return Spec(array.shape, array.dtype, device_of(array))
 
 
 def filled(spec: Spec, value: int) -> Tensor:
     """A gradient of ones or zeros for an output that is known only by its `spec`."""
-    shape, array_type, where = spec
-    return _tensor.wrap(full(shape, value, array_type, where))
+    if spec.device is not CPU:
+        return _tensor.wrap(full(spec.shape, value, spec.array_type, spec.device))
+    array = np.empty(spec.shape, spec.array_type)
+    array.fill(value)
+    return _tensor.wrap(array)
 
 
 def attach(tensor: Tensor, node: Node, output_nr: int = 0) -> None:

@@ -4,8 +4,10 @@
         @staticmethod
         def forward(input, other):      # on arrays
             return input * other
+
         def d_input(self, grad, other): # on tensors, so that it can be differentiated in turn
             return grad * other
+
         def d_other(self, grad, input):
             return grad * input
 
@@ -13,32 +15,37 @@ Each argument with a `d_` formula gets an edge. An operation whose gradients are
 names its `differentiable` arguments and writes one `d_all`. formulas.py says what formulas may ask
 for.
 
-Every operation passes through here, so this file has plain loops where a comprehension would cost a
-call of its own.
+Every operation passes through `Op.apply`, so this file has plain loops where a comprehension would
+cost a call of its own.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self
 
 import numpy as np
 
 from teachgrad.core import observer
 from teachgrad.core import tensor as _tensor
-from teachgrad.core.arrays import Array
-from teachgrad.core.arrays.devices import compute, overwrite
-from teachgrad.core.arrays.dtypes import dtype_of
-from teachgrad.core.arrays.layout import repeats_elements
-from teachgrad.core.arrays.promotion import can_cast
-from teachgrad.core.arrays.shapes import Size
+from teachgrad.core.arrays import Array, devices
+from teachgrad.core.arrays.backend import silent_context
+from teachgrad.core.arrays.layout import strides_of
+from teachgrad.core.engine.accumulate import edge_of
+from teachgrad.core.engine.checks import check_can_overwrite, explain_failure
 from teachgrad.core.engine.formulas import Recipe, expose_kept_values
 from teachgrad.core.engine.modes import state
-from teachgrad.core.engine.node import NO_EDGE, Grads, Node, Spec, attach, spec_of
-from teachgrad.core.engine.saved import SavedTensor
+from teachgrad.core.engine.node import NO_EDGE, Grads, Node, spec_of
+from teachgrad.core.engine.saved import Saved, SavedList, SavedTensor
 from teachgrad.core.engine.versions import UNVERSIONED, count_write
-from teachgrad.core.engine.views import check_no_partial_overlap, check_writable, edge_of, rebase
-from teachgrad.core.errors import is_user_error, user_error
+from teachgrad.core.engine.views import (
+    Restriction,
+    check_no_partial_overlap,
+    check_writable,
+    mark_as_view,
+    rebase,
+)
+from teachgrad.core.errors import is_user_error
 
 if TYPE_CHECKING:
     from teachgrad.core.tensor import Tensor
@@ -48,8 +55,12 @@ class Op(Node):
     forward: ClassVar[Callable[..., Any]]
     differentiable: ClassVar[Sequence[str]] = ()  # needed only with `d_all`
     saves: ClassVar[Sequence[str]] = ()  # kept even when no formula will read them, as in PyTorch
+    tensor_lists: ClassVar[Sequence[str]] = ()  # the arguments that are tuples of tensors
     results: ClassVar[Sequence[str]] = ("result",)
     tracked_results: ClassVar[int | None] = 1  # how many results have a gradient; None for all
+    is_view: ClassVar[bool] = False  # whether its results show the memory of its first argument
+    restriction: ClassVar[Restriction | None] = None  # on writing to those views
+    mixes_devices: ClassVar[bool] = False  # whether the rest may come to the first one's device
     pytorch_names: ClassVar[Mapping[str, str]] = {"input": "self"}
     _recipe: ClassVar[Recipe]
 
@@ -61,114 +72,97 @@ class Op(Node):
     # Forward
 
     @classmethod
-    def apply(cls, *args: Any) -> Tensor:
+    def apply(cls, *args: Any, in_place: bool = False) -> Tensor:
         """Compute the result and, if an input is tracked, give it a node."""
-        node = cls._node_for(args) if state.grad_enabled or observer.active else None
-        result = cls._wrap(cls._compute(args), args)
+        if state.layers:  # forward mode and the like come first, and then call this again
+            return state.layers[-1].intercept(cls, args, in_place)
+
+        node = None  # 1. a node, with its edges and what it saves of the arguments
+        if state.grad_enabled:
+            node = cls._new_node(args, in_place)
+        elif observer.active:
+            observer.active.unrecorded(cls.operation(), cls._recipe.inputs_among(args)[in_place:])
+
+        arrays, Tensor = [], _tensor.Tensor  # 2. the numbers
+        for arg in args:
+            arrays.append(arg._array if isinstance(arg, Tensor) else arg)
+        try:
+            if devices.only_numpy:
+                array = silent_context().run(cls._compute, arrays)
+            else:
+                array = devices.compute(cls, arrays)
+        except (ValueError, TypeError, IndexError, AttributeError, OverflowError) as error:
+            if is_user_error(error):
+                raise
+            cls._refuse(args, error)
+        if in_place:
+            return cls._write(args[0], array, node)
+
+        if type(array) is np.ndarray:  # 3. the result, and its place in the graph
+            result: Any = _tensor.wrap(array)
+        elif isinstance(array, np.generic):  # NumPy's stand-in for a 0-d array, with no memory
+            result = _tensor.wrap(np.asarray(array))
+        else:
+            result = _wrap_all(array)
+        if cls.is_view:
+            for view in result if isinstance(result, tuple) else (result,):
+                mark_as_view(view, args[0], cls.restriction)
         if node is not None:
-            node._adopt((result,))
-        return result
+            node._set_outputs(result if isinstance(result, tuple) else (result,))
+        return result  # type: ignore[no-any-return]
+
+    if TYPE_CHECKING:
+
+        @classmethod
+        def apply_all(cls, *args: Any) -> tuple[Tensor, ...]:
+            """`apply`, typed for a `forward` that returns several arrays."""
+
+    else:
+        apply_all = apply
 
     @classmethod
-    def apply_all(cls, *args: Any) -> tuple[Tensor, ...]:
-        """Like `apply`, for a `forward` that returns several arrays."""
-        node = cls._node_for(args)
-        results = tuple([cls._wrap(array, args) for array in cls._compute(args)])
-        if node is not None:
-            node._adopt(results)
-        return results
+    def _compute(cls, arrays: list[Any]) -> Any:
+        """`forward`. A kind of operation adds its habits here, such as promoting types."""
+        return cls.forward(*arrays)
+
+    @classmethod
+    def _refuse(cls, args: Sequence[Any], cause: Exception) -> NoReturn:
+        raise explain_failure(
+            cls.operation(), args, cls._recipe.inputs_among(args), cause
+        ) from None
+
+    @classmethod
+    def operation(cls) -> str:
+        return cls.__name__.rpartition("Backward")[0] or cls.__name__
+
+    # In place
 
     @classmethod
     def apply_(cls, target: Tensor, *args: Any) -> Tensor:
-        """Like `apply`, but the result overwrites `target`, which is the first argument."""
-        args = (target, *args)
-        node = cls._node_for(args, in_place=True)
-        for other in args[1:]:
-            if getattr(other, "_version_counter", None) is target._version_counter:
-                check_no_partial_overlap(target, other)
-        cls._overwrite(target, cls._compute(args))
+        """`apply`, with the result written over `target`, which is the first argument."""
+        check_no_partial_overlap(target, args)
+        return cls.apply(target, *args, in_place=True)
+
+    @classmethod
+    def _write(cls, target: Tensor, array: Array, node: Op | None) -> Tensor:
+        cls._overwrite(target, array)
         count_write(target, cls.operation())
-        if node is not None and target._array.dtype.kind == "f":
+        if node is not None and target.dtype.is_differentiable:
             node._specs = (spec_of(target),)
             node._keep_results((target,))
             rebase(target, node)
         return target
 
     @classmethod
-    def _compute(cls, args: Sequence[Any]) -> Any:
-        arrays, Tensor = list(args), _tensor.Tensor
-        for position, arg in enumerate(args):
-            if isinstance(arg, Tensor):
-                arrays[position] = arg._array
-        try:
-            return compute(cls._kernel, arrays)
-        except (ValueError, TypeError, IndexError, AttributeError, OverflowError) as error:
-            if is_user_error(error):
-                raise
-            cause = error.with_traceback(None)
-        return cls._refuse(args, cause)
-
-    @classmethod
-    def _kernel(cls, arrays: list[Any]) -> Any:
-        return cls.forward(*arrays)
-
-    @classmethod
-    def _wrap(cls, array: Array, args: Sequence[Any]) -> Tensor:
-        # NumPy returns a scalar in place of a 0-d array, and a scalar has no memory to share.
-        return _tensor.wrap(np.asarray(array) if isinstance(array, np.generic) else array)
-
-    @classmethod
     def _overwrite(cls, target: Tensor, array: Array) -> None:
-        memory = target._array
-        if array.shape != memory.shape:
-            problem = f"output with shape {list(memory.shape)} doesn't match the broadcast shape "
-            problem += str(list(array.shape))
-        elif not can_cast(array.dtype, memory.dtype):
-            problem = f"result type {dtype_of(array.dtype).legacy_name} can't be cast to the "
-            problem += f"desired output type {target.dtype.legacy_name}"
-        elif repeats_elements(memory):
-            problem = "more than one element of the written-to tensor refers to a single memory "
-            problem += "location, as it is expanded"
-        else:
-            overwrite(memory, array)
-            return
-        raise user_error(
-            RuntimeError,
-            f"In-place {cls.operation()} failed: {problem}.",
-            fix="use the out-of-place operation, as in `a = a + b` for `a += b`.",
-        )
-
-    @classmethod
-    def operation(cls) -> str:
-        return cls.__name__.rpartition("Backward")[0] or cls.__name__
-
-    @classmethod
-    def _refuse(cls, args: Sequence[Any], cause: Exception) -> NoReturn:
-        """Restate the array library's complaint as PyTorch's type of error."""
-        kind: type[Exception] = IndexError if isinstance(cause, IndexError) else RuntimeError
-        if isinstance(cause, TypeError | AttributeError):
-            inputs = cls._recipe.inputs_among(args) or args[:1]
-            if not all(isinstance(each, _tensor.Tensor) for each in inputs):
-                kind = TypeError
-        given = ", ".join(
-            f"a {arg.dtype} tensor {list(arg.shape)}"
-            if isinstance(arg, _tensor.Tensor)
-            else f"{arg!r:.40}"
-            for arg in args
-        )
-        raise user_error(kind, f"{cls.operation()} cannot work on ({given}): {cause}")
+        check_can_overwrite(cls.operation(), target._array, array)
+        devices.overwrite(target._array, array)
 
     # Recording the node
 
     @classmethod
-    def _node_for(cls, args: Sequence[Any], in_place: bool = False) -> Self | None:
-        """A node with its edges and its saved arguments, if the operation is to be recorded."""
-        if not state.grad_enabled:
-            if observer.active:
-                observer.active.unrecorded(
-                    cls.operation(), cls._recipe.inputs_among(args)[in_place:]
-                )
-            return None
+    def _new_node(cls, args: Sequence[Any], in_place: bool = False) -> Self | None:
+        """None if no input is tracked."""
         inputs, Tensor = cls._recipe.inputs_among(args), _tensor.Tensor
         for tracked in inputs:  # stop at the first that is
             if isinstance(tracked, Tensor) and (tracked._requires_grad or tracked.requires_grad):
@@ -179,87 +173,103 @@ class Op(Node):
             return None  # even under `enable_grad`, and even if they require grad
         if in_place:
             check_writable(args[0])
-        node, edges = cls(), []
+        edges = []
         for each in inputs:
             edges.append(edge_of(each) if isinstance(each, Tensor) else NO_EDGE)
-        node.next_functions = tuple(edges)
+        node = cls(tuple(edges))
         node._keep_arguments(args, in_place)
         return node
 
-    def _keep_arguments(self, args: Sequence[Any], in_place: bool) -> None:
-        recipe, Tensor = self._recipe, _tensor.Tensor
-        self._kept_tensors: list[SavedTensor] = []
-        self._settings: dict[str, Any] = {}  # what is not a tensor, and so is never freed
-        for name, position, _ in recipe.kept_shapes:
-            if position == recipe.inputs[-1] and recipe.variadic:
-                self._settings[name] = [tensor._array.shape for tensor in args[position:]]
-            else:
-                self._settings[name] = getattr(args[position], "shape", None)
-        for name, position, only_for in recipe.kept_arguments:
+    def _keep_arguments(self, args: Sequence[Any], in_place: bool = False) -> None:
+        kept = []
+        for name, position, kind, only_for in self._recipe.kept_arguments:
             value = args[position]
-            if not (position in recipe.inputs or isinstance(value, Tensor)):
-                self._settings[name] = value
-            elif only_for is None or self.next_functions[only_for][0] is not None:
+            if only_for is not None and self.next_functions[only_for][0] is None:
+                if kind == "input" or isinstance(value, _tensor.Tensor):
+                    value = None  # `save-only-what-is-needed`
+            elif kind == "input" or (kind == "other" and isinstance(value, _tensor.Tensor)):
                 if in_place and position == 0:  # about to be overwritten (`version-checked-on-use`)
                     value = value.clone()
-                self._kept_tensors.append(SavedTensor(name, value))
+                value = SavedTensor(name, value)
+            elif kind != "other":
+                value = _part_of(args, position, kind, name)
+            kept.append(value)
+        self._kept = tuple(kept)
 
-    def _adopt(self, results: Sequence[Tensor]) -> None:
-        if not results or results[0]._array.dtype.kind != "f":
-            return  # integers and booleans have no gradient
-        specs: list[Spec] = []
+    def _set_outputs(self, results: Sequence[Tensor | None]) -> None:
+        """Point the results at this node. A missing one keeps its number."""
+        specs = []
         for result in results[: self.tracked_results]:
-            attach(result, self, len(specs))
-            specs.append(spec_of(result))
+            if result is not None and result._array.dtype.kind not in "biu":
+                result._grad_fn, result._output_nr = self, len(specs)
+                result._requires_grad = True
+                specs.append(spec_of(result))
+            else:
+                specs.append(None)  # integers and booleans have no gradient
+        if not any(specs):
+            return
         self._specs = tuple(specs)
         if self._recipe.kept_results:
             self._keep_results(results)
         if observer.active:
             observer.active.graph.created(self, results)
 
-    def _keep_results(self, results: Sequence[Tensor]) -> None:
-        for name, position, _ in self._recipe.kept_results:
+    def _keep_results(self, results: Sequence[Tensor | None]) -> None:
+        for name, position, _, _ in self._recipe.kept_results:
             output_nr = position if position < len(self._specs) else None
-            self._kept_tensors.append(SavedTensor(name, results[position], output_nr))
+            self._kept += (SavedTensor(name, results[position], output_nr),)
 
     # Backward
 
-    def _backward(self, grads: Grads, wanted: Sequence[bool]) -> Sequence[Tensor | None]:
-        # Everything is unpacked and checked first, even if pruning will skip its formula.
-        values = self._unpack_saved()
-        sent: list[Tensor | None] = [None] * len(wanted)
+    def _backward(self, grads: Grads, needed: Container[Node | None]) -> list[Tensor | None]:
+        recipe, edges = self._recipe, self.next_functions
+        values: list[Any] = [self, grads[0], grads, None]  # in the order of `formulas.PROVIDED`
+        for kept in self._kept:  # all are checked first, even if pruning will skip their formula
+            values.append(kept.unpack(self) if isinstance(kept, Saved) else kept)
+        sent: list[Tensor | None] = [None] * len(edges)
         if grads[0] is None and all(grad is None for grad in grads):
             return sent  # `none-still-flows`
-        recipe = self._recipe
-        if recipe.variadic:  # a list of tensors is one argument: all of it, or none
-            wanted = [any(wanted)] * len(wanted)
-        values |= self._settings
-        values["self"], values["wanted"] = self, wanted
-        values["grad"], values["grads"] = grads[0], grads
-        for function, _, pick, edge in recipe.formulas:
-            if edge is None and any(wanted):
-                computed = function(*pick(values))
-                sent = [grad if want else None for grad, want in zip(computed, wanted, strict=True)]
-            elif edge is not None and wanted[edge]:
-                sent[edge] = function(*pick(values))
+        for formula, pick, edge in recipe.formulas:
+            if edge is None:
+                return self._backward_at_once(formula, pick, values, needed)
+            if edges[edge][0] in needed:
+                sent[edge] = formula(*pick(values))
         return sent
 
-    def _unpack_saved(self) -> dict[str, Any]:
-        values = {}
-        for saved in self._kept_tensors:
-            values[saved.name] = saved.unpack(self)
-        return values
+    def _backward_at_once(
+        self,
+        d_all: Callable[..., Any],
+        pick: Callable[[Any], Any],
+        values: list[Any],
+        needed: Container[Node | None],
+    ) -> list[Tensor | None]:
+        wanted = values[3] = [target in needed for target, _ in self.next_functions]
+        if not any(wanted):
+            return [None] * len(wanted)
+        if self._recipe.variadic:  # a list of tensors is one argument: all of it, or none
+            wanted = values[3] = [True] * len(wanted)
+        computed = d_all(*pick(values))
+        return [grad if want else None for grad, want in zip(computed, wanted, strict=True)]
 
-    def _kept_slot(self, name: str) -> SavedTensor:
-        found = (saved for saved in self._kept_tensors if saved.name == name)
-        return next(found, None) or SavedTensor(name, None)
+    def _kept_by_name(self, name: str) -> Any:
+        """A setting as it is, or the `Saved` that holds a tensor."""
+        return self._kept[self._recipe.kept_names.index(name)]
 
-    def _kept_value(self, name: str) -> Any:
-        if name in self._settings:
-            setting = self._settings[name]
-            return tuple(setting) if isinstance(setting, Size) else setting
-        value = self._kept_slot(name).unpack(self)
-        return _tensor.from_number(value) if isinstance(value, int | float) else value
+
+def _wrap_all(made: Any) -> Any:
+    """A tensor for each array that `forward` made."""
+    if isinstance(made, tuple | list):
+        return tuple([None if array is None else _wrap_all(array) for array in made])
+    return _tensor.wrap(np.asarray(made) if isinstance(made, np.generic) else made)
+
+
+def _part_of(args: Sequence[Any], position: int, kind: str, name: str) -> Any:
+    value = args[position]
+    if kind == "shape":
+        return value._array.shape if isinstance(value, _tensor.Tensor) else None
+    if kind == "shapes":
+        return [tensor._array.shape for tensor in args[position:]]
+    return strides_of(value._array) if kind == "strides" else SavedList(name, value)
 
 
 def _all_inference(inputs: Sequence[Any]) -> bool:

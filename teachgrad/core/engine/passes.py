@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextvars
+import math
 import threading
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
@@ -10,12 +11,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 from teachgrad.core import observer
 from teachgrad.core import tensor as _tensor
 from teachgrad.core.arrays.dtypes import dtype_of
+from teachgrad.core.engine.accumulate import edge_of
 from teachgrad.core.engine.batches import row_by_row
 from teachgrad.core.engine.loop import run_backward
 from teachgrad.core.engine.modes import set_grad_enabled, state
-from teachgrad.core.engine.node import Edge, Grads, Node, filled, spec_of
+from teachgrad.core.engine.node import Edge, Grads, Node, Spec, filled, spec_of
 from teachgrad.core.engine.task import GraphTask
-from teachgrad.core.engine.views import edge_of
 from teachgrad.core.errors import user_error, warn
 
 if TYPE_CHECKING:
@@ -124,11 +125,12 @@ def _run(
         create_graph=create_graph,
         depth=0 if state.task is None else state.task.depth + 1,
     )
-    with observer.active.passes.running(task, seeds) if observer.active else observer.UNOBSERVED:
-        if (task.depth + 1) % PASSES_PER_STACK:
-            run_backward(task, seeds)
-        else:
-            _run_on_a_fresh_stack(task, seeds)
+    run = run_backward if (task.depth + 1) % PASSES_PER_STACK else _run_on_a_fresh_stack
+    if observer.active:
+        with observer.active.passes.running(task, seeds):
+            run(task, seeds)
+    else:
+        run(task, seeds)
     return task
 
 
@@ -151,10 +153,9 @@ def _run_on_a_fresh_stack(task: GraphTask, seeds: Grads) -> None:
 
 
 def _listed(given: Any) -> list[Any]:
-    if isinstance(given, Mapping):
-        return list(given.values())
-    single = isinstance(given, _tensor.Tensor | GradientEdge) or not isinstance(given, Iterable)
-    return [given] if single else list(given)
+    if isinstance(given, (_tensor.Tensor, GradientEdge)) or not isinstance(given, Iterable):
+        return [given]
+    return list(given.values() if isinstance(given, Mapping) else given)
 
 
 def _edge(place: object, what: str) -> Edge:
@@ -201,24 +202,25 @@ def _roots_and_seeds(
                 "on the way to it. The result of `grad()` has a graph only with `create_graph`.",
             )
         roots.append((node, output_nr))
-        with set_grad_enabled(create_graph):
-            seeds.append(_seed_for(node, output_nr, seed, index))
+        spec = node._specs[output_nr]
+        assert spec is not None
+        seeds.append(_ones_for(spec) if seed is None else _fitted(seed, spec, index, create_graph))
     return roots, tuple(seeds)
 
 
-def _seed_for(node: Node, output_nr: int, seed: object, index: int) -> Tensor:
-    spec = node._specs[output_nr]
-    assert spec is not None
-    shape, array_type, where = spec
-    if seed is None:
-        if any(size != 1 for size in shape):
-            raise user_error(
-                RuntimeError,
-                "grad can be implicitly created only for scalar outputs, and this output has "
-                f"shape {list(shape)}.",
-                fix="reduce it with `.sum()` or `.mean()`, or pass a gradient of that shape.",
-            )
-        return filled(spec, 1)
+def _ones_for(spec: Spec) -> Tensor:
+    if math.prod(spec.shape) != 1:
+        raise user_error(
+            RuntimeError,
+            "grad can be implicitly created only for scalar outputs, and this output has "
+            f"shape {list(spec.shape)}.",
+            fix="reduce it with `.sum()` or `.mean()`, or pass a gradient of that shape.",
+        )
+    return filled(spec, 1)
+
+
+def _fitted(seed: object, spec: Spec, index: int, create_graph: bool) -> Tensor:
+    shape, where = spec.shape, spec.device
     if not isinstance(seed, _tensor.Tensor):
         raise user_error(
             TypeError, f"gradients can be either Tensors or None, not {type(seed).__name__}."
@@ -234,7 +236,8 @@ def _seed_for(node: Node, output_nr: int, seed: object, index: int) -> Tensor:
             RuntimeError,
             f"invalid gradient at index {index} - expected device {where} but got {seed.device}.",
         )
-    return seed.to(where, dtype_of(array_type))
+    with set_grad_enabled(create_graph):
+        return seed.to(where, seed.dtype if spec.takes_any_type else dtype_of(spec.array_type))
 
 
 def _zeros_for(place: Tensor | GradientEdge, tracked: bool) -> Tensor:

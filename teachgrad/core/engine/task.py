@@ -68,14 +68,6 @@ class GraphTask:
             self.arrived[root][output_nr] = seeds[0]
             self.ready.append(root)
 
-    def pop_newest(self) -> tuple[Node, Grads]:
-        node = heapq.heappop(self.ready)
-        return node, tuple(self.arrived.pop(node))
-
-    def wanted_from(self, node: Node) -> list[bool]:
-        """For each edge of `node`: does this pass need a gradient there?"""
-        return [target in self.to_reach for target, _ in node.next_functions]
-
     def capture(self, node: Node, grads: Grads) -> None:
         for position in self.captures.get(node, ()):
             assert self.inputs is not None
@@ -83,16 +75,17 @@ class GraphTask:
 
     def send(self, edges: Sequence[Edge], grads: Grads) -> None:
         """A node is ready once every edge into it has delivered (`wait-for-all-consumers`)."""
+        waiting, arrived = self.waiting, self.arrived
         for index, (node, output_nr) in enumerate(edges):
             if node is None or node not in self.to_reach:
                 continue
-            sums, grad = self.arrived.get(node), grads[index]
+            sums, grad = arrived.get(node), grads[index]
             if sums is None:
-                sums = self.arrived[node] = [None] * len(node._specs)
+                sums = arrived[node] = [None] * len(node._specs)
             if grad is not None:  # a None counts as delivered all the same (`none-still-flows`)
                 earlier = sums[output_nr]
                 sums[output_nr] = grad if earlier is None else earlier + grad
-            self.waiting[node] = missing = self.waiting[node] - 1
+            waiting[node] = missing = waiting[node] - 1
             if not missing:
                 heapq.heappush(self.ready, node)
 

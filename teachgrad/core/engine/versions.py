@@ -21,6 +21,15 @@ class VersionCounter:
 
 
 UNVERSIONED = VersionCounter()  # what every tensor made in inference mode has instead
+# A tensor gets a counter of its own only when it is written to or aliased. Most never are.
+UNWRITTEN = VersionCounter()
+
+
+def counter_of(tensor: Tensor) -> VersionCounter:
+    """The tensor's own, to count on or to share."""
+    if tensor._version_counter is UNWRITTEN:
+        tensor._version_counter = VersionCounter()
+    return tensor._version_counter
 
 
 def check_not_inference(tensor: Tensor) -> None:
@@ -34,7 +43,7 @@ def check_not_inference(tensor: Tensor) -> None:
 
 def count_write(tensor: Tensor, operation: str) -> None:
     check_not_inference(tensor)  # as in PyTorch, the write has happened by now
-    counter = tensor._version_counter
+    counter = counter_of(tensor)
     if counter is not UNVERSIONED:
         counter.count += 1
         counter.last_write = user_line()

@@ -15,22 +15,21 @@ changes the base, and both histories are rewritten (`copy-slices`, `views-are-re
 from __future__ import annotations
 
 import weakref
+from collections.abc import Sequence
 from enum import Enum
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from teachgrad.core import observer
-from teachgrad.core import tensor as _tensor
 from teachgrad.core.arrays.layout import overlap_partly, owner_of
 from teachgrad.core.engine import tensor_hooks
-from teachgrad.core.engine.accumulate import accumulator_of
+from teachgrad.core.engine.accumulate import edge_of
 from teachgrad.core.engine.copy_slices import CopySlices
 from teachgrad.core.engine.modes import state
-from teachgrad.core.engine.node import NO_EDGE, Edge, Node, attach
-from teachgrad.core.engine.versions import UNVERSIONED
+from teachgrad.core.engine.node import Node, attach
+from teachgrad.core.engine.versions import UNVERSIONED, UNWRITTEN, counter_of
 from teachgrad.core.errors import user_error
 
 if TYPE_CHECKING:
-    from teachgrad.core.arrays import Array
     from teachgrad.core.tensor import Tensor
 
 
@@ -54,9 +53,9 @@ class ViewInfo:
         self.version = base._version_counter.count  # when the view's node was made
 
 
-def make_view(source: Tensor, array: Array, restriction: Restriction | None = None) -> Tensor:
-    """A tensor for `array`, which shows some of the memory of `source`."""
-    view = _tensor.wrap(array, source._version_counter)
+def mark_as_view(view: Tensor, source: Tensor, restriction: Restriction | None = None) -> Tensor:
+    """Say that the new tensor `view` shows some of the memory of `source`."""
+    view._version_counter = counter_of(source)
     if source._version_counter is UNVERSIONED:  # an inference tensor has no history to rewrite
         return view
     if state.inference or not state.grad_enabled:
@@ -66,14 +65,6 @@ def make_view(source: Tensor, array: Array, restriction: Restriction | None = No
     else:
         view._view = ViewInfo(source._view.base, restriction or source._view.restriction)
     return view
-
-
-def edge_of(tensor: Tensor) -> Edge:
-    """Where a gradient for the tensor's present value must be sent."""
-    node = tensor._grad_fn if tensor._view is None else current_node(tensor)
-    if node is not None:
-        return node, tensor._output_nr
-    return (accumulator_of(tensor), 0) if tensor._requires_grad else NO_EDGE
 
 
 def current_node(tensor: Tensor) -> Node | None:
@@ -107,15 +98,18 @@ def check_writable(tensor: Tensor) -> None:
     )
 
 
-def check_no_partial_overlap(target: Tensor, source: Tensor) -> None:
-    written, read = target._array, source._array
-    if owner_of(written) is owner_of(read) and overlap_partly(written, read):
-        raise user_error(
-            RuntimeError,
-            "unsupported operation: some elements of the input tensor and the written-to tensor "
-            "refer to a single memory location.",
-            fix="`clone()` the input, so that none of it is overwritten before it is read.",
-        )
+def check_no_partial_overlap(target: Tensor, sources: Sequence[Any]) -> None:
+    counter, written = target._version_counter, target._array
+    for source in () if counter is UNWRITTEN else sources:
+        if getattr(source, "_version_counter", None) is not counter:
+            continue
+        if owner_of(written) is owner_of(source._array) and overlap_partly(written, source._array):
+            raise user_error(
+                RuntimeError,
+                "unsupported operation: some elements of the input tensor and the written-to "
+                "tensor refer to a single memory location.",
+                fix="`clone()` the input, so that none of it is overwritten before it is read.",
+            )
 
 
 def rebase(tensor: Tensor, node: Node, output_nr: int = 0) -> None:
@@ -126,8 +120,7 @@ def rebase(tensor: Tensor, node: Node, output_nr: int = 0) -> None:
     base = tensor._view.base
     _move(base, CopySlices(base, edge_of(base), tensor, node), 0)
     rebuilt = current_node(tensor)
-    for saved in node._kept_tensors:
-        saved.view_node = weakref.ref(rebuilt) if rebuilt else None
+    node._view_node = weakref.ref(rebuilt) if rebuilt else None
 
 
 def _move(tensor: Tensor, node: Node, output_nr: int) -> None:

@@ -7,18 +7,14 @@ from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, TypeAlias
 
 import numpy as np
 
-from teachgrad.core import observer
 from teachgrad.core import tensor as _tensor
 from teachgrad.core.arrays import Array, Number, xp
-from teachgrad.core.arrays.backend import silent_context
 from teachgrad.core.arrays.layout import lay_out_like
 from teachgrad.core.arrays.promotion import floating_type, result_type
 from teachgrad.core.arrays.reading import as_array_of
 from teachgrad.core.arrays.shapes import broadcast_shape
-from teachgrad.core.engine.modes import state
 from teachgrad.core.engine.op import Op
 from teachgrad.core.engine.versions import check_not_inference, count_write
-from teachgrad.core.engine.views import Restriction, make_view
 from teachgrad.core.errors import user_error
 from teachgrad.core.operators.arguments import ANY_TYPE, check_kind
 
@@ -26,6 +22,8 @@ if TYPE_CHECKING:
     from teachgrad.core.tensor import Tensor
 
 Operand: TypeAlias = "Tensor | Number"
+
+FLOAT32, FLOAT64 = np.dtype("float32"), np.dtype("float64")
 
 
 class Pointwise(Op):
@@ -37,6 +35,7 @@ class Pointwise(Op):
     operands: ClassVar[Sequence[str]] = ()  # by default, the arguments that have a formula
     floating: ClassVar[bool] = False  # whether integers are first made floats, as for `exp`
     accepts: ClassVar[str] = ANY_TYPE  # the kinds of element that it is defined for
+    unrounded: ClassVar[Sequence[str]] = ()  # as scalars, these meet a half tensor in float32
     _positions: ClassVar[Sequence[int]]
 
     def __init_subclass__(cls) -> None:
@@ -47,38 +46,34 @@ class Pointwise(Op):
             cls._positions = named or cls._recipe.inputs or range(len(names))
 
     @classmethod
-    def apply(cls, *args: Any) -> Tensor:
-        """`Op.apply`, with a short cut for NumPy arrays of one floating type and Python numbers."""
-        arrays: list[Any] = []
-        array_type, Tensor = None, _tensor.Tensor
-        for arg in args:
-            if isinstance(arg, Tensor):
-                arg = arg._array
-                if not arrays:
-                    array_type = arg.dtype
-                if arg.dtype is not array_type or type(arg) is not np.ndarray:
-                    return super().apply(*args)
-            elif type(arg) is not float and type(arg) is not int:
-                return super().apply(*args)
-            arrays.append(arg)
-        if array_type is None or array_type.kind != "f":
-            return super().apply(*args)
-        try:
-            array = silent_context().run(cls.forward, *arrays)
-        except (ValueError, TypeError, AttributeError, OverflowError):
-            return super().apply(*args)  # which explains the error
-        if array.ndim != 1:
-            array = _laid_out(array, arrays) if array.ndim else np.asarray(array)
-        result = _tensor.wrap(array)
-        if (state.grad_enabled or observer.active) and (node := cls._node_for(args)) is not None:
-            node._adopt((result,))
-        return result
+    def _compute(cls, arrays: list[Any]) -> Any:
+        first = arrays[cls._positions[0]]
+        array_type = getattr(first, "dtype", None)
+        for position in cls._positions:
+            operand = arrays[position]
+            is_number = type(operand) is float or type(operand) is int
+            if not is_number and getattr(operand, "dtype", 0) is not array_type:
+                array_type = None
+        if array_type is FLOAT32 or array_type is FLOAT64:  # here NumPy promotes as PyTorch does
+            result = cls.forward(*arrays)
+        else:
+            result = cls._promote_and_forward(arrays)
+        return result if result.ndim < 2 else _laid_out(result, arrays)
 
     @classmethod
-    def _kernel(cls, arrays: list[Any]) -> Any:
-        if not _share_a_floating_type([arrays[position] for position in cls._positions]):
-            cls._promote(arrays)
-        return _laid_out(cls.forward(*arrays), arrays)
+    def _promote_and_forward(cls, arrays: list[Any]) -> Array:
+        """Half precision is only for storing: the work is done in float32, and rounded once."""
+        given = list(arrays)
+        cls._promote(arrays)
+        common = arrays[cls._positions[0]].dtype
+        if common.itemsize != 2 or common.kind in "iu":
+            return cls.forward(*arrays)
+        for at in cls._positions:
+            is_scalar = cls._recipe.arguments[at] in cls.unrounded and not np.ndim(given[at])
+            operand = given[at] if is_scalar else arrays[at]
+            arrays[at] = as_array_of(xp(arrays[at]), operand, FLOAT32)
+        result = cls.forward(*arrays)
+        return result.astype(common) if result.dtype == FLOAT32 else result
 
     @classmethod
     def _promote(cls, arrays: list[Any]) -> None:
@@ -114,40 +109,24 @@ class Pointwise(Op):
 
 def _laid_out(result: Array, arrays: list[Any]) -> Array:
     first = arrays[0]
-    if result.ndim < 2 or (getattr(first, "shape", 0) == result.shape and first.flags.c_contiguous):
+    if getattr(first, "shape", 0) == result.shape and first.flags.c_contiguous:
         return result
     return lay_out_like(result, [array for array in arrays if getattr(array, "ndim", 0)])
-
-
-def _share_a_floating_type(operands: list[Any]) -> bool:
-    """The usual case, in which NumPy's promotion and PyTorch's agree."""
-    array_type = getattr(operands[0], "dtype", None)
-    if array_type is None or array_type.kind != "f":
-        return False
-    for operand in operands[1:]:
-        if type(operand) not in (float, int) and getattr(operand, "dtype", None) is not array_type:
-            return False
-    return True
 
 
 class View(Op):
     """Its result shows the memory of its first argument. `forward` must not copy."""
 
-    restriction: ClassVar[Restriction | None] = None
+    is_view = True
 
     @classmethod
-    def _wrap(cls, array: Array, args: Sequence[Any]) -> Tensor:
-        return make_view(args[0], array, cls.restriction)
-
-    @classmethod
-    def apply_(cls, target: Tensor, *args: Any) -> Tensor:
+    def _write(cls, target: Tensor, array: Array, node: Op | None) -> Tensor:
         """`t_()` and the like change no element, so the history of a base stays as it is."""
         check_not_inference(target)
-        node = cls._node_for((target, *args), in_place=True)
-        target._array = cls._compute((target, *args))
+        target._array = array
         count_write(target, cls.operation())
         if node is not None:
-            node._adopt((target,))
+            node._set_outputs((target,))
             if target._view is not None:  # its node is up to date, and must not be rebuilt
                 target._view.version = target._version
         return target

@@ -122,7 +122,7 @@ class Stateful(Members):
         self, destination: dict[str, Any], prefix: str, keep_vars: bool
     ) -> None:
         for name, tensor in self._own_state().items():
-            untracked = wrap(tensor._array, tensor._version_counter)
+            untracked = wrap(tensor._array, tensor)
             destination[prefix + name] = tensor if keep_vars else untracked
         if self._overrides("get_extra_state"):
             destination[f"{prefix}_extra_state"] = self.get_extra_state()

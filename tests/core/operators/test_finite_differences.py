@@ -71,7 +71,9 @@ def differentiable_ops(base=Op):
 def test_the_table_covers_every_operation(monkeypatch):
     """A new operation fails here until some case reaches it."""
     reached, initialise = set(), Op.__init__
-    monkeypatch.setattr(Op, "__init__", lambda node: reached.add(type(node)) or initialise(node))
+    monkeypatch.setattr(
+        Op, "__init__", lambda node, edges: reached.add(type(node)) or initialise(node, edges)
+    )
     for case in CASES:
         value, leaves = evaluate(teachgrad, case)
         outputs = tracked_in(value)

@@ -117,6 +117,6 @@ def as_subclass(input: Tensor, cls: type[T]) -> T:
 
 def make_subclass(cls: type[T], data: Tensor, require_grad: bool = False) -> T:
     """A new leaf of another class. Subclasses of Tensor call it in their `__new__`."""
-    alias: Any = _tensor.wrap(data._array, data._version_counter).requires_grad_(require_grad)
+    alias: Any = _tensor.wrap(data._array, data).requires_grad_(require_grad)
     alias.__class__ = cls
     return alias  # type: ignore[no-any-return]

@@ -180,7 +180,7 @@ class Set(Underivable):
         return source
 
     @classmethod
-    def _kernel(cls, arrays: list[Any]) -> Array:
+    def _compute(cls, arrays: list[Any]) -> Array:
         return cls.forward(*arrays)  # nothing is promoted or laid out anew
 
     @classmethod

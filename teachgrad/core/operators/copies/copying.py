@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from teachgrad.core import observer
@@ -123,6 +122,8 @@ def _noting_transfer(source: Operand, result: Tensor) -> Tensor:
 class Overwrite(Op):
     """The old value is gone, so its gradient is zero."""
 
+    mixes_devices = True
+
     def d_input(self, grad: Tensor) -> Tensor:
         return zeros_like(grad)
 
@@ -132,21 +133,10 @@ def _spread_over(input: Array, values: Array) -> Array:
     return module.broadcast_to(as_array_of(module, values, input.dtype, copy=True), input.shape)
 
 
-def _brought_to(input: Tensor, other: Operand) -> Operand:
-    """`copy_` and `fill_` take their values from any device."""
-    if isinstance(other, _tensor.Tensor) and other.device is not input.device:
-        return _tensor.wrap(moved(other._array, input.device))
-    return other
-
-
 class CopyBackwards(Overwrite):
     @staticmethod
     def forward(input: Array, src: Array, src_device: devices.device | None) -> Array:
         return _spread_over(input, src)
-
-    @classmethod
-    def _compute(cls, args: Sequence[Any]) -> Any:
-        return super()._compute((args[0], _brought_to(args[0], args[1]), args[2]))
 
     def d_src(self, grad: Tensor, src_device: devices.device) -> Tensor:
         return grad if grad.device is src_device else grad.to(src_device)
@@ -179,10 +169,6 @@ class FillBackward2(Overwrite):
 
 
 class FillBackward3(FillBackward2):
-    @classmethod
-    def _compute(cls, args: Sequence[Any]) -> Any:
-        return super()._compute((args[0], _brought_to(*args)))
-
     def d_value(self, grad: Tensor) -> Tensor:
         return grad.sum()
 
@@ -211,7 +197,7 @@ def zero_(input: Tensor) -> Tensor:
 
 def detach(input: Tensor) -> Tensor:
     """The same memory and version counter, with no history (`version-counter`)."""
-    alias = _tensor.wrap(input._array, input._version_counter)
+    alias = _tensor.wrap(input._array, input)
     if observer.active:
         observer.active.cut("detach", input, alias)
     return alias

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
@@ -13,7 +13,6 @@ from teachgrad.core.arrays.devices import device_of, moved
 from teachgrad.core.arrays.indices import WHOLE, Key, add_at, check_bounds, is_positions, read_at
 from teachgrad.core.arrays.layout import dense_copy
 from teachgrad.core.engine.op import Op
-from teachgrad.core.engine.saved import SavedTensor
 from teachgrad.core.errors import user_error, warn
 from teachgrad.core.operators.arguments import check_tensors
 
@@ -96,19 +95,7 @@ def _only_mask(input: Array, indices: Indices) -> Array | None:
 class SavesIndices(Op):
     """Its second argument is a list of tensors, and each is saved like any other tensor."""
 
-    def _keep_arguments(self, args: Sequence[Any], in_place: bool) -> None:
-        super()._keep_arguments(args, in_place)
-        del self._settings["indices"]
-        self._kept_tensors = [SavedTensor("indices", index) for index in args[1]]
-
-    def _unpack_saved(self) -> dict[str, Any]:
-        return {"indices": tuple([saved.unpack(self) for saved in self._kept_tensors])}
-
-    def _kept_value(self, name: str) -> Any:
-        return self._unpack_saved()[name] if name == "indices" else super()._kept_value(name)
-
-    def _kept_slot(self, name: str) -> Any:
-        return tuple(self._kept_tensors)
+    tensor_lists = ("indices",)
 
 
 class IndexBackward0(SavesIndices):

@@ -6,9 +6,7 @@ from collections.abc import Iterable, Sequence
 from functools import reduce
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-from teachgrad.core.arrays import Array
 from teachgrad.core.arrays.formats import apparent_format, contiguous_format, copy_in_format
-from teachgrad.core.engine.node import attach, spec_of
 from teachgrad.core.engine.op import Op
 
 if TYPE_CHECKING:
@@ -21,7 +19,7 @@ class KeepsFormat(Op):
     format_sources: ClassVar[int] = 1  # how many of the first arguments can ask for that
 
     @classmethod
-    def _kernel(cls, arrays: list[Any]) -> Any:
+    def _compute(cls, arrays: list[Any]) -> Any:
         made = cls.forward(*arrays)
         for source in arrays[: cls.format_sources]:
             if (format := apparent_format(source)) is not contiguous_format:
@@ -59,7 +57,7 @@ class ConfiguredOp(KeepsFormat):
 
 
 def _plan_reader(name: str) -> property:
-    return property(lambda node: getattr(node._kept_value("plan"), name))
+    return property(lambda node: getattr(node._kept_by_name("plan"), name))
 
 
 class Gradients(ConfiguredOp):
@@ -67,17 +65,6 @@ class Gradients(ConfiguredOp):
 
     tracked_results = None
     format_sources = 0
-
-    @classmethod
-    def _wrap(cls, array: Array | None, args: Sequence[Any]) -> Any:
-        return None if array is None else super()._wrap(array, args)
-
-    def _adopt(self, results: Sequence[Tensor | None]) -> None:
-        present = [(nr, result) for nr, result in enumerate(results) if result is not None]
-        super()._adopt([result for _, result in present])
-        self._specs = tuple([None if result is None else spec_of(result) for result in results])
-        for output_nr, result in present:  # each keeps its number, whichever others are missing
-            attach(result, self, output_nr)
 
 
 def sum_of_present(terms: Iterable[Tensor | None]) -> Tensor | None:

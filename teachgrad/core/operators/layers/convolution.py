@@ -63,7 +63,7 @@ class ConvolutionBackward0(ConfiguredOp):
 
     @property
     def _saved_bias_sym_sizes_opt(self) -> Shape:
-        return tuple(self._settings["bias_shape"] or (0,))
+        return tuple(self._kept_by_name("bias_shape") or (0,))
 
 
 class ConvolutionBackwardBackward0(Gradients):

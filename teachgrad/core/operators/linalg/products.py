@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from teachgrad.core.arrays import Array, Number, Shape, xp
-from teachgrad.core.arrays.layout import strides_of
 from teachgrad.core.arrays.shapes import can_expand
 from teachgrad.core.engine.op import Op
 from teachgrad.core.errors import user_error
@@ -69,49 +67,35 @@ def _add_to(product: Array, input: Array, beta: Number, alpha: Number) -> Array:
     return product
 
 
-class MatrixProduct(Op):
-    """Gives each matrix a gradient that lies in memory as the matrix does.
-
-    `Linear` multiplies by `weight.t()`. If that gradient is made transposed too, the one that
-    reaches `weight` is contiguous, and need not be copied.
-    """
-
-    def _keep_arguments(self, args: Sequence[Any], in_place: bool) -> None:
-        super()._keep_arguments(args, in_place)
-        left, right = self._recipe.inputs[-2:]
-        self._strides = strides_of(args[left]._array), strides_of(args[right]._array)
-
-    def _for_left(self, grad: Tensor, right: Tensor) -> Tensor:
-        if self._strides[0] == (1, len(grad)):
-            return mm(right, grad.t()).t()
-        return mm(grad, right.t())
-
-    def _for_right(self, grad: Tensor, left: Tensor) -> Tensor:
-        if self._strides[1] == (1, left.shape[1]):
-            return mm(grad.t(), left).t()
-        return mm(left.t(), grad)
-
-    @property
-    def _saved_mat2_sym_strides(self) -> Shape:
-        return self._strides[1]
+# Each matrix gets a gradient that lies in memory as the matrix does. `Linear` multiplies by
+# `weight.t()`. If that gradient is made transposed too, the one that reaches `weight` is
+# contiguous, and need not be copied.
 
 
-class MmBackward0(MatrixProduct):
+def _for_left(grad: Tensor, right: Tensor, left_strides: Shape) -> Tensor:
+    if left_strides == (1, len(grad)):
+        return mm(right, grad.t()).t()
+    return mm(grad, right.t())
+
+
+def _for_right(grad: Tensor, left: Tensor, right_strides: Shape) -> Tensor:
+    if right_strides == (1, left._array.shape[1]):
+        return mm(grad.t(), left).t()
+    return mm(left.t(), grad)
+
+
+class MmBackward0(Op):
     saves = ("input_shape", "mat2_shape")
 
     @staticmethod
     def forward(input: Array, mat2: Array) -> Array:
         return _product("mm", input, mat2, (2, 2))
 
-    def d_input(self, grad: Tensor, mat2: Tensor) -> Tensor:
-        return self._for_left(grad, mat2)
+    def d_input(self, grad: Tensor, mat2: Tensor, input_strides: Shape) -> Tensor:
+        return _for_left(grad, mat2, input_strides)
 
-    def d_mat2(self, grad: Tensor, input: Tensor) -> Tensor:
-        return self._for_right(grad, input)
-
-    @property
-    def _saved_self_sym_strides(self) -> Shape:
-        return self._strides[0]
+    def d_mat2(self, grad: Tensor, input: Tensor, mat2_strides: Shape) -> Tensor:
+        return _for_right(grad, input, mat2_strides)
 
 
 def mm(input: Tensor, mat2: Tensor) -> Tensor:
@@ -126,22 +110,18 @@ class AddsProduct(Op):
         return scaled(grad, beta)
 
 
-class AddmmBackward0(AddsProduct, MatrixProduct):
+class AddmmBackward0(AddsProduct):
     saves = ("mat1_shape", "mat2_shape")
 
     @staticmethod
     def forward(input: Array, mat1: Array, mat2: Array, beta: Number, alpha: Number) -> Array:
         return _add_to(_product("addmm", mat1, mat2, (2, 2)), input, beta, alpha)
 
-    def d_mat1(self, grad: Tensor, mat2: Tensor, alpha: Number) -> Tensor:
-        return scaled(self._for_left(grad, mat2), alpha)
+    def d_mat1(self, grad: Tensor, mat2: Tensor, alpha: Number, mat1_strides: Shape) -> Tensor:
+        return scaled(_for_left(grad, mat2, mat1_strides), alpha)
 
-    def d_mat2(self, grad: Tensor, mat1: Tensor, alpha: Number) -> Tensor:
-        return scaled(self._for_right(grad, mat1), alpha)
-
-    @property
-    def _saved_mat1_sym_strides(self) -> Shape:
-        return self._strides[0]
+    def d_mat2(self, grad: Tensor, mat1: Tensor, alpha: Number, mat2_strides: Shape) -> Tensor:
+        return scaled(_for_right(grad, mat1, mat2_strides), alpha)
 
 
 def addmm(

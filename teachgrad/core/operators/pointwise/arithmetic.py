@@ -145,6 +145,8 @@ def positive(input: Tensor) -> Tensor:
 
 
 class MulBackward0(Pointwise):
+    unrounded = ("other",)
+
     @staticmethod
     def forward(input: Array, other: Array) -> Array:
         return input * other
@@ -165,6 +167,7 @@ def mul_(input: Tensor, other: Operand) -> Tensor:
 
 
 class DivBackward0(Pointwise):
+    unrounded = ("other",)
     floating = True
 
     @staticmethod
@@ -184,6 +187,7 @@ class DivBackward2(Pointwise):
 
     accepts = NUMBERS
     saves = ("rounding_mode",)
+    unrounded = ("other",)
 
     @staticmethod
     def forward(input: Array, other: Array, rounding_mode: str) -> Array:
@@ -222,6 +226,9 @@ subtract, negative, multiply, divide, true_divide = sub, neg, mul, div, div
 
 
 class MulBackward1(Pointwise):
+    operands = ("input", "other")
+    unrounded = ("other",)
+
     @staticmethod
     def forward(input: Array, other: Number) -> Array:
         return input * other
@@ -239,6 +246,9 @@ def scaled(input: Tensor, factor: Number) -> Tensor:
 
 
 class DivBackward1(Pointwise):
+    operands = ("input", "other")
+    unrounded = ("other",)
+
     @staticmethod
     def forward(input: Array, other: Number) -> Array:
         return input / other

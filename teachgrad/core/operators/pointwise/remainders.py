@@ -80,6 +80,7 @@ def fmod_(input: Tensor, other: Operand) -> Tensor:
 
 class FloorDivide(Underivable):
     name_in_errors = "floor_divide"
+    unrounded = ("other",)
     accepts = NUMBERS
     operands = ("input", "other")
 

@@ -113,7 +113,7 @@ def sum_to_size(input: Tensor, *size: Any) -> Tensor:
 class Mean(Op):
     @property
     def _saved_self_sym_numel(self) -> int:
-        return math.prod(self._settings["input_shape"])
+        return math.prod(self._kept_by_name("input_shape"))
 
 
 class MeanBackward0(Mean):

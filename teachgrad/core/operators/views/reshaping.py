@@ -76,7 +76,7 @@ def view(
 def _reinterpret(input: Tensor, dtype: dtypes.dtype) -> Tensor:
     """The same bytes as elements of another type. No gradient can follow that."""
     try:
-        return _tensor.wrap(input._array.view(dtype.array_type), input._version_counter)
+        return _tensor.wrap(input._array.view(dtype.array_type), input)
     except ValueError:
         raise user_error(
             RuntimeError,

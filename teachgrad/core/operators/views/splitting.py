@@ -66,7 +66,7 @@ class SplitBackward0(SplitWithSizesBackward0):
 
     @property
     def _saved_split_size(self) -> int:
-        return int(self._settings["split_sizes"][0])
+        return int(self._kept_by_name("split_sizes")[0])
 
 
 def size_to_split(tensor: Tensor, dim: int) -> int:

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 from teachgrad.core.arrays import Array, Shape
 from teachgrad.core.arrays.layout import Geometry, geometry_of, memory_of, restride
 from teachgrad.core.arrays.shapes import as_ints
+from teachgrad.core.engine.accumulate import edge_of
 from teachgrad.core.engine.node import Node, spec_of
-from teachgrad.core.engine.views import edge_of
 from teachgrad.core.errors import user_error
 from teachgrad.core.operators.creation.patterns import arange
 from teachgrad.core.operators.kinds import View
@@ -54,9 +54,9 @@ class AsStridedBackward0(View):
             memory.div_(places.bincount(minlength=len(memory)).clamp_min(1))
         return memory.as_strided(*whole)
 
-    _saved_size = property(lambda node: node._settings["shown"].shape)
-    _saved_stride = property(lambda node: node._settings["shown"].strides)
-    _saved_storage_offset = property(lambda node: node._settings["shown"].offset)
+    _saved_size = property(lambda node: node._kept_by_name("shown").shape)
+    _saved_stride = property(lambda node: node._kept_by_name("shown").strides)
+    _saved_storage_offset = property(lambda node: node._kept_by_name("shown").offset)
 
 
 class AsStridedBackward1(AsStridedBackward0):
@@ -105,7 +105,7 @@ def rebuilt_node(view: Tensor) -> Node:
     """A node that derives `view` from the present value of its base (`views-are-rebuilt`)."""
     base = view._base
     assert base is not None
-    node = AsStridedBackward0()
-    node.next_functions, node._specs = (edge_of(base),), (spec_of(view),)
-    node._keep_arguments((base, geometry_of(base._array), geometry_of(view._array)), in_place=False)
+    node = AsStridedBackward0((edge_of(base),))
+    node._specs = (spec_of(view),)
+    node._keep_arguments((base, geometry_of(base._array), geometry_of(view._array)))
     return node

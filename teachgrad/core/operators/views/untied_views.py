@@ -5,9 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from teachgrad.core import tensor as _tensor
-from teachgrad.core.arrays import Array
-from teachgrad.core.arrays.devices import on_device_of
 from teachgrad.core.arrays.formats import contiguous_format, copy_in_format
 from teachgrad.core.arrays.shapes import as_ints, infer_shape
 from teachgrad.core.engine.op import Op
@@ -35,9 +32,14 @@ __all__ = [
 
 
 class Copied(Op):
+    is_view = False
+
     @classmethod
-    def _wrap(cls, array: Array, args: Sequence[Any]) -> Tensor:
-        return _tensor.wrap(on_device_of(array, copy_in_format, contiguous_format))
+    def _compute(cls, arrays: list[Any]) -> Any:
+        made = cls.forward(*arrays)
+        if isinstance(made, list):
+            return [copy_in_format(piece, contiguous_format) for piece in made]
+        return copy_in_format(made, contiguous_format)
 
 
 class ViewBackward0_copy(Copied, ViewBackward0):
@@ -67,9 +69,7 @@ def split_copy(input: Tensor, split_size: int, dim: int = 0) -> tuple[Tensor, ..
 class Unsafe(Op):
     """Each piece has a version of its own, so backward misses a write to the memory it shares."""
 
-    @classmethod
-    def _wrap(cls, array: Array, args: Sequence[Any]) -> Tensor:
-        return _tensor.wrap(array)
+    is_view = False
 
 
 class UnsafeSplitBackward0(Unsafe, SplitBackward0):

@@ -60,7 +60,7 @@ class HookProbe(Part):
             leaf = node.variable
             hooks += snapshot("tensor", leaf, leaf._backward_hooks)
             hooks += snapshot("post_accumulate", leaf, leaf._post_accumulate_grad_hooks)
-        for output_nr, table in node._tensor_hooks:
+        for output_nr, table in () if isinstance(node, AccumulateGrad) else node._tensor_hooks:
             for hook in snapshot("tensor", node, table):
                 self.registration_of(hook, output_nr)
         for hook in hooks:
