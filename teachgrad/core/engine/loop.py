@@ -72,11 +72,11 @@ def visit(task: GraphTask, node: Node, arrived: Grads) -> None:
     if node._post_hooks:
         sent = fire_post_hooks(node, sent, grads)  # 5. Node.register_hook
 
-    if not task.retain_graph:
-        node._release()
-    if anomaly.enabled:
-        anomaly.check_for_nan(node, sent)
-    if sent:
+    if sent:  # a leaf's node has nothing to free or to send
+        if not task.retain_graph:
+            node._release()
+        if anomaly.enabled:
+            anomaly.check_for_nan(node, sent)
         task.send(node.next_functions, sent)
     if probe:
         probe.node_left(task, node, sent)

@@ -35,7 +35,7 @@ from teachgrad.core.engine.accumulate import edge_of
 from teachgrad.core.engine.checks import check_can_overwrite, explain_failure
 from teachgrad.core.engine.formulas import Recipe, expose_kept_values
 from teachgrad.core.engine.modes import state
-from teachgrad.core.engine.node import NO_EDGE, Grads, Node, spec_of
+from teachgrad.core.engine.node import NO_EDGE, Grads, Node, Spec, spec_of
 from teachgrad.core.engine.saved import Saved, SavedList, SavedTensor
 from teachgrad.core.engine.versions import UNVERSIONED, count_write
 from teachgrad.core.engine.views import (
@@ -75,7 +75,7 @@ class Op(Node):
     def apply(cls, *args: Any, in_place: bool = False) -> Tensor:
         """Compute the result and, if an input is tracked, give it a node."""
         if state.layers:  # forward mode and the like come first, and then call this again
-            return state.layers[-1].intercept(cls, args, in_place)
+            return state.layers[-1].intercept(cls, args, in_place)  # type: ignore[no-any-return]
 
         node = None  # 1. a node, with its edges and what it saves of the arguments
         if state.grad_enabled:
@@ -198,7 +198,7 @@ class Op(Node):
 
     def _set_outputs(self, results: Sequence[Tensor | None]) -> None:
         """Point the results at this node. A missing one keeps its number."""
-        specs = []
+        specs: list[Spec | None] = []
         for result in results[: self.tracked_results]:
             if result is not None and result._array.dtype.kind not in "biu":
                 result._grad_fn, result._output_nr = self, len(specs)

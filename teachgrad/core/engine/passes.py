@@ -158,15 +158,13 @@ def _listed(given: Any) -> list[Any]:
     return list(given.values() if isinstance(given, Mapping) else given)
 
 
-def _edge(place: object, what: str) -> Edge:
-    if isinstance(place, GradientEdge):
-        return place.node, place.output_nr
-    if not isinstance(place, _tensor.Tensor):
+def _given_edge(place: object, what: str) -> Edge:
+    if not isinstance(place, GradientEdge):
         raise user_error(
             RuntimeError,
             f"all {what} have to be Tensors or GradientEdges, but got {type(place).__name__}.",
         )
-    return edge_of(place)
+    return place.node, place.output_nr
 
 
 def _input_edges(inputs: list[Any]) -> list[Edge]:
@@ -179,7 +177,10 @@ def _input_edges(inputs: list[Any]) -> list[Edge]:
                 f"One of the differentiated Tensors does not require grad: input {index}.",
                 fix="call `requires_grad_()` on it before the forward pass.",
             )
-    return [_edge(each, "inputs") for each in inputs]
+    return [
+        edge_of(each) if isinstance(each, _tensor.Tensor) else _given_edge(each, "inputs")
+        for each in inputs
+    ]
 
 
 def _roots_and_seeds(
@@ -192,7 +193,8 @@ def _roots_and_seeds(
         raise user_error(RuntimeError, f"got {len(places)} tensors and {len(grads)} gradients.")
     roots, seeds = [], []
     for index, (place, seed) in enumerate(zip(places, grads, strict=False)):
-        node, output_nr = _edge(place, "outputs")
+        is_tensor = isinstance(place, _tensor.Tensor)
+        node, output_nr = edge_of(place) if is_tensor else _given_edge(place, "outputs")
         if node is None:
             raise user_error(
                 RuntimeError,
@@ -204,23 +206,20 @@ def _roots_and_seeds(
         roots.append((node, output_nr))
         spec = node._specs[output_nr]
         assert spec is not None
-        seeds.append(_ones_for(spec) if seed is None else _fitted(seed, spec, index, create_graph))
+        is_implied = seed is None and math.prod(spec.shape) == 1
+        seeds.append(filled(spec, 1) if is_implied else _fitted(seed, spec, index, create_graph))
     return roots, tuple(seeds)
-
-
-def _ones_for(spec: Spec) -> Tensor:
-    if math.prod(spec.shape) != 1:
-        raise user_error(
-            RuntimeError,
-            "grad can be implicitly created only for scalar outputs, and this output has "
-            f"shape {list(spec.shape)}.",
-            fix="reduce it with `.sum()` or `.mean()`, or pass a gradient of that shape.",
-        )
-    return filled(spec, 1)
 
 
 def _fitted(seed: object, spec: Spec, index: int, create_graph: bool) -> Tensor:
     shape, where = spec.shape, spec.device
+    if seed is None:
+        raise user_error(
+            RuntimeError,
+            "grad can be implicitly created only for scalar outputs, and this output has "
+            f"shape {list(shape)}.",
+            fix="reduce it with `.sum()` or `.mean()`, or pass a gradient of that shape.",
+        )
     if not isinstance(seed, _tensor.Tensor):
         raise user_error(
             TypeError, f"gradients can be either Tensors or None, not {type(seed).__name__}."
