@@ -10,6 +10,7 @@ import inspect
 import sys
 import threading
 from collections.abc import Callable
+from functools import partial
 from types import FrameType
 from typing import TYPE_CHECKING, Any, cast
 
@@ -81,8 +82,7 @@ class LineProbe(Part):
         if self.recorder.stopped or not self._is_following:
             sys.settrace(None)
             return None
-        is_users = origin_of(code.co_filename) == "user" and not _is_generated(frame)
-        follower = self._follower(frame) if is_users else None
+        follower = self._follower(frame) if origin_of(code.co_filename) == "user" else None
         if self.recorder.skipping:
             return follower
         if (awaited := self.probe.modules.awaited) and code in awaited.values():
@@ -137,13 +137,15 @@ class LineProbe(Part):
     def _instruction_done(self, frame: FrameType, offset: int, stored: str) -> bool:
         """Returns whether it had to do with the graph."""
         probe, graph = self.probe, self.probe.graph
-        at = self.recorder.places.at(frame, offset)
+        # Taking a place puts its file in the trace, and most code has nothing to do with tensors.
+        place = partial(self.recorder.places.at, frame, offset)
         is_busy: bool = internals.next_sequence_number() != graph.numberings.own.next
-        graph.note_new_nodes(at)
+        if is_busy:
+            graph.note_new_nodes(place())
         probe.hooks.catch_up()
         value = variables_of(frame).get(stored, frame.f_globals.get(stored)) if stored else None
         if issubclass(type(value), torch.Tensor):
-            probe.gradients.stored(cast(torch.Tensor, value), at)
+            probe.gradients.stored(cast(torch.Tensor, value), place())
         if self.recorder.skipping:
             graph.numberings.own.next = internals.next_sequence_number()
             return False
@@ -226,19 +228,6 @@ class LineProbe(Part):
 
 def _calls_forward(frame: FrameType) -> bool:
     return frame.f_code.co_qualname in internals.CALLS_FORWARD
-
-
-def _is_generated(frame: FrameType) -> bool:
-    """Code that a library has made from a string, such as a dataclass's methods."""
-    if frame.f_code.co_filename != "<string>":
-        return False
-    file = frame.f_globals.get("__file__")
-    if isinstance(file, str):
-        return origin_of(file) != "user"
-    caller = frame.f_back
-    if frame.f_globals.get("__name__") == "__main__" or caller is None:
-        return False
-    return origin_of(caller.f_code.co_filename) != "user" or _is_generated(caller)
 
 
 def _is_generator(frame: FrameType) -> bool:

@@ -130,7 +130,7 @@ class PassProbe(Part):
             if node is None and (info := graph.accumulator_of(given)):
                 return Edge(info, 0, given)
             with suppress(RuntimeError), own_operations():
-                node = given.grad_fn or torch.autograd.graph.get_gradient_edge(given).node
+                node = given.grad_fn or _accumulator_of(given)
         else:
             return None
         if not is_node(node):
@@ -220,6 +220,12 @@ class PassProbe(Part):
         if running := self.running(info):
             running.ran(info, sent, grads, has_post_hooks=False)
             running.leave(info, sent)
+
+
+def _accumulator_of(leaf: torch.Tensor) -> Node:
+    """An operation on an inference tensor gets a node only if it has another operand."""
+    result = leaf + 0 if leaf.is_inference() else leaf.view_as(leaf)
+    return result.grad_fn and result.grad_fn.next_functions[0][0]
 
 
 def _edges_into(roots: list[NodeInfo]) -> Counter[NodeInfo]:
