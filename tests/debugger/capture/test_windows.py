@@ -1,4 +1,4 @@
-"""`passes=`: the steps outside the window are only counted, and the window still knows the model."""
+"""`passes=`: steps outside the window are only counted, and the window still knows the model."""
 
 import pytest
 
