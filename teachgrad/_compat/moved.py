@@ -38,7 +38,9 @@ MOVED = {
     "operators.planned": "core.operators.layers.configured",
     "probe": "debugger.capture.native",
     "pytorch": "debugger.capture.pytorch",
+    "pytorch.doors": "debugger.capture.pytorch.arrivals",
     "recording": "debugger.capture",
+    "recording.spans": "debugger.capture.builder",
     "tracing": "debugger.tracing",
 }
 # Packages whose modules kept their names and were sorted into these other packages.
