@@ -23,7 +23,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from teachgrad.debugger.export import ExportError, check_request, export
+    from teachgrad.debugger.export import ExportError, check_request, crash_remark, export
 
     output = options.output
     try:
@@ -37,7 +37,7 @@ def run(options: argparse.Namespace) -> int:
         raise Problem(f"cannot write {output}: {error.strerror}") from None
     if remark:
         print(f"teachgrad: {printable(remark)} --step N picks another part.", file=sys.stderr)
-    warn(replay.warning())
+    warn(crash_remark(replay), replay.warning())
     return 0
 
 

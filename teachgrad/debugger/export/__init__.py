@@ -7,12 +7,13 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from teachgrad.debugger.export import dot, page, perfetto
+from teachgrad.debugger.export.outcome import crash_remark
 from teachgrad.debugger.export.render import ExportError, rendered
 from teachgrad.debugger.files import replacing
 from teachgrad.debugger.replay import Replay
 from teachgrad.debugger.text import count
 
-__all__ = ["ExportError", "check_request", "check_step", "export"]
+__all__ = ["ExportError", "check_request", "check_step", "crash_remark", "export"]
 
 SUFFIXES = (".html", ".svg", ".png", ".dot", ".json")
 

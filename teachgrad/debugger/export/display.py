@@ -12,6 +12,12 @@ from teachgrad.debugger.export.render import ExportError, rendered
 from teachgrad.debugger.export.selection import overview
 from teachgrad.debugger.replay import Replay
 
+# Of JupyterLab, VS Code and Colab. Light and dark change places, and each hue stays.
+IN_DARK_THEMES = (
+    ':is([data-jp-theme-light="false"], .vscode-dark, html[theme="dark"]) img.teachgrad-picture '
+    "{ filter: invert(0.93) hue-rotate(180deg); }"
+)
+
 
 class GraphPicture:
     """A notebook shows it as SVG. Its `str` is the DOT source."""
@@ -35,7 +41,9 @@ class GraphPicture:
         if self._svg is None:
             return None
         address = f"data:image/svg+xml;base64,{base64.b64encode(self._svg.encode()).decode()}"
-        return f'<img src="{address}" alt="The graph" style="max-width: 100%">'
+        looks = "max-width: 100%; color-scheme: light"
+        image = f'<img class="teachgrad-picture" src="{address}" alt="The graph" style="{looks}">'
+        return f"<style>{IN_DARK_THEMES}</style>{image}"
 
     @cached_property
     def _svg(self) -> str | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import bisect
 import functools
 from itertools import pairwise
 from typing import NamedTuple
@@ -13,7 +14,6 @@ from teachgrad.debugger.layout.place import place
 from teachgrad.debugger.layout.rank import Slot, rank
 from teachgrad.debugger.replay import Moment
 from teachgrad.debugger.replay.histories import NodeHistory
-from teachgrad.debugger.replay.origins import turn_of
 from teachgrad.debugger.views.graph import Unit, sketch
 from teachgrad.debugger.views.picture import MARKS, cells_of, label_of, state_of
 
@@ -67,7 +67,7 @@ class Artist:
         size = f'width="{plan.width}" height="{plan.height}"'
         pieces = [
             f'<svg xmlns="http://www.w3.org/2000/svg" class="teachgrad" {size} '
-            f'viewBox="0 0 {plan.width} {plan.height}" role="img" aria-label="The graph">'
+            f'viewBox="0 0 {plan.width} {plan.height}" role="group" aria-label="The graph">'
         ]
         pieces += [wire.shape for wire in plan.wires if {wire.producer, wire.consumer} <= shown]
         for unit, members in units.items():
@@ -76,7 +76,7 @@ class Artist:
             label = [MARKS[state], (" ", "plain")] * bool(MARKS[state][0].strip()) + labels[unit]
             looks = f"box {state}{' focus' * (unit == focus)} order{_order_of(members)}"
             pieces.append(
-                f'<g class="{looks}" data-step="{turn_of(moment, members[-1]):d}">'
+                f'<g class="{looks}" data-step="{_nearest_turn(moment, members):d}">'
                 f'<rect x="{x}" y="{y}" width="{width}" height="{BOX_HEIGHT}" rx="5"/>'
                 f'<text x="{x + width // 2}" y="{y + 16}">{markup.spans(label, "tspan")}</text></g>'
             )
@@ -89,6 +89,18 @@ class Artist:
         return width <= box.width and all(
             self._keys.get(each, -1) in box.inputs for each in sources if each is not None
         )
+
+
+def _nearest_turn(moment: Moment, members: list[NodeHistory]) -> int:
+    """The step at which the nearest pass reaches the box. If none does, the step that made it."""
+    turns = []
+    for node in members:
+        after = bisect.bisect(node.visits, moment.step, key=lambda visit: visit.first)
+        for visit in node.visits[max(0, after - 1) : after + 1]:
+            around = visit.parent or visit  # the pass
+            distance = max(0, around.first - moment.step, moment.step - around.last)
+            turns.append((distance, visit.first))
+    return min(turns)[1] if turns else members[-1].event.step
 
 
 def _order_of(members: list[NodeHistory]) -> int:

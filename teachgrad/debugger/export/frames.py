@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
 from teachgrad.debugger.explain import explain
 from teachgrad.debugger.export import markup
 from teachgrad.debugger.export.figure import Artist
+from teachgrad.debugger.export.lists import lists, module_at
+from teachgrad.debugger.export.outcome import Outcome, error_card, finding_card
 from teachgrad.debugger.replay import Moment, Replay
 from teachgrad.debugger.rules import RULES
 from teachgrad.debugger.text import count
@@ -20,18 +23,25 @@ from teachgrad.debugger.views.scheduler import scheduler
 from teachgrad.debugger.views.source import source_line
 from teachgrad.debugger.views.values import values
 
-VALUES_WIDTH = 46
+PANE_WIDTH = 46  # characters
 MAX_GUIDES = 8
 
 
 class Film:
-    """Most pieces of markup recur from step to step, so frames hold their places in one pool."""
+    """The data that assets/film.js describes.
 
-    def __init__(self, replay: Replay) -> None:
+    Most pieces of markup recur from step to step, so frames hold their places in one pool.
+    """
+
+    def __init__(self, replay: Replay, outcome: Outcome) -> None:
         self.replay = replay
         self.pool: dict[str, int] = {}
         self.files: dict[int, list[int]] = {}
         self.artist = Artist()
+        self.guilty_lines = outcome.guilty_lines()
+        self.findings_at: dict[int, list[str]] = defaultdict(list)
+        for finding in outcome.findings:
+            self.findings_at[finding.step].append(finding_card(finding))
 
     def of(self, steps: range) -> dict[str, Any]:
         frames = [self._frame(self.replay.at(step)) for step in reversed(steps)]  # see `Artist`
@@ -39,6 +49,7 @@ class Film:
             "first": steps.start,
             "total": self.replay.totals()[0],
             "frames": frames[::-1],
+            "lists": lists(self.replay, steps, PANE_WIDTH),
             "files": self.files,
             "pool": list(self.pool),
         }
@@ -52,13 +63,14 @@ class Film:
             "hook": is_about_a_hook(moment),
             "starts": isinstance(moment.event, events.Pass),
             "pass": moment.running_pass.opening.number if moment.running_pass else 0,
+            "module": module_at(moment),
             "line": markup.line(_timeline_row(moment)),
             "source": self._source(moment),
             "panes": {
                 "graph": self._pane("Graph" + further * bool(self.artist.left_out), graph),
                 "order": self._rows(order_title, [*rungs, *queue]),
-                "values": self._rows("Values", values(moment, VALUES_WIDTH)),
-                "why": self._pane("Why", _why(moment)),
+                "values": self._rows("Values", values(moment, PANE_WIDTH)),
+                "why": self._pane("Why", self._why(moment)),
             },
         }
 
@@ -71,20 +83,31 @@ class Film:
     def _rows(self, title: str, rows: Iterable[Row]) -> list[int]:
         return self._pane(title, map(markup.line, rows))
 
-    def _source(self, moment: Moment) -> list[int] | None:
-        """The file, the number of the line, the pane's title, and the line as it looks now."""
+    def _source(self, moment: Moment) -> dict[str, int] | None:
         place, syntax = moment.place, self.replay.syntax
         if place is None or not 0 < place[1] <= len(syntax.lines(place[0])):
             return None
+        file = place[0]
 
-        def line(number: int, current: bool) -> str:
-            return markup.line(source_line(syntax, place, number, current=current, mark=""))
+        def line(number: int, current: bool) -> int:
+            is_guilty = (syntax.path(file), number) in self.guilty_lines
+            shown = source_line(syntax, place, number, current=current, mark="")
+            return self._keep(markup.line(shown, "guilty" * is_guilty))
 
-        if place[0] not in self.files:
-            numbers = range(1, len(syntax.lines(place[0])) + 1)
-            self.files[place[0]] = [self._keep(line(number, False)) for number in numbers]
-        title = f"Source · {syntax.file_and_line(place)}"
-        return [place[0], place[1], *self._pane(title, [line(place[1], True)])]
+        if file not in self.files:
+            numbers = range(1, len(syntax.lines(file)) + 1)
+            self.files[file] = [line(number, False) for number in numbers]
+        title = self._keep(markup.text(f"Source · {syntax.file_and_line(place)}"))
+        return {"file": file, "line": place[1], "title": title, "current": line(place[1], True)}
+
+    def _why(self, moment: Moment) -> list[str]:
+        text, rule_id = explain(moment)
+        pieces = [error_card(moment) or f"<p>{markup.prose(text)}</p>"]
+        pieces += self.findings_at.get(moment.step, [])
+        if rule := RULES.get(rule_id):
+            title, wording = markup.prose(rule.title), markup.prose(rule.text)
+            pieces.append(f'<p class="faint"><b>{title}.</b> {wording}</p>')
+        return pieces
 
 
 def _timeline_row(moment: Moment) -> Row:
@@ -92,11 +115,3 @@ def _timeline_row(moment: Moment) -> Row:
     number = f"{moment.step:>{len(str(moment.segment.last))}} "
     pieces = describe(moment.segment, moment.event).pieces
     return row((number + guides, "faint"), *pieces, target=moment.step)
-
-
-def _why(moment: Moment) -> list[str]:
-    text, rule_id = explain(moment)
-    pieces = [f"<p>{markup.prose(text)}</p>"]
-    if rule := RULES.get(rule_id):
-        pieces.append(f'<p class="faint"><b>{rule.title}.</b> {markup.prose(rule.text)}</p>')
-    return pieces

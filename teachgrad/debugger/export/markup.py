@@ -21,9 +21,10 @@ def spans(pieces: Iterable[Piece], tag: str = "span") -> str:
     )
 
 
-def line(row: Row) -> str:
-    """A click on it goes to the row's step."""
-    marks = ' class="now"' * row.current + f' data-step="{row.target:d}"' * bool(row.target)
+def line(row: Row, looks: str = "") -> str:
+    """A click on it goes to the row's step. `looks` is a further class."""
+    looks = f"{'now' * row.current} {looks}".strip()
+    marks = f' class="{looks}"' * bool(looks) + f' data-step="{row.target:d}"' * bool(row.target)
     return f"<div{marks}>{spans(row.pieces) or ' '}</div>"
 
 
