@@ -1,6 +1,9 @@
 """Text for people. What comes from a trace is only ever text, whatever characters it holds."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
+
+ItemT = TypeVar("ItemT")
 
 
 def printable(text: str) -> str:
@@ -32,6 +35,13 @@ def listed(items: Iterable[str], limit: int = 3) -> str:
     if len(words) > limit + 1:
         words = [*words[:limit], f"{len(words) - limit} more"]
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def listed_as(items: Sequence[ItemT], name: Callable[[ItemT], str], limit: int = 3) -> str:
+    """Like `listed`, but only the items that are shown get named."""
+    if len(items) > limit + 1:
+        return listed([*map(name, items[:limit]), f"{len(items) - limit} more"], limit)
+    return listed(map(name, items), limit)
 
 
 def sentence(text: str) -> str:

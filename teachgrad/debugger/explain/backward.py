@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import bisect
 import math
-from collections.abc import Iterable
 from dataclasses import replace
 
 from teachgrad.debugger.explain.explanation import Explanation, code
@@ -17,7 +17,7 @@ from teachgrad.debugger.replay.histories import (
     sent_by,
 )
 from teachgrad.debugger.replay.numbers import brief, brief_all, same_numbers, tensors_in
-from teachgrad.debugger.text import count, listed
+from teachgrad.debugger.text import count, listed, listed_as
 from teachgrad.debugger.trace import events
 from teachgrad.debugger.trace.values import TensorValue, Value
 from teachgrad.debugger.views.describe import taken
@@ -103,7 +103,7 @@ def _why_now(
         )
         text = f"{name} belongs to the earlier graph, and gets {grads}. This pass "
         return Explanation(f"{text}reaches it again, since {how}.", "refire-where-reached")
-    if rivals := [moment.segment.nodes[each] for each in history.queue(moment.step)[0]]:
+    if rivals := history.queue(moment.step)[0]:
         return _among_rivals(moment, node, rivals, f"{name} gets {grads}.")
     origins = dict.fromkeys(_sender(moment, each) for each in deliveries)
     text = f"{name} gets {grads} from {listed(origins)}."
@@ -128,19 +128,20 @@ def _rule_of_running(moment: Moment, node: NodeHistory, text: str) -> Explanatio
     return Explanation(text, "backward-result" if is_custom else "chain-rule")
 
 
-def _among_rivals(
-    moment: Moment, node: NodeHistory, rivals: list[NodeHistory], start: str
-) -> Explanation:
-    def named(nodes: Iterable[NodeHistory]) -> str:
-        return listed(code(moment.names.node(each.event.id)) for each in nodes)
+def _among_rivals(moment: Moment, node: NodeHistory, rivals: list[int], start: str) -> Explanation:
+    nodes = moment.segment.nodes
+
+    def named(ids: list[int]) -> str:
+        return listed_as(ids, lambda each: code(moment.names.node(each)))
 
     if not node.event.leaf:
-        numbers = listed(f"#{each.event.sequence}" for each in rivals)
+        numbers = listed_as(rivals, lambda each: f"#{nodes[each].event.sequence}")
         text = f"{start} {named(rivals)} could run too, but this one was made later: "
         return Explanation(f"{text}#{node.event.sequence}, against {numbers}.", "latest-first")
-    if others := named(each for each in rivals if not each.event.leaf):
+    leaves = bisect.bisect(rivals, False, key=lambda each: not nodes[each].event.leaf)
+    if others := named(rivals[leaves:]):
         start += f" As a leaf's node it goes ahead of {others}."
-    if tied := named(each for each in rivals if each.event.leaf):
+    if tied := named(rivals[:leaves]):
         start += f" It ties with {tied}, and the heap happens to yield it first."
     return Explanation(start, "leaves-jump-the-queue", "" if others else "Ready leaves tie")
 

@@ -160,8 +160,8 @@ def _at_a_node(
     moment: Moment, hook: HookHistory, span: Span[events.Firing], visit: Span[events.Visit]
 ) -> Explanation | None:
     event, node = hook.event, moment.segment.nodes.get(visit.opening.node)
-    others = moment.segment.hooks_on(node) if node else []
-    retains = [h.event for h in others if h.event.kind == "retain_grad" and h.is_on(moment.step)]
+    others = moment.segment.hooks_on(node, "retain_grad") if node else []
+    retains = [h.event for h in others if h.is_on(moment.step)]
     if event.kind == "node_pre" and retains and span.result is not None:
         kept = f"`{moment.names.target(retains[0])}.grad`"
         return Explanation(

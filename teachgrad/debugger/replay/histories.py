@@ -6,12 +6,14 @@ any step can be read off it, and going backwards needs no undo.
 
 from __future__ import annotations
 
+import bisect
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Generic, Literal, NamedTuple, TypeAlias, TypeVar, cast
 
+from teachgrad.debugger.replay.ready_queue import Queue, Stay
 from teachgrad.debugger.trace import events
 from teachgrad.debugger.trace.values import Group, TensorValue, Value
 
@@ -170,7 +172,7 @@ class PassHistory:
         return dict(found)
 
     def arrived(self, node: int, step: int) -> int:
-        return sum(each.step <= step for each in self.deliveries.get(node, ()))
+        return bisect.bisect_right(self.deliveries.get(node, ()), step, key=lambda each: each.step)
 
     def state_of(self, node: int, step: int) -> NodeState:
         visit = self.visits.get(node)
@@ -189,21 +191,26 @@ class PassHistory:
 
     def queue(self, step: int) -> tuple[list[int], list[int]]:
         """The ready nodes in the order they would run, and those with some of their gradients."""
-        ready: list[int] = []
-        waiting: list[int] = []
-        for node, deliveries in self.deliveries.items():
-            if deliveries[0].step > step:
-                break  # they are in the order of their first deliveries
-            if node not in self.visits or self.visits[node].first > step:
-                state = self.state_of(node, step)
-                if node in self._nodes and state in ("ready", "waiting"):
-                    (ready if state == "ready" else waiting).append(node)
-        ready.sort(key=self._turn)
-        return ready, waiting
+        ready, waiting = self._queues
+        return ready.at(step), waiting.at(step)
 
-    def _turn(self, node: int) -> tuple[int, int]:
-        sequence, visit = self._nodes[node].event.sequence, self.visits.get(node)
-        return -NEVER if sequence < 0 else -sequence, visit.first if visit else NEVER
+    @cached_property
+    def _queues(self) -> tuple[Queue, Queue]:
+        ready, waiting = [], []
+        for node, deliveries in self.deliveries.items():
+            if node in self._nodes and node in self.expected and node not in self.pruned:
+                due = self.expected[node]
+                complete = deliveries[due - 1].step if len(deliveries) >= due else NEVER
+                reached = self.visits[node].first if node in self.visits else NEVER
+                waiting.append(Stay(node, deliveries[0].step, min(complete, reached)))
+                ready.append(Stay(node, complete, reached))
+        return Queue(ready, self._turn), Queue(waiting, lambda node: self.deliveries[node][0].step)
+
+    def _turn(self, node: int) -> tuple[bool, int, int]:
+        """Leaves come first, and then the nodes that were made last."""
+        event, visit = self._nodes[node].event, self.visits.get(node)
+        newness = NEVER if event.sequence < 0 else event.sequence
+        return not event.leaf, -newness, visit.first if visit else NEVER
 
 
 def sent_by(visit: Span[events.Visit]) -> list[Value]:

@@ -26,6 +26,7 @@ class Names:
         self._variables: dict[int, str] = {}  # by the id of a tensor, a module or an optimizer
         self._members: dict[int, tuple[int, str]] = {}  # a member -> its first module, its name
         self._expressions: dict[int, str] = {}  # a node -> the code of which it is the value
+        self._lambdas: dict[events.Place, str] = {}
         placed = (node.event for node in segment.nodes.values() if node.event.at)
         for _, run in groupby(placed, key=lambda event: event.at):
             self._name_results_of(list(run))
@@ -122,7 +123,9 @@ class Names:
             return "an unknown hook"
         event = history.event
         if event.name == "<lambda>" and event.defined:
-            return self._segment.syntax.lambda_at(event.defined) or event.name
+            if event.defined not in self._lambdas:
+                self._lambdas[event.defined] = self._segment.syntax.lambda_at(event.defined)
+            return self._lambdas[event.defined] or event.name
         return event.name
 
     def target(self, hook: events.Hook) -> str:

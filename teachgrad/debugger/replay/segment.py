@@ -41,6 +41,7 @@ class Segment:
         self.passes: dict[int, PassHistory] = {}  # by the id of the span
         self.leaf_nodes: dict[int, int] = {}  # a leaf tensor -> its newest AccumulateGrad
         self._focus = (0, first)
+        self._hooks_on: dict[tuple[NodeHistory, str | None], list[HookHistory]] = {}
         for event in lines:
             self._read(event)
 
@@ -73,12 +74,15 @@ class Segment:
     def names(self) -> Names:
         return Names(self)
 
-    def hooks_on(self, node: NodeHistory) -> list[HookHistory]:
+    def hooks_on(self, node: NodeHistory, kind: str | None = None) -> list[HookHistory]:
         """In the order of registration. A leaf's hooks are its own, and outlast its nodes."""
-        found = self._hooks_by_holder.get(node.event.id, [])
-        if node.event.leaf:
-            found = found + self._hooks_by_holder.get(node.event.leaf.id, [])
-        return sorted(found, key=lambda hook: hook.event.id)
+        if (node, kind) not in self._hooks_on:
+            found = self._hooks_by_holder.get(node.event.id, [])
+            if node.event.leaf:
+                found = found + self._hooks_by_holder.get(node.event.leaf.id, [])
+            found = [hook for hook in found if kind in (None, hook.event.kind)]
+            self._hooks_on[node, kind] = sorted(found, key=lambda hook: hook.event.id)
+        return self._hooks_on[node, kind]
 
     def hooks_of(self, owner: int) -> list[HookHistory]:
         """Those of a module or an optimizer; for 0, the global ones."""

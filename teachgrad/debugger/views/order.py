@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import bisect
+import functools
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from teachgrad.debugger.replay import Moment
 from teachgrad.debugger.replay.histories import NEVER, AnySpan, HookHistory, NodeHistory
+from teachgrad.debugger.replay.segment import Segment
 from teachgrad.debugger.trace import events
 from teachgrad.debugger.views.describe import short_hook_name
 from teachgrad.debugger.views.rows import Piece, Row, note, row
@@ -65,7 +69,7 @@ def _rows(moment: Moment, rungs: Rungs) -> list[Row]:
 
 
 def _near(items: list[Item], step: int) -> list[Item]:
-    done = sum(item.last < step for item in items)
+    done = bisect.bisect_left(items, step, key=lambda item: item.last)
     start = max(0, min(done - MAX_PER_RUNG // 2, len(items) - MAX_PER_RUNG))
     return items[start : start + MAX_PER_RUNG]
 
@@ -89,15 +93,31 @@ def _fired(moment: Moment, span: AnySpan) -> Iterator[tuple[HookHistory, Item]]:
                 yield hook, Item(name, firing.first, firing.last)
 
 
-def _at_node(moment: Moment, node: NodeHistory, visit: AnySpan | None) -> Rungs:
-    fired = list(_fired(moment, visit)) if visit else []
-    stopped = visit is not None and (visit.child(events.Captured) is not None or bool(visit.error))
-    registered = [h for h in moment.segment.hooks_on(node) if h.is_on(moment.step)]
+@functools.lru_cache(2)  # it is the same at every step of the visit
+def _fired_at_node(
+    segment: Segment, visit: AnySpan
+) -> dict[str, tuple[set[HookHistory], list[Item]]]:
+    """By kind, the hooks that fire in a visit and their items."""
+    found: dict[str, tuple[set[HookHistory], list[Item]]] = {}
+    for hook, item in _fired(Moment(segment, visit.first), visit):
+        hooks, items = found.setdefault(hook.event.kind, (set(), []))
+        hooks.add(hook)
+        items.append(item)
+    return found
 
+
+def _at_node(moment: Moment, node: NodeHistory, visit: AnySpan | None) -> Rungs:
+    fired = _fired_at_node(moment.segment, visit) if visit else {}
+    stopped = visit is not None and (visit.child(events.Captured) is not None or bool(visit.error))
+
+    def registered(kind: str) -> Iterator[HookHistory]:
+        return (hook for hook in moment.segment.hooks_on(node, kind) if hook.is_on(moment.step))
+
+    @functools.cache
     def rung(kind: str) -> list[Item]:
-        items = [item for hook, item in fired if hook.event.kind == kind]
-        seen = {hook for hook, _ in fired}
-        silent = [hook for hook in registered if hook.event.kind == kind and hook not in seen]
+        seen, items = fired.get(kind, (set(), []))
+        items = items.copy()
+        silent = islice((hook for hook in registered(kind) if hook not in seen), MAX_PER_RUNG)
         remark = "not run" if stopped else ""
         for hook in silent:
             ids = node.wrapper.hooks if node.wrapper and hook.event.origin == "engine" else []
@@ -112,7 +132,7 @@ def _at_node(moment: Moment, node: NodeHistory, visit: AnySpan | None) -> Rungs:
         if isinstance(each, events.GradChanged) and each.how == "retained"
     ]
     if visit is None:
-        asked = (hook.event for hook in registered if hook.event.kind == "retain_grad")
+        asked = (hook.event for hook in registered("retain_grad"))
         retained = [Item(f"{moment.names.target(each)}.grad") for each in asked]
 
     before = [*rung("tensor"), *retained, *rung("node_pre")]
