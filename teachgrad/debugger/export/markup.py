@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterable
 from html import escape
 
@@ -9,6 +10,7 @@ from teachgrad.debugger.text import printable
 from teachgrad.debugger.views.rows import Piece, Row
 
 
+@functools.lru_cache(4096)
 def text(words: str) -> str:
     return escape(printable(words))
 
@@ -21,6 +23,7 @@ def spans(pieces: Iterable[Piece], tag: str = "span") -> str:
     )
 
 
+@functools.lru_cache(4096)  # from one step to the next, few rows change
 def line(row: Row, looks: str = "") -> str:
     """A click on it goes to the row's step. `looks` is a further class."""
     looks = f"{'now' * row.current} {looks}".strip()

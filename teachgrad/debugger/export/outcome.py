@@ -50,7 +50,7 @@ def finding_card(finding: Finding) -> str:
     title = f'<b class="{role}">{finding.severity}: {finding.code}</b>{_button_to(finding.step)}'
     parts = [f"<p>{title}</p>", f"<p>{markup.prose(sentence(finding.cause))}</p>"]
     for place in finding.places:
-        where = markup.text(f"{PureWindowsPath(place.file).name}:{place.line}")
+        where = markup.text(f"{PureWindowsPath(place.file).name}, line {place.line}")
         code, part_played = markup.text(place.text.strip()), markup.prose(place.role)
         parts.append(
             f'<pre><span class="faint">{where}</span> {code}\n'

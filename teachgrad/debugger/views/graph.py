@@ -5,7 +5,8 @@ from __future__ import annotations
 import functools
 import weakref
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterator, Mapping
+from itertools import chain
 from typing import NamedTuple, TypeAlias
 
 from teachgrad.debugger.replay import Moment
@@ -79,51 +80,129 @@ def sketch(moment: Moment, opened: Mapping[tuple[int, int], bool]) -> Sketch:
         return Sketch({}, {}, None, 0)
     nodes = tuple(nodes_present(moment, focus, structure))
     followed = structure.folds.get(_anchor(moment, focus), ())
-    whole = _folded(moment.segment, nodes, followed, tuple(opened.items()))
-    unit = whole.unit_of.get(focus.event.id)
-    if unit is None:  # a leaf that nothing uses yet
+    folding = _folding(moment.segment, nodes, followed, tuple(opened.items()))
+    if not folding.holds(focus):  # a leaf that nothing uses yet
         return Sketch({focus.event.id: [focus]}, {focus.event.id: []}, focus.event.id, 0)
-    kept = sorted(_neighbourhood(unit, whole.neighbours), key=lambda u: whole.units[u][0].event.id)
-    units = {each: whole.units[each] for each in _producers_first(kept, whole.inputs)}
-    return Sketch(units, whole.inputs, unit, len(whole.unit_of) - sum(map(len, units.values())))
+    unit = folding.unit_of(focus.event.id)
+    kept = sorted(folding.around(unit), key=lambda each: folding.members(each)[0].event.id)
+    inputs = {each: folding.inputs(each) for each in kept}
+    units = {each: folding.members(each) for each in _producers_first(kept, inputs)}
+    return Sketch(units, inputs, unit, folding.size - sum(map(len, units.values())))
 
 
-class Folded(NamedTuple):
-    unit_of: dict[int, Unit]
-    units: dict[Unit, list[NodeHistory]]
-    inputs: dict[Unit, list[Unit | None]]
-    neighbours: dict[Unit, list[Unit]]
+class Folding:
+    """The graph of some nodes, with each closed call as one unit.
+
+    A unit is worked out only when it is asked for, as a large graph has few that are shown.
+    """
+
+    def __init__(
+        self,
+        segment: Segment,
+        nodes: tuple[NodeHistory, ...],
+        followed: tuple[Fold, ...],
+        choices: tuple[tuple[tuple[int, int], bool], ...],
+    ) -> None:
+        self._nodes, self._structure = segment.nodes, structure_of(segment)
+        self._links = _links_of(segment)
+        self._inner = set(nodes)
+        self._leaves = set(chain.from_iterable(map(self._links.leaves.__getitem__, nodes)))
+        self._followed, self._opened = followed, dict(choices)
+        self.size = len(self._inner) + len(self._leaves)
+        self.unit_of = functools.cache(self._unit_of)
+        self.members = functools.cache(self._members)
+        self.inputs = functools.cache(self._inputs)
+        self.neighbours = functools.cache(self._neighbours)
+
+    def holds(self, node: NodeHistory | None) -> bool:
+        return node in self._inner or node in self._leaves
+
+    def around(self, focus: Unit) -> list[Unit]:
+        """The nearest units, or all if they are few."""
+        nearest = [focus]
+        for unit in nearest:
+            if len(nearest) == MAX_BOXES:
+                break
+            # All that use one weight are not therefore near each other.
+            if unit == focus or len(self.neighbours(unit)) <= MAX_BOXES // 2:
+                nearest += [each for each in self.neighbours(unit) if each not in nearest]
+                del nearest[MAX_BOXES:]
+        if sum(len(self.members(unit)) for unit in nearest) == self.size:
+            return nearest
+        found = dict.fromkeys(nearest)
+        for node in chain(self._inner, self._leaves):
+            found[self.unit_of(node.event.id)] = None
+            if len(found) > MAX_BOXES:
+                return nearest
+        return list(found)
+
+    def _is_open(self, fold: Fold) -> bool:
+        return self._opened.get(fold[1:], fold in self._followed or self.size <= FOLD_ABOVE)
+
+    def _unit_of(self, node: int) -> Unit:
+        """A leaf that only one folded call uses, as a rule its parameter, goes into that box."""
+        if node in self._structure.folds:
+            return next((f for f in self._structure.folds[node] if not self._is_open(f)), node)
+        users = self._users(node)
+        first = next(users, None)
+        return first if isinstance(first, Fold) and all(each == first for each in users) else node
+
+    def _users(self, node: int) -> Iterator[Unit]:
+        present = filter(self._inner.__contains__, self._links.consumers[node])
+        return (self.unit_of(each.event.id) for each in present)
+
+    def _members(self, unit: Unit) -> list[NodeHistory]:
+        if not isinstance(unit, Fold):
+            return [self._nodes[unit]]
+        inner = [node for node in self._links.made_in[unit] if node in self._inner]
+        leaves = {leaf for node in inner for leaf in self._links.leaves[node]}
+        own = [leaf for leaf in leaves if self.unit_of(leaf.event.id) == unit]
+        return sorted(inner + own, key=lambda node: node.event.id)
+
+    def _inputs(self, unit: Unit) -> list[Unit | None]:
+        producers = (each for node in self.members(unit) for each, _ in node.event.edges)
+        sources = [
+            self.unit_of(each) if self.holds(self._nodes.get(each)) else None for each in producers
+        ]
+        if isinstance(unit, Fold):
+            return [each for each in dict.fromkeys(sources) if each not in (None, unit)]
+        return sources
+
+    def _neighbours(self, unit: Unit) -> list[Unit]:
+        """As many as could be shown."""
+        users = (user for node in self.members(unit) for user in self._users(node.event.id))
+        found: dict[Unit, None] = {}
+        for each in chain(self.inputs(unit), users):
+            if len(found) == MAX_BOXES:
+                break
+            if each is not None and each != unit:
+                found[each] = None
+        return list(found)
 
 
-@functools.lru_cache(2)  # most steps of a pass change none of these
-def _folded(
-    segment: Segment,
-    nodes: tuple[NodeHistory, ...],
-    followed: tuple[Fold, ...],
-    choices: tuple[tuple[tuple[int, int], bool], ...],
-) -> Folded:
-    structure, opened = structure_of(segment), dict(choices)
-    leaves = {each for node in nodes for each in node.inputs} - structure.parts.keys()
-    folds_by_itself = len(nodes) + len(leaves) > FOLD_ABOVE
+_folding = functools.lru_cache(2)(Folding)  # most steps of a pass change none of its arguments
 
-    @functools.cache
-    def outermost_closed(folds: tuple[Fold, ...]) -> Fold | None:
-        is_open = (opened.get(f[1:], f in followed or not folds_by_itself) for f in folds)
-        return next((fold for fold, each in zip(folds, is_open, strict=True) if not each), None)
 
-    ids = [node.event.id for node in nodes]
-    unit_of = {each: outermost_closed(structure.folds[each]) or each for each in ids}
-    _place_leaves(nodes, leaves & segment.nodes.keys(), unit_of)
-    units: dict[Unit, list[NodeHistory]] = defaultdict(list)
-    for node_id in sorted(unit_of):
-        units[unit_of[node_id]].append(segment.nodes[node_id])
-    inputs = {unit: _inputs_of(unit, members, unit_of) for unit, members in units.items()}
-    neighbours: dict[Unit, list[Unit]] = {unit: [] for unit in units}
-    for unit, sources in inputs.items():
-        for source in filter(None, sources):
-            neighbours[unit].append(source)
-            neighbours[source].append(unit)
-    return Folded(unit_of, units, inputs, neighbours)
+class Links(NamedTuple):
+    """A segment's edges and calls, for looking up in the other direction."""
+
+    consumers: dict[int, list[NodeHistory]]
+    leaves: dict[NodeHistory, list[NodeHistory]]  # among a node's inputs
+    made_in: dict[Fold, list[NodeHistory]]
+
+
+@functools.lru_cache(2)
+def _links_of(segment: Segment) -> Links:
+    links = Links(defaultdict(list), defaultdict(list), defaultdict(list))
+    for node_id, folds in structure_of(segment).folds.items():
+        node = segment.nodes[node_id]
+        for fold in folds:
+            links.made_in[fold].append(node)
+        for each in node.inputs:
+            links.consumers[each].append(node)
+            if each in segment.nodes and segment.nodes[each].event.leaf:
+                links.leaves[node].append(segment.nodes[each])
+    return links
 
 
 def _anchor(moment: Moment, focus: NodeHistory) -> int:
@@ -147,41 +226,6 @@ def nodes_present(moment: Moment, focus: NodeHistory, structure: Structure) -> l
         starts += [next((n.event.id for n in made if focus.event.id in n.inputs), 0)]
     parts = {id(part): part for start in starts if (part := structure.parts.get(start))}
     return [n for part in parts.values() for n in part if n.born <= moment.step and n.gone > since]
-
-
-def _place_leaves(nodes: Iterable[NodeHistory], leaves: set[int], unit_of: dict[int, Unit]) -> None:
-    """A leaf that only one folded call uses, as a rule its parameter, goes into that box."""
-    users: dict[int, set[Unit]] = defaultdict(set)
-    for node in nodes:
-        for each, _ in node.event.edges:
-            if each in leaves:
-                users[each].add(unit_of[node.event.id])
-    for leaf, units in users.items():
-        user = units.pop()
-        unit_of[leaf] = user if isinstance(user, Fold) and not units else leaf
-
-
-def _inputs_of(
-    unit: Unit, members: list[NodeHistory], unit_of: dict[int, Unit]
-) -> list[Unit | None]:
-    sources = [unit_of.get(each) for node in members for each, _ in node.event.edges]
-    if isinstance(unit, Fold):
-        return [each for each in dict.fromkeys(sources) if each not in (None, unit)]
-    return sources
-
-
-def _neighbourhood(focus: Unit, neighbours: Mapping[Unit, list[Unit]]) -> set[Unit]:
-    if len(neighbours) <= MAX_BOXES:
-        return set(neighbours)
-    nearest, kept = [focus], {focus}
-    for unit in nearest:
-        if unit != focus and len(neighbours[unit]) > MAX_BOXES // 2:
-            continue  # all that use one weight are not therefore near each other
-        for each in neighbours[unit]:
-            if each not in kept and len(kept) < MAX_BOXES:
-                kept.add(each)
-                nearest.append(each)
-    return kept
 
 
 def _producers_first(units: list[Unit], inputs: Mapping[Unit, list[Unit | None]]) -> list[Unit]:
