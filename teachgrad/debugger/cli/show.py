@@ -14,7 +14,9 @@ from teachgrad.debugger.views import listing
 
 def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("source", metavar="SOURCE", help=SOURCE_HELP)
-    parser.add_argument("--hooks", action="store_true", help="only the hooks, as they fire")
+    part = parser.add_mutually_exclusive_group()
+    part.add_argument("--hooks", action="store_true", help="only the hooks, as they fire")
+    part.add_argument("--math", action="store_true", help="the chain rule, worked at every edge")
     form = parser.add_mutually_exclusive_group()
     form.add_argument("--json", action="store_true", help="one JSON object per line")
     form.add_argument("--explain", action="store_true", help="say why each step comes when it does")
@@ -24,7 +26,11 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     replay = open_source(options.source, options)
     lines: Iterator[str]
-    if options.json and options.hooks:
+    if options.json and options.math:
+        lines = (json.dumps(edge) for edge in listing.edges_as_json(replay))
+    elif options.math and not options.explain:  # `--explain` works the rule too
+        lines = listing.math(replay)
+    elif options.json and options.hooks:
         lines = (json.dumps(firing.as_json()) for firing in listing.firings(replay))
     elif options.json:
         lines = (json.dumps(step) for step in listing.steps_as_json(replay))

@@ -6,14 +6,18 @@ import textwrap
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from teachgrad.debugger import chain_rule
 from teachgrad.debugger.explain import explain
 from teachgrad.debugger.replay import Moment, Replay
 from teachgrad.debugger.replay.numbers import brief
 from teachgrad.debugger.text import printable
 from teachgrad.debugger.trace import events
 from teachgrad.debugger.views.describe import describe, outcome_of
+from teachgrad.debugger.views.worked import is_worked_at, rows_of, worked_rows
 
 MAX_INDENT = 20
+WIDTH = 80  # of an explanation, besides its indent
+MATH_WIDTH = 100
 
 
 class Firing(NamedTuple):
@@ -102,10 +106,64 @@ def timeline(replay: Replay, *, only_hooks: bool = False, explained: bool = Fals
             indent = " " * (len(start) + 4)
             yield from textwrap.wrap(
                 words,
-                80 + len(indent),
+                WIDTH + len(indent),
                 break_on_hyphens=False,
                 initial_indent=indent,
                 subsequent_indent=indent,
             )
+            if is_worked_at(moment) and not isinstance(event, events.Skipped):
+                yield from (indent + row.text for row in worked_rows(moment, WIDTH, grids=False))
     if only_hooks and not shown:
         yield "No hook fired."
+
+
+def edges_as_json(replay: Replay) -> Iterator[dict[str, Any]]:
+    """One record for each edge along which a gradient went."""
+    for moment in filter(is_worked_at, replay.moments()):
+        working = chain_rule.work(moment, limit=None)
+        if working is None or working.step != moment.step:
+            continue
+        for edge in working.edges:
+            if edge.delivered is not None:
+                yield {
+                    "step": moment.step,
+                    "node": working.node.event.name,
+                    "to": edge.to,
+                    "formula": edge.formula,
+                    "worked": edge.worked_in_full,
+                }
+
+
+def math(replay: Replay) -> Iterator[str]:
+    """Every pass, with the chain rule worked at each node."""
+    header, has_pass = replay.header, False
+    yield printable(" · ".join(filter(None, [header.title, header.label])))
+    for moment in replay.moments():
+        event, names = moment.event, moment.names
+        if isinstance(event, events.Pass):
+            has_pass = True
+            yield ""
+            yield f"{moment.step:>5}  {describe(moment.segment, event).text}"
+            for root, seed in zip(event.roots, event.seeds, strict=False):
+                yield printable(f"{'':9}{names.edge(*root)} starts with the gradient {brief(seed)}")
+        elif isinstance(event, events.GradChanged) and event.how == "accumulated":
+            added = f"{brief(event.before)} from before, plus that: " if event.before else ""
+            grad = f"{names.tensor(event.tensor)}.grad"
+            yield printable(f"{moment.step:>5}  {grad} = {added}{brief(event.after)}")
+        elif is_worked_at(moment):
+            yield from _worked_step(moment)
+    if not has_pass:
+        yield "No backward pass ran."
+
+
+def _worked_step(moment: Moment) -> Iterator[str]:
+    if isinstance(moment.event, events.Skipped):
+        title, rows = describe(moment.segment, moment.event).text, worked_rows(moment, MATH_WIDTH)
+        rows = rows if chain_rule.why_skipped(moment) else []
+    elif working := chain_rule.work(moment, limit=None):
+        title = printable(moment.names.node(working.node.event.id))
+        rows = rows_of(working, chain_rule.paths_to(moment), MATH_WIDTH, grids=True)
+    else:
+        return
+    yield f"{moment.step:>5}  {title}"
+    yield from (" " * 9 + row.text for row in rows)

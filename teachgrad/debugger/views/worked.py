@@ -1,0 +1,120 @@
+"""The chain rule at one step, as rows: sums, each edge's formula and numbers, a leaf's paths."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Iterator
+
+from teachgrad.debugger.chain_rule import Paths, WorkedEdge, Working, paths_to, why_skipped, work
+from teachgrad.debugger.chain_rule.notation import is_small, number_text
+from teachgrad.debugger.chain_rule.paths import count_text
+from teachgrad.debugger.replay import Moment
+from teachgrad.debugger.replay.numbers import elements_of
+from teachgrad.debugger.text import count, printable
+from teachgrad.debugger.trace import events
+from teachgrad.debugger.trace.values import TensorValue
+from teachgrad.debugger.views.rows import Role, Row, paragraph, row
+
+MAX_GRID = 64  # elements of an operand that is printed in full
+
+
+def worked_rows(moment: Moment, width: int, *, grids: bool = True) -> list[Row]:
+    """Empty outside a visit. With `grids`, the operands too large for a line come last."""
+    if reason := why_skipped(moment):
+        return paragraph(reason, width)
+    working = work(moment)
+    return rows_of(working, paths_to(moment), width, grids=grids) if working else []
+
+
+def rows_of(working: Working, paths: Paths | None, width: int, *, grids: bool) -> list[Row]:
+    rows = _wrapped(working.heading, width, "heading")
+    if not (paths and paths.is_folded):  # folded paths are this very sum
+        for arrival in working.arrivals:
+            rows += _wrapped(arrival, width)
+    for edge in working.edges:
+        rows += _edge_rows(edge, width)
+    if working.more:
+        rows += _wrapped(f"… and {count(working.more, 'more edge')}", width, "faint")
+    for line in working.source:
+        rows += _wrapped(line.lstrip(), width, "name", indent=2 + len(line) - len(line.lstrip()))
+    if paths:
+        rows += _path_rows(paths, width)
+    for note in working.notes:
+        rows += paragraph(note, width, "faint")
+    if grids:
+        operands = {name: value for edge in working.edges for name, value in edge.operands}
+        for name, value in operands.items():
+            rows += _grid(name, value, width)
+    return rows
+
+
+def _wrapped(text: str, width: int, role: Role = "plain", indent: int = 0) -> list[Row]:
+    """Lines break at spaces, so that no number is cut in two."""
+    indent = min(indent, width // 3)
+    lines = textwrap.wrap(
+        printable(text),
+        max(8, width),
+        initial_indent=" " * indent,
+        subsequent_indent=" " * (indent + 4),
+        break_on_hyphens=False,
+    )
+    return [row((line, role)) for line in lines]
+
+
+def _edge_rows(edge: WorkedEdge, width: int) -> list[Row]:
+    start, worked = f"to {edge.to}: ", edge.worked and f"= {edge.worked}"
+    if edge.term is None and edge.formula != "grad":
+        worked = edge.worked and f"→ {edge.worked}"
+    if len(f"{start}{edge.formula} {worked}") <= width and "; where" not in edge.formula:
+        rows = [row((start, "name"), edge.formula, " " * bool(worked), (worked, "value"))]
+    else:
+        formula, _, definitions = edge.formula.partition("; where ")
+        is_short = len(start + formula) <= width
+        rows = [row((start, "name"), formula)] if is_short else _wrapped(start + formula, width)
+        rows += _wrapped(definitions and f"where {definitions}", width, indent=4)
+        rows += _wrapped(worked, width, "value", indent=2)
+    rows += _wrapped(edge.example, width, "value", indent=2)
+    for note in edge.notes:
+        rows += [row("  ", *each.pieces) for each in paragraph(note, width - 2, "faint")]
+    return rows
+
+
+def _path_rows(paths: Paths, width: int) -> list[Row]:
+    many = "all its paths" if paths.count is None else count_text(paths.count)
+    how = "the product along" if paths.count == 1 else "the sum of the products along"
+    rows = _wrapped(f"{paths.leaf} gets {how} {many}:", width, "heading")
+    for path in paths.paths:
+        if len(f"  {path.route}: {path.product}") <= width:
+            rows.append(row("  ", path.route, ": " * bool(path.product), (path.product, "value")))
+        else:
+            rows += _wrapped(path.route, width, indent=2)
+            rows += _wrapped(path.product, width, "value", indent=4)
+    if len(paths.paths) > 1:
+        rows += _wrapped(f"sum: {paths.total}", width, "value", indent=2)
+    return rows
+
+
+def _grid(name: str, tensor: TensorValue, width: int) -> Iterator[Row]:
+    texts = [number_text(each) for each in elements_of(tensor) or ()]
+    if is_small(tensor) or not 0 < len(texts) <= MAX_GRID:
+        return
+    columns, cell = tensor.shape[-1], max(map(len, texts))
+    yield from _wrapped(f"{name} =", width, "name")
+    for start in range(0, len(texts), columns):
+        cells = texts[start : start + columns]
+        line = " ".join(each.rjust(cell) for each in cells)
+        if len(line) + 2 <= width:
+            yield row("  ", (line, "value"))
+        else:
+            yield from _wrapped(" ".join(cells), width, "value", indent=2)
+
+
+def is_worked_at(moment: Moment) -> bool:
+    """Whether a listing works the rule at this step. It does so once for each visit."""
+    visit, event = moment.visit, moment.event
+    if isinstance(event, events.Skipped):
+        return True
+    if visit is None or not isinstance(event, events.Visit | events.Ran):
+        return False
+    ran = visit.child(events.Ran)
+    return event is (ran if ran and ran.step else visit.opening)
