@@ -16,11 +16,11 @@ export const hasHooks = film.frames.some((frame) => frame.hook);
 let chosenTab = "";
 let enlarged = "";
 
-/** @returns {keyof PLACED} */
+/** @returns {keyof typeof PLACED} */
 function layoutForWindow() {
   if (innerHeight < 380) return innerWidth < 480 ? "portrait" : "landscape";
   if (innerWidth < 640) return "portrait";
-  if (innerWidth < 900) return "medium";
+  if (innerWidth < 1040) return "medium";
   return hasHooks && innerHeight >= 540 ? "full" : "wide";
 }
 

@@ -30,7 +30,9 @@ export function connectToNotebook(frame) {
   }
 
   const themeWatcher = new MutationObserver(sendTheme);
-  themeWatcher.observe(body, { attributeFilter: ["data-jp-theme-light", "data-vscode-theme-kind"] });
+  themeWatcher.observe(body, {
+    attributeFilter: ["data-jp-theme-light", "data-vscode-theme-kind"],
+  });
   addEventListener("message", onMessage);
   sendTheme();
 }

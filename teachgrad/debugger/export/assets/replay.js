@@ -137,6 +137,9 @@ document.addEventListener("keydown", (event) => {
     parent.postMessage({ type: "key", pressed }, "*");
   }
 });
+document.addEventListener("dragenter", (event) => {
+  if (event.dataTransfer?.types.includes("Files")) parent.postMessage({ type: "drag" }, "*");
+});
 document.addEventListener("pointerdown", () => {
   cameByTab = false;
 });
