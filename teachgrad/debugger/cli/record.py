@@ -10,6 +10,7 @@ import os
 import zlib
 from pathlib import Path
 
+from teachgrad.debugger.cli.eval import add_step_options, check_is_script, record_again
 from teachgrad.debugger.cli.problem import Problem
 from teachgrad.debugger.cli.sources import add_recording_options, job_for, locate
 from teachgrad.debugger.launch.job import own_rank
@@ -25,11 +26,17 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     help = "the trace to write, compressed if the name ends in .gz"
     parser.add_argument("-o", "--output", metavar="FILE", type=Path, required=True, help=help)
     parser.add_argument("--force", action="store_true", help="replace FILE even if it is no trace")
+    add_step_options(parser, required=False)
+    help = "run this statement at --step, and record what follows as a branch"
+    parser.add_argument("--do", metavar="CODE", help=help)
     add_recording_options(parser)
 
 
 def run(options: argparse.Namespace) -> int:
     script = locate(options.script)
+    is_second_run = (options.step, options.do, options.same_as) != (None, None, None)
+    if is_second_run:
+        check_is_script(options.script, "record")
     if script.suffix in (".jsonl", ".gz"):
         raise Problem(f"{script} is not a script. To read a trace, use `teachgrad show`.")
     job = job_for(options.script, options, quiet=False)
@@ -37,6 +44,8 @@ def run(options: argparse.Namespace) -> int:
     _check_writable(output, script)
     if not options.force:
         _check_replaceable(output)
+    if is_second_run:
+        return record_again(job, options, output)
     with Child(job, output) as child:
         return child.wait()
 

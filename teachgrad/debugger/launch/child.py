@@ -23,7 +23,9 @@ from teachgrad.debugger.launch.alias import alias_torch, alias_torch_in_workers
 from teachgrad.debugger.launch.execution import run_as_main
 from teachgrad.debugger.launch.failures import report_cell, report_end
 from teachgrad.debugger.launch.job import Job, Plugin, own_rank
+from teachgrad.debugger.launch.keyboard import note_breakpoints, note_typed_input
 from teachgrad.debugger.launch.program import Program
+from teachgrad.debugger.launch.seeds import seed_everything
 
 PROGRESS_SECONDS = 0.4
 
@@ -46,8 +48,11 @@ def main() -> None:
         _keep_quiet()
     plugin: Plugin = pkgutil.resolve_name(job.plugin)(job) if job.plugin else Plugin(job)
     file = plugin.open_trace(trace)
+    seeds = seed_everything(job.engine, job.seeds)
     try:
-        with recording_to(file, job.settings, _title(job.program)) as recorder:
+        with recording_to(file, job.settings, _title(job.program), seeds=seeds) as recorder:
+            note_typed_input(recorder)
+            note_breakpoints(recorder, announce=not job.quiet)
             if job.quiet and sys.__stderr__ and sys.__stderr__.isatty():
                 threading.Thread(target=_show_progress, args=(recorder,), daemon=True).start()
             try:

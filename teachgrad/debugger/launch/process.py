@@ -12,8 +12,11 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
+import msgspec
+
 from teachgrad.debugger.launch.job import Job
 from teachgrad.debugger.launch.program import LaunchError
+from teachgrad.debugger.launch.seeds import environment_for, with_fresh_seeds
 
 _START = Path(__file__).with_name("start.py")
 _WATCHDOG = Path(__file__).with_name("watchdog.py")
@@ -24,7 +27,8 @@ class Child:
 
     def __init__(self, job: Job, trace: Path | None = None, **popen_options: Any) -> None:
         """Without `trace`, it is written to a file that lasts until `close()`."""
-        self.job = job
+        self.job = job = msgspec.structs.replace(job, seeds=with_fresh_seeds(job.seeds))
+        popen_options.setdefault("env", environment_for(job.seeds))
         with ExitStack() as stack:
             scratch = tempfile.TemporaryDirectory(prefix="teachgrad-", ignore_cleanup_errors=True)
             self.folder = Path(stack.enter_context(scratch))
