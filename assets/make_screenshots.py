@@ -18,14 +18,17 @@ from teachgrad_tui.app import Debugger
 
 HERE = Path(__file__).parent
 TRANSFORMER = str(HERE / "scripts/transformer.py")
+RNN = str(HERE / "scripts/rnn.py")
 
 # name: script, size of the terminal, keys
 STILLS = {
+    "neuron": ("one_neuron", (120, 35), "p right"),
+    "run": (RNN, (110, 26), "s"),
     "small": ("retains_grad_last", (80, 24), "n right"),
-    "double_backward": ("double_backward", (168, 36), "a"),
+    "double_backward": ("double_backward", (120, 35), "a"),
     "transformer": (TRANSFORMER, (200, 60), "n"),
 }
-ANIMATION = ("retains_grad_last", (120, 32), "p right right right right right right right right")
+ANIMATION = ("one_neuron", (120, 35), "p right right right right right right right")
 SECONDS_PER_FRAME = 1.8
 
 
@@ -41,6 +44,7 @@ async def frames(source: str, size: tuple[int, int], keys: str) -> list[str]:
     async with app.run_test(size=size) as pilot:
         for key in keys.split():
             await pilot.press(key)
+            await app.workers.wait_for_complete()
             await pilot.pause(0.3)
             screens.append(app.export_screenshot(title="teachgrad tui"))
     return screens

@@ -1,6 +1,5 @@
 """Reads the picture of a graph back into its edges, from the characters alone."""
 
-import re
 from collections import Counter
 
 UP, DOWN, LEFT, RIGHT = (0, -1), (0, 1), (-1, 0), (1, 0)
@@ -19,23 +18,28 @@ ARMS = {
 }
 
 
-def read_edges(lines, boxes):
-    """The sorted `(producer, consumer, argument)` of every wire. A bare ▼ is argument 0.
+def read_edges(lines, boxes, pins):
+    """The sorted `(producer, consumer, argument)` of every wire.
 
-    `boxes` maps each key to its `Rect`. Labels and the style of the borders do not matter, as
-    long as ┬ and ▼ are kept. It fails on a loose end, on a pin that is not fed exactly once, and
-    on a character outside the boxes that belongs to no wire.
+    `boxes` maps each key to its `Rect`, and `pins` each key and argument to the cell of its arrow.
+    Labels and the style of the borders do not matter. It fails on a loose end, on an arrow that is
+    not fed exactly once, and on a character outside the boxes that belongs to no wire.
     """
     cells = {(x, y): c for y, line in enumerate(lines) for x, c in enumerate(line) if c != " "}
-    outlets, pins = {}, {}
+    pins = {cell: pin for pin, cell in pins.items()}
+    for (x, y), (key, _) in pins.items():
+        left, top, width, _ = boxes[key]
+        assert cells[x, y] in "▼△▲" and y == top - 1 and left < x < left + width - 1
+    outlets = {}
     for key, (left, top, width, height) in boxes.items():
-        bottom = top + height - 1
-        for pin in re.finditer(r"▼(\d*)", lines[top][left : left + width]):
-            pins[left + pin.start(), top] = (key, int(pin[1] or 0))
         for x in range(left, left + width):
-            if lines[bottom][x] == "┬":
-                outlets[x, bottom] = key
-            for y in range(top, bottom + 1):
+            below = x, top + height
+            if below in pins or UP in ARMS.get(cells.get(below), ()):
+                outlets[x, top + height - 1] = key
+    for left, top, width, height in boxes.values():
+        has_arrows = any(y == top - 1 for _, y in pins)
+        for x in range(left, left + width):
+            for y in range(top - has_arrows, top + height):
                 cells.pop((x, y), None)
 
     edges, fed, visited = [], Counter(), set()

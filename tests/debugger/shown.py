@@ -5,6 +5,7 @@ from teachgrad.debugger.replay.origins import links
 from teachgrad.debugger.views import gradients, hooks, memory, order, output, scheduler, values
 from teachgrad.debugger.views.describe import describe
 from teachgrad.debugger.views.picture import draw
+from teachgrad.debugger.views.why import why
 
 
 def everything_shown(replay, step):
@@ -12,6 +13,7 @@ def everything_shown(replay, step):
     return (
         describe(moment.segment, moment.event),
         explain(moment),
+        why(moment, 60, 10),
         moment.place,
         draw(moment, {}).rows,
         order.ladder(moment),

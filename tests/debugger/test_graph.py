@@ -20,8 +20,8 @@ slope.sum().backward()
 
 
 def edges_drawn(drawing):
-    lines = [row.text.replace("┯", "┬") for row in drawing.rows]
-    return read_edges(lines, {box.unit: box.rect for box in drawing.boxes})
+    lines = [row.text for row in drawing.rows]
+    return read_edges(lines, {box.unit: box.rect for box in drawing.boxes}, drawing.pins)
 
 
 def replay_of(tmp_path, code):

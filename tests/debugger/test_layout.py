@@ -87,12 +87,11 @@ def check(boxes):
     for box in boxes:
         x, y, width, height = picture.boxes[box.key]
         top, middle, bottom = (line[x : x + width] for line in picture.lines[y : y + height])
-        pin = r"▼\d+" if len(box.inputs) > 1 else "▼"
         assert width >= box.width + 2
-        assert re.fullmatch(f"┌(─|{pin})+┐", top)
+        assert re.fullmatch("┌[─┴]+┐", top)
         assert middle == "│" + " " * (width - 2) + "│"
         assert re.fullmatch("└[─┬]+┘", bottom)
-    assert read_edges(picture.lines, picture.boxes) == sorted(
+    assert read_edges(picture.lines, picture.boxes, picture.pins) == sorted(
         (producer, box.key, argument)
         for box in boxes
         for argument, producer in enumerate(box.inputs)
@@ -113,13 +112,13 @@ def test_random_graphs_read_back(first_seed):
 
 
 def test_no_boxes_give_an_empty_picture():
-    assert lay_out([]) == Picture(lines=[], boxes={}, width=0, height=0)
+    assert lay_out([]) == Picture(lines=[], boxes={}, pins={}, width=0, height=0)
     assert lane_slots([]) == 0
 
 
 def test_only_an_earlier_box_gets_a_wire():
     picture = lay_out([Box(1, 5, (2,)), Box(2, 5, (None, 2, 99, 1))])
-    assert read_edges(picture.lines, picture.boxes) == [(1, 2, 3)]
+    assert read_edges(picture.lines, picture.boxes, picture.pins) == [(1, 2, 3)]
 
 
 def test_a_repeated_key_is_refused():
@@ -128,15 +127,15 @@ def test_a_repeated_key_is_refused():
 
 
 def test_a_box_grows_only_for_its_pins():
-    picture = check([Box(0, 3, ()), Box(1, 1, (0, 0, 0))])
+    picture = check([Box(0, 3, ()), Box(1, 1, (0, 0, 0), labels=(2, 0, 1))])
     assert picture.boxes[0].width == len("┌───┐")
-    assert picture.boxes[1].width == len("┌▼0▼1▼2┐")
+    assert picture.boxes[1].width == len("┌▼ab▼▼c┐")
 
 
 @pytest.mark.parametrize("name", ["chain", "square", "diamond", "residual", "scaled chain"])
 def test_straight_hops_cost_no_rows(name):
     picture = lay_out(SHAPES[name])
-    assert picture.height == 3 * len({rect.y for rect in picture.boxes.values()})
+    assert picture.height == 4 * len({rect.y for rect in picture.boxes.values()}) - 1
 
 
 @pytest.mark.parametrize("model", [mlp, rnn, scaled_chain])
@@ -166,14 +165,14 @@ def test_the_same_boxes_give_the_same_picture():
 
 def test_a_chain_may_be_deeper_than_pythons_stack():
     picture = lay_out(graph((), *((key,) for key in range(2999))))
-    assert picture.boxes[2999] == Rect(0, 3 * 2999, 11, 3)
+    assert picture.boxes[2999] == Rect(0, 4 * 2999, 11, 3)
 
 
 @pytest.mark.parametrize("between", ["   ", " ├ ", " ││", "│  "])
 def test_the_reader_refuses_a_broken_wire(between):
     def read(row):
-        lines = ["┌─┐", "│ │", "└┬┘", row, "┌▼┐", "│ │", "└─┘"]
-        return read_edges(lines, {0: Rect(0, 0, 3, 3), 1: Rect(0, 4, 3, 3)})
+        lines = ["┌─┐", "│ │", "└┬┘", row, " ▼ ", "┌┴┐", "│ │", "└─┘"]
+        return read_edges(lines, {0: Rect(0, 0, 3, 3), 1: Rect(0, 5, 3, 3)}, {(1, 0): (1, 4)})
 
     assert read(" │ ") == [(0, 1, 0)]
     with pytest.raises(AssertionError):

@@ -11,6 +11,8 @@ from tests.tui.driving import drive
 
 SCREENS = {
     "gallery": (None, (80, 24), []),
+    "neuron": ("one_neuron", (120, 35), ["p", "right"]),
+    "run": ("train_mlp", (80, 24), ["s"]),
     "small": ("retains_grad_last", (80, 24), ["n", "right"]),
     "medium": ("module_backward_hooks", (130, 40), ["n"]),
     "large": ("double_backward", (200, 60), ["p", "p", "right", "right"]),

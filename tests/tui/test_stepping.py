@@ -47,7 +47,9 @@ def test_retain_grad_comes_after_both_hooks_and_before_the_pre_hook(size):
         assert "y.grad = 6" in screen and "retains-grad-last" in screen
         assert "▶ 2 retain_grad" in screen
         await tui.press("l")
-        assert "gets 6 and returns 30" in tui.pane("why") and "30*" in tui.pane("values")
+        assert "grad_outputs (6,) and returns the tuple (30,)" in tui.pane("why")
+        assert "grad 1 → 30" in tui.pane("graph")
+        assert size == (80, 24) or "30*" in tui.pane("values")
         assert await tui.press("left") == screen
         assert "step 20 of 20" in await tui.press("end", "right")
         assert "step 1 of 20" in await tui.press("home", "left")
@@ -158,7 +160,7 @@ def test_choosing_in_one_pane_moves_the_others():
         await tui.click("y.retain_grad()")
         assert tui.step == 4
         await tui.click("pass 1: ")
-        await tui.click("x AccumulateGrad")
+        await tui.click("┌ x = ")
         assert tui.step == 16
         await tui.press("up", "enter")  # the click has focused the graph
         await tui.press("down", "enter")
@@ -166,14 +168,14 @@ def test_choosing_in_one_pane_moves_the_others():
         await tui.click("y.grad_fn.register")
         assert tui.step == 14
 
-    drive(history, RETAINS)
+    drive(history, RETAINS, (160, 60))
 
 
 def test_a_module_folds_and_opens():
     async def history(tui):
         await tui.press("slash")
         await tui.type("+ MulBackward0 #")
-        assert "⊞ cube Cube" in await tui.press("2", "minus")
+        assert "⊞ cube" in await tui.press("2", "minus")
         assert "⊞" not in await tui.press("enter")
 
     drive(history, DOUBLE)
@@ -247,9 +249,10 @@ def test_a_saved_trace_cannot_be_run_again():
 def test_the_gallery_opens_an_example_and_comes_back():
     async def history(tui):
         assert "choose an example" in tui.screen
-        await tui.press("down", "enter")
+        assert "Last step" in await tui.press("question_mark")
+        await tui.press("escape", "enter")
         await tui.pilot.pause()
-        assert "retains_grad_last.py · teachgrad · step 1 of" in tui.screen
+        assert "one_neuron.py · teachgrad · step 1 of" in tui.screen
         assert "choose an example" in await tui.press("escape")
 
     drive(history)

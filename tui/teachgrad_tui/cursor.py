@@ -21,7 +21,7 @@ Cancelled = Callable[[], bool]
 
 PAGE = 20
 SECONDS_PER_STEP = 0.8
-QUESTS = {
+SEARCHES = {
     "hook": navigation.HOOK,
     "pass": navigation.PASS,
     "warning": navigation.WARNING,
@@ -98,7 +98,7 @@ class Cursor(Screen[None]):
     def in_background(
         self, doing: str, job: Callable[[Cancelled], T], then: Callable[[T], object]
     ) -> None:
-        """Do `job` in a thread, so that the keys still work. Moving the cursor calls it off."""
+        """Do `job` in a thread, so that the keys still work. Moving the cursor cancels it."""
 
         def in_thread() -> None:
             worker = get_current_worker()
@@ -109,7 +109,7 @@ class Cursor(Screen[None]):
                 finish = partial(self.say, str(error))
             self.call_later(lambda: None if worker.is_cancelled else finish())
 
-        self.say(f"{doing}… Esc calls it off.")
+        self.say(f"{doing}… Esc cancels it.")
         self.run_worker(in_thread, group="search", exclusive=True, thread=True)
 
     # Actions
@@ -142,7 +142,7 @@ class Cursor(Screen[None]):
         self.go_far(sys.maxsize)
 
     def action_next(self, what: str, direction: int) -> None:
-        self.seek(QUESTS[what], self.moment.step, direction)
+        self.seek(SEARCHES[what], self.moment.step, direction)
 
     def action_first_non_finite(self) -> None:
         has_values = self.replay.header.values != "shapes"

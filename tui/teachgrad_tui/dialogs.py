@@ -14,8 +14,8 @@ from textual.screen import ModalScreen
 from textual.widgets import Input, OptionList, Static
 
 from teachgrad.debugger.text import printable
-from teachgrad.debugger.views.picture import LEGEND
-from teachgrad_tui.keys import KEYS, bound
+from teachgrad_tui.keys import KEYS, PANES, bound
+from teachgrad_tui.signs import SIGNS
 
 
 class Prompt(ModalScreen[str | None]):
@@ -79,22 +79,17 @@ class Help(ModalScreen[None]):
         Binding("k", "scroll(-1)"),
     ]
 
-    def __init__(self, panes: str) -> None:
-        super().__init__()
-        self.panes = panes
-
     def compose(self) -> ComposeResult:
+        keys = {title: {key.shown: key.meaning for key in each} for title, each in KEYS.items()}
         with VerticalScroll(classes="dialog") as frame:
             frame.border_title, frame.border_subtitle = "Help", "↑↓ scroll · Esc closes"
             with Vertical(id="sections"):
-                for title, keys in KEYS.items():
-                    lines = [((f"\n{key.shown:<10}", "$text-accent"), key.meaning) for key in keys]
-                    parts = [part for line in lines for part in line]
-                    yield Static(Content.assemble((title, "bold"), *parts))
-                yield Static(Content.assemble(("One pane alone\n", "bold"), self.panes))
-                yield Static(
-                    Content.assemble(("In the graph\n", "bold"), LEGEND.replace("  ", "\n"))
-                )
+                for title, entries in (keys | {"One pane alone": PANES} | SIGNS).items():
+                    text = Content.styled(title, "bold")
+                    for sign, meaning in entries.items():
+                        accented = (f"\n{sign:<11}", "$text-accent")
+                        text += Content.assemble(accented, meaning)
+                    yield Static(text)
 
     def action_scroll(self, lines: int) -> None:
         self.query_one(VerticalScroll).scroll_relative(y=lines, animate=False)

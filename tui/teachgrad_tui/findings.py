@@ -13,21 +13,14 @@ from textual.screen import ModalScreen
 from textual.widgets import OptionList, Static
 
 from teachgrad.debugger.text import printable
-from teachgrad.debugger.views.rows import Row, paragraph, row
+from teachgrad.debugger.views.rows import row
+from teachgrad.debugger.why.rows import finding_rows
 from teachgrad_tui.dialogs import Choices
 
 if TYPE_CHECKING:
     from teachgrad.debugger.why import Finding
 
 COLOURS = {"name": "$text-success", "heading": "bold", "faint": "$text-muted"}
-
-
-def rows_of(finding: Finding, width: int) -> list[Row]:
-    rows = paragraph(finding.cause, width) + paragraph(f"Fix: {finding.fix}", width)
-    for place in finding.places:
-        rows.append(row((f"{place.line:>4} ", "faint"), (place.text.strip(), "name")))
-        rows += paragraph(f"     ↑ {place.role}", width, "faint")
-    return rows
 
 
 class Findings(ModalScreen["Finding | None"]):
@@ -50,7 +43,7 @@ class Findings(ModalScreen["Finding | None"]):
     def on_option_list_option_highlighted(self, event: OptionList.OptionHighlighted) -> None:
         finding = self.findings[event.option_index]
         rows = [row((f"{finding.code}, at step {finding.step}", "heading"))]
-        rows += rows_of(finding, min(self.app.size.width, 100) - 7)
+        rows += finding_rows(finding, min(self.app.size.width, 100) - 7)
         pieces = [piece for each in rows for piece in (*each.pieces, ("\n", "plain"))]
         text = Content.assemble(*[(text, COLOURS.get(role, "")) for text, role in pieces])
         self.query_one(Static).update(text)

@@ -13,7 +13,7 @@ from textual.screen import Screen
 from textual.widgets import OptionList, Static
 
 from teachgrad.debugger.gallery import examples
-from teachgrad_tui.dialogs import Choices
+from teachgrad_tui.dialogs import Choices, Help
 
 
 class Chosen(Message):
@@ -23,7 +23,11 @@ class Chosen(Message):
 
 
 class Gallery(Screen[None]):
-    BINDINGS: ClassVar[list[BindingType]] = [("q", "app.quit"), ("d", "app.toggle_dark")]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        ("q", "app.quit"),
+        ("d", "app.toggle_dark"),
+        ("question_mark", "help"),
+    ]
 
     def __init__(self, command: str) -> None:
         super().__init__()
@@ -40,7 +44,7 @@ class Gallery(Screen[None]):
             with Vertical(id="preview"):
                 yield Static(id="about")
                 yield VerticalScroll(Static(id="code"), can_focus=False)
-        hints = "↑↓ choose  Enter open  Esc come back here  q quit"
+        hints = "↑↓ choose  Enter open  ? help  q quit"
         yield Static(f"{hints}  Yours: teachgrad {self.command} SCRIPT", id="status")
 
     def on_option_list_option_highlighted(self, event: OptionList.OptionHighlighted) -> None:
@@ -51,6 +55,9 @@ class Gallery(Screen[None]):
         self.query_one("#preview").border_title = example.name
         self.query_one("#about", Static).update(Content(example.about()[1]))
         self.query_one("#code", Static).update(highlight(code, language="python"))
+
+    def action_help(self) -> None:
+        self.app.push_screen(Help())
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
         self.post_message(Chosen(str(self.examples[event.option_index].path)))

@@ -9,7 +9,7 @@ from textual.binding import Binding, BindingType
 SYMBOLS = {
     "right": "→", "left": "←", "down": "↓", "up": "↑", "pagedown": "PgDn", "pageup": "PgUp",
     "colon": ":", "slash": "/", "full_stop": ".", "comma": ",", "question_mark": "?", "minus": "-",
-    "equals_sign": "=",
+    "equals_sign": "=", "exclamation_mark": "!",
 }  # fmt: skip
 
 
@@ -66,12 +66,17 @@ KEYS: dict[str, list[Key]] = {
         Key("c", "run_on(1)", "Continue to a breakpoint"),
         Key("C", "run_on(-1)", "Continue backwards"),
     ],
+    "Ask the run": [
+        Key("exclamation_mark", "prompt", "Python prompt at this step"),
+        Key("v", "view", "View a tensor whole"),
+        Key("B", "comparison", "Compare the last what-if or rerun"),
+    ],
     "Panes": [
         Key("tab", "", "Focus the next pane, where ↑ ↓ select"),
         Key("enter", "", "Go to the selected row, or open a fold"),
         Key("minus", "", "In the graph: fold the module"),
         Key("equals_sign", "", "In the graph: fold automatically again"),
-        Key("H,L", "", "Scroll sideways"),
+        Key("H,L", "", "Scroll sideways, or mark another pass"),
         Key("z", "zoom", "Maximise the focused pane, or restore"),
         Key("escape", "leave", "Restore, cancel, or go to the gallery"),
     ],
@@ -85,7 +90,30 @@ KEYS: dict[str, list[Key]] = {
     ],
 }
 COMMANDS = [key for keys in KEYS.values() for key in keys if key.action]
-HINTS = "←→ step  ↑↓ over  n hook  p pass  / search  w findings  ? help  q quit"
+
+# The key that shows each pane alone.
+PANES = {
+    "1": "Source: your line",
+    "2": "Graph: values and gradients",
+    "3": "Timeline: every step",
+    "4": "Order: of the hooks here",
+    "5": "Values: the numbers of this step",
+    "6": "Why: the chain rule, and the reason",
+    "7": "Hooks: each with its firings",
+    "8": "Scheduler: who runs next",
+    "9": "Gradients: by depth, in this pass",
+    "0": "Memory: what nodes have saved",
+    "t": "Output: what was printed",
+    "s": "Run: loss and gradients by iteration",
+}
+
+
+def footer(hints: str, width: int) -> str:
+    """As many of the hints as fit, from the first, and always how to get help."""
+    kept, always = hints.split("  "), ["? help", "q quit"]
+    while kept and len("  ".join(kept + always)) > width:
+        kept.pop()
+    return "  ".join(kept + always)
 
 
 def bound(keys: str, action: str) -> Binding:

@@ -3,37 +3,37 @@
 from __future__ import annotations
 
 import sys
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.containers import Container
 from textual.content import Content
+from textual.geometry import Region
 from textual.message import Message
 from textual.widgets import Static
 
+from teachgrad._frames import cell_name
 from teachgrad.debugger.replay import Replay
-from teachgrad.debugger.text import printable, sentence, shorten
-from teachgrad.debugger.trace import events
+from teachgrad.debugger.text import printable, sentence
 from teachgrad.debugger.trace.reader import TraceError
-from teachgrad.debugger.views.gradients import latest_pass
 from teachgrad.debugger.views.navigation import Breakpoint
+from teachgrad.debugger.why import Finding, all_findings, blind_spot
 from teachgrad_tui import keys
+from teachgrad_tui.arrangement import arrange, needs_at
 from teachgrad_tui.asking import AskingCursor
 from teachgrad_tui.cursor import Cancelled
 from teachgrad_tui.dialogs import Help
 from teachgrad_tui.findings import Findings
+from teachgrad_tui.header import header
 from teachgrad_tui.panes import lists
 from teachgrad_tui.panes.graph import GraphPane
 from teachgrad_tui.panes.pane import GoTo, Pane
+from teachgrad_tui.panes.run import RunPane
 from teachgrad_tui.panes.source import LineChosen, SourcePane
 from teachgrad_tui.panes.timeline import TimelinePane
 from teachgrad_tui.panes.why import WhyPane
-
-if TYPE_CHECKING:
-    from teachgrad.debugger.why import Finding
-
-PANE_KEYS = "1234567890t"
+from teachgrad_tui.survey import Survey
 
 
 class Rerun(Message):
@@ -48,15 +48,14 @@ class Edit(Message):
 
 class Stepper(AskingCursor):
     AUTO_FOCUS = "#timeline"
-    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (110, "-medium"), (170, "-wide")]  # noqa: RUF012
-    VERTICAL_BREAKPOINTS = [(0, "-short"), (30, "-middling"), (48, "-tall")]  # noqa: RUF012
     BINDINGS: ClassVar[list[BindingType]] = [
         *keys.bindings(),
-        *(keys.bound(key, f"zoom({key!r})") for key in PANE_KEYS),
+        *(keys.bound(key, f"zoom({key!r})") for key in keys.PANES),
     ]
 
     def __init__(self, replay: Replay, step: int = 1) -> None:
         super().__init__(replay, step)
+        self.survey = Survey(replay)
         self.source, self.timeline, self.why = SourcePane(), TimelinePane(), WhyPane()
         self.panes: list[Pane] = [
             self.source,
@@ -65,16 +64,18 @@ class Stepper(AskingCursor):
             lists.OrderPane(),
             lists.ValuesPane(),
             self.why,
-            lists.HooksPane(replay),
+            lists.HooksPane(self.survey),
             lists.SchedulerPane(),
             lists.GradientsPane(),
             lists.MemoryPane(),
             lists.OutputPane(replay),
+            RunPane(self.survey),
         ]
         self.header_line, self.status_line = Static(id="header"), Static(id="status")
         self.zoomed: Pane | None = None
         self._drawn = False
-        self._said: str | None = None
+        self._said = self._footer = ""
+        self._regions: dict[str, Region] = {}
         self._found: list[Finding] | None = None
 
     def compose(self) -> ComposeResult:
@@ -84,14 +85,22 @@ class Stepper(AskingCursor):
 
     def on_mount(self) -> None:
         self.say("")
-        if len(self.replay.file.extents) == 1 and self._has_crashed():
-            self._open_crash(self._findings(lambda: False))
+        if self.survey.is_quick:
+            self._look_for_findings()
+            if self._has_crashed():
+                self._open_crash(self._found or [])
+        else:
+            self.survey.pause()
+            self.call_after_refresh(self._look_for_findings)
         self._draw()
         self.call_after_refresh(self.replay.file.index_the_rest)
         self._counting = self.set_interval(0.1, self._count_steps)
 
     def on_resize(self) -> None:
-        self._draw_header()
+        self._draw()
+
+    def on_descendant_focus(self) -> None:
+        self._draw_footer()
 
     def _count_steps(self) -> None:
         """The header's total grows as the index is built."""
@@ -108,12 +117,26 @@ class Stepper(AskingCursor):
 
     # Findings
 
+    def _look_for_findings(self) -> None:
+        def announce(found: list[Finding]) -> None:
+            self._found = found if self._found is None else self._found
+            self._draw_header()
+
+        def search(replay: Replay, cancelled: Cancelled) -> list[Finding]:
+            return all_findings(replay, lambda: cancelled() or self._found is not None)
+
+        self.survey.read(self, search, announce)
+
     def _findings(self, cancelled: Cancelled) -> list[Finding]:
-        from teachgrad.debugger.why import all_findings  # most runs need not wait for this
+        """For one who is waiting, so this search does not pause."""
+
+        def keep_the_survey_quiet() -> bool:
+            self.survey.pause()
+            return cancelled()
 
         if self._found is not None:
             return self._found
-        found = all_findings(self.replay, cancelled)
+        found = all_findings(self.replay, keep_the_survey_quiet)
         if not cancelled():  # else the list is empty only because the search was cut short
             self._found = found
         return found
@@ -137,8 +160,6 @@ class Stepper(AskingCursor):
 
     def action_findings(self) -> None:
         def offer(findings: list[Finding]) -> None:
-            from teachgrad.debugger.why import blind_spot
-
             verdict = "" if findings else "There are no findings."
             self.say(f"{verdict} {sentence(blind_spot(self.replay))}".strip())
             if findings:
@@ -150,6 +171,7 @@ class Stepper(AskingCursor):
 
     def moved(self) -> None:
         """Keys that are already waiting are handled first, so holding one down never lags."""
+        self.survey.pause()
         if self._drawn:
             self._drawn = False
             self.call_later(self._draw)
@@ -157,35 +179,47 @@ class Stepper(AskingCursor):
     def _draw(self) -> None:
         self._drawn = True
         self.source.breakpoints, self.timeline.only = self.breakpoints, self.only
+        self._arrange()
         self._draw_header()
+        self._draw_footer()
         for pane in self.panes:
             pane.show(self.moment)
 
+    def _arrange(self) -> None:
+        width, height = self.app.size.width, max(1, self.app.size.height - 2)
+        regions = arrange(needs_at(self.moment), width, height)
+        if self.zoomed:
+            regions = {self.zoomed.TITLE.lower(): Region(0, 0, width, height)}
+        if regions == self._regions:
+            return
+        self._regions = regions
+        for pane in self.panes:
+            region = regions.get(pane.TITLE.lower())
+            pane.display = region is not None
+            if region is not None:
+                pane.styles.offset = region.offset
+                pane.styles.width, pane.styles.height = region.size
+            elif pane is self.focused:
+                self.set_focus(self.timeline)
+
     def _draw_header(self) -> None:
-        replay, moment = self.replay, self.moment
-        more = "" if replay.is_indexed else "+"
-        steps, passes = replay.totals()
-        parts = [replay.header.label]
-        history, before = latest_pass(moment), replay.file.extents[moment.segment.index].passes
-        if number := history.opening.number if history else before:
-            when = "pass" if moment.running_pass else "after pass"
-            parts.append(f"{when} {number} of {max(passes, number)}{more}")
-        parts.append(f"step {moment.step} of {max(steps, moment.segment.last)}{more}")
-        parts += ["playing"] * self.is_playing
-        last = moment.segment.steps[-1]
-        failure = f" · ends in {last.error}" if isinstance(last, events.Exit) and last.error else ""
-        rest = printable("".join(f" · {shorten(part, 40)}" for part in parts if part))
-        room = max(8, (self.size.width or 80) - len(rest) - len(failure) - 2)
-        title = shorten(printable(replay.header.title or replay.file.name), room)
-        text = Content.assemble((title, "bold"), rest, (printable(failure), "$text-error"))
+        width = self.app.size.width - 2
+        text = header(self.replay, self.moment, self._found, width, is_playing=self.is_playing)
         self.header_line.update(text, layout=False)
 
+    def _draw_footer(self) -> None:
+        """A message, or else the keys of the pane that has the focus."""
+        pane = self.focused if isinstance(self.focused, Pane) else self.timeline
+        leave = "Esc back  " if self.zoomed or pane is not self.timeline else ""
+        text = printable(self._said) or keys.footer(leave + pane.HINTS, self.app.size.width - 2)
+        if text != self._footer:
+            self._footer = text
+            self.status_line.set_class(bool(self._said), "-message")
+            self.status_line.update(Content(text), layout=False)
+
     def say(self, message: str) -> None:
-        if message == self._said:
-            return
         self._said = message
-        self.status_line.set_class(bool(message), "-message")
-        self.status_line.update(Content(printable(message) or keys.HINTS), layout=False)
+        self._draw_footer()
 
     # What the panes ask for
 
@@ -211,9 +245,7 @@ class Stepper(AskingCursor):
 
     def _zoom(self, pane: Pane | None) -> None:
         self.zoomed = pane
-        self.set_class(pane is not None, "-zoomed")
-        for each in self.panes:
-            each.set_class(each is pane, "-alone")
+        self._arrange()
         self.set_focus(pane or self.timeline)
         self.call_after_refresh(self._draw)
 
@@ -232,13 +264,16 @@ class Stepper(AskingCursor):
             self.app.pop_screen()
 
     def action_help(self) -> None:
-        self.app.push_screen(Help("\n".join(f"{pane.KEY}  {pane.TITLE}" for pane in self.panes)))
+        self.app.push_screen(Help())
 
     def action_edit(self) -> None:
-        if line := self.chosen_line():
-            self.post_message(Edit(line.name, line.line))
-        else:
+        line = self.chosen_line()
+        if line is None:
             self.say("This step has no line of yours.")
+        elif cell_name(line.name):
+            self.say("This line is in a notebook's cell, which is edited in Jupyter.")
+        else:
+            self.post_message(Edit(line.name, line.line))
 
     def action_rerun(self) -> None:
         self.post_message(Rerun())

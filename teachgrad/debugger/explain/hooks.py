@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from teachgrad.debugger import chain_rule
 from teachgrad.debugger.explain.explanation import Explanation, code
 from teachgrad.debugger.replay import Moment
 from teachgrad.debugger.replay.histories import (
@@ -67,6 +68,7 @@ def skipped(moment: Moment, event: events.Skipped) -> Explanation:
         return Explanation(text + "to collect `grad_output`.", "grad-output-slots", "a dict")
     text += f"This pass reached the input of {module} without crossing its output, so there is no "
     text += "`grad_output` to hand to it."
+    text = f"{text} {chain_rule.why_skipped(moment)}".strip()
     is_again = node is not None and any(visit.last < moment.step for visit in node.visits)
     return Explanation(
         text, "full-hook-in-second-pass" if is_again else "full-hook-needs-both-wrappers"

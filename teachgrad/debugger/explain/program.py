@@ -85,7 +85,9 @@ def typed(moment: Moment, event: events.Typed) -> Explanation:
 
 
 def breakpoint_reached(moment: Moment, event: events.Breakpoint) -> Explanation:
-    return Explanation("the program calls `breakpoint()` here.")
+    return Explanation(
+        "the program calls `breakpoint()` here. In the debugger, `!` opens a prompt."
+    )
 
 
 def warned(moment: Moment, event: events.Warned) -> Explanation:

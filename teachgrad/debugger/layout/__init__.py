@@ -5,10 +5,12 @@ This is a layered layout, in five stages. The boxes are left blank for the calle
        ┌───────┐
        │       │        rank    puts each box in a row, and long wires in lanes beside them
        └─┬────┬┘        order   sorts each row, so that few wires cross
-    ┌────▼──┐ │         place   picks columns, so that most wires fall straight
-    │       │ │         wire    joins each row to the next
-    └────┬──┘ │         draw    puts the characters together
-       ┌─▼0───▼1┐
+         ▼    │         place   picks columns, so that most wires fall straight
+    ┌────┴──┐ │         wire    joins each row to the next
+    │       │ │         draw    puts the characters together
+    └────┬──┘ │
+         ▼    ▼
+       ┌─┴────┴─┐
        │        │
        └────────┘
 """
@@ -17,18 +19,18 @@ from collections.abc import Sequence
 
 from teachgrad.debugger.layout.draw import draw
 from teachgrad.debugger.layout.order import order
-from teachgrad.debugger.layout.place import place
+from teachgrad.debugger.layout.place import PANE_WIDTH, place
 from teachgrad.debugger.layout.rank import lane_slots, rank
 from teachgrad.debugger.layout.shapes import Box, Picture, Rect
 
 __all__ = ["Box", "Picture", "Rect", "lane_slots", "lay_out"]
 
 
-def lay_out(boxes: Sequence[Box]) -> Picture:
-    """Draw `boxes`, which come producers first. The same boxes always give the same picture."""
+def lay_out(boxes: Sequence[Box], room: int = PANE_WIDTH) -> Picture:
+    """Draw `boxes`, which come producers first, within `room` columns if they fit in those."""
     if not boxes:
-        return Picture(lines=[], boxes={}, width=0, height=0)
+        return Picture(lines=[], boxes={}, pins={}, width=0, height=0)
     ranks = rank(boxes)
     order(ranks)
-    place(ranks)
+    place(ranks, room)
     return draw(ranks)

@@ -49,7 +49,7 @@ def _straight_wires(rank: Rank) -> list[Rule]:
         first, last = (column - slot.x for column in slot.reach)
         if not slot.is_lane:
             last += 1 - sum(len(link.pin) for link in links)
-        for source, pin in sorted(links, key=lambda link: link.source.x):
+        for source, pin, _ in sorted(links, key=lambda link: link.source.x):
             left, right = (column - source.x for column in source.reach)
             rules += [Rule(slot, source, first - right), Rule(source, slot, left - last)]
             first, last = first + len(pin), last + len(pin)

@@ -21,12 +21,12 @@ SPARE_WIDTH = 4  # what a picture that is wider anyway may spend
 Columns = dict[Slot, int]
 
 
-def place(ranks: list[Rank]) -> None:
+def place(ranks: list[Rank], room: int = PANE_WIDTH) -> None:
     """Set every slot's `x`. The leftmost is 0."""
     packing = _Packing(ranks)
     low = packing.push_right(lambda slot: 0)
     tightest = max(x + slot.width for slot, x in low.items())
-    width = max(tightest + SPARE_WIDTH, PANE_WIDTH)
+    width = room if tightest <= room else tightest + SPARE_WIDTH
     high = packing.push_left(lambda slot: width - slot.width)
     for slot in low:
         slot.x = (low[slot] + high[slot]) // 2

@@ -33,10 +33,11 @@ class Slot:
 
 
 class Link(NamedTuple):
-    """A wire that enters a slot. `pin` is its mark on a box's border, such as "▼1"."""
+    """A wire that enters a slot. `pin` is its arrow above a box, and the room for a label."""
 
     source: Slot
     pin: str
+    argument: int = 0
 
 
 Neighbours = dict[Slot, list[Slot]]
@@ -70,8 +71,9 @@ def rank(boxes: Sequence[Box]) -> list[Rank]:
 
     for box in boxes:
         here = depth[box.key]
+        labels = dict(enumerate(box.labels))
         links = [
-            Link(carrier[key, here - 1], f"▼{argument}" if len(box.inputs) > 1 else "▼")
+            Link(carrier[key, here - 1], "▼" + " " * labels.get(argument, 0), argument)
             for argument, key in producers[box.key].items()
         ]
         inside = max(box.width, sum(len(link.pin) for link in links), 1)

@@ -9,12 +9,13 @@ class Box(NamedTuple):
 
     `width` counts the cells inside the border, and grows if the pins need more. `inputs` holds,
     for each argument, the key of the box that produced it. Anything but the key of an earlier
-    box draws no wire.
+    box draws no wire. `labels` holds, for each argument, the cells to keep free after its arrow.
     """
 
     key: int
     width: int
     inputs: tuple[int | None, ...]
+    labels: tuple[int, ...] = ()
 
 
 class Rect(NamedTuple):
@@ -32,5 +33,6 @@ class Picture:
 
     lines: list[str]
     boxes: dict[int, Rect]
+    pins: dict[tuple[int, int], tuple[int, int]]  # by key and argument: the x and y of its arrow
     width: int
     height: int

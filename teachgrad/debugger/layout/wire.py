@@ -5,7 +5,7 @@ a row where they do not overlap. ├ ┤ ┬ ┴ ┼ are always junctions; at a 
 
     │      └─┬─────┘ │ │      outlets
     ├──┐     │   ┌───│─┤      one row, with two tracks
-    │ ┌▼─┐ ┌─▼0──▼1┐ │ │      pins
+    │  ▼     ▼   ▼   │ │      pins
 """
 
 from collections import defaultdict
@@ -34,23 +34,24 @@ JOINTS = {
 
 
 class Wiring(NamedTuple):
-    """The marks on the bottom borders above, the rows between, and the top borders below."""
+    """The marks on the bottom borders above, the rows between, and where the wires arrive."""
 
     outlets: Marks
     tracks: list[Marks]
-    pins: Marks
+    pins: dict[tuple[int, int], int]  # the column, by the box's key and the argument
 
 
 def wire(rank: Rank) -> Wiring:
     """Draw the wires that enter `rank`."""
     outlets: Marks = {}
-    pins: Marks = {}
+    pins = {}
     wires: Wires = defaultdict(set)
     for slot, links in rank.links.items():
-        for (source, pin), end in _arrivals(slot, links):
+        for (source, _, argument), end in _arrivals(slot, links):
             start = clamp(end, *source.reach)
             wires[start].add(end)
-            pins.update(enumerate(pin, end))
+            if not slot.is_lane:
+                pins[slot.key, argument] = end
             if not source.is_lane:
                 outlets[start] = "┬"
     return Wiring(outlets, _route(wires), pins)
@@ -73,7 +74,7 @@ def _pin_wishes(box: Slot, links: list[Link], padding: int) -> tuple[int, list[W
     low = first
     high = last + 1 + padding - sum(len(link.pin) + padding for link in links)
     straight, wishes = 0, []
-    for source, pin in links:
+    for source, pin, _ in links:
         left, right = source.reach
         middle = (clamp(left, first, last) + clamp(right, first, last)) // 2
         width = len(pin) + padding

@@ -15,6 +15,7 @@ from teachgrad.debugger.trace.values import Group, TensorValue, Value
 if TYPE_CHECKING:
     from teachgrad.debugger.replay.segment import Segment
 
+SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 MAX_PATH = 50
 MAX_EXPRESSION = 20
 
@@ -83,6 +84,8 @@ class Names:
         history = self._segment.nodes.get(node)
         if history and history.wrapper:
             return f"{self.module(history.wrapper.module)} {history.wrapper.side}"
+        if node in self._turns:
+            return self.variable(node) + str(self._turns[node]).translate(SUBSCRIPTS)
         if (name := self.variable(node)) and (version := self._versions.get(node)) is not None:
             return f"{name} v{version}"
         numbered = history is not None and history.event.sequence >= 0
@@ -97,6 +100,25 @@ class Names:
             if len(outputs) == 1 and isinstance(made := outputs[0], TensorValue):
                 nodes_by_tensor[made.id][node_id] = made.version
         return {n: v for each in nodes_by_tensor.values() if len(each) > 1 for n, v in each.items()}
+
+    @cached_property
+    def _turns(self) -> dict[int, int]:
+        """Counts the nodes of one graph whose results have the same name, as `h` has in a loop."""
+        namesakes: dict[tuple[int, str], list[int]] = defaultdict(list)
+        for node, part in self._segment.parts.items():
+            if node not in self._versions and (name := self.variable(node)):
+                namesakes[id(part), name].append(node)
+        repeated = (nodes for nodes in namesakes.values() if len(nodes) > 1)
+        return {node: turn for nodes in repeated for turn, node in enumerate(nodes, 1)}
+
+    def short(self, node: int) -> str:
+        """Its tag; but the expression says more than a sequence number."""
+        tag = self.tag(node)
+        return (tag.startswith("#") and self.expression(node)) or tag or "a leaf"
+
+    def expression(self, node: int) -> str:
+        """The code whose value the node's result is, if that is short and known."""
+        return self._expressions.get(node, "")
 
     def node(self, node: int) -> str:
         tag = self.tag(node)

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from teachgrad.debugger.trace.values import Group, Number, Stats, TensorValue, Value, to_number
 
 MAX_INLINE = 6  # elements that are spelt out within a line
+MAX_SPELT_OUT = 16  # characters that `size_of` spends on elements
 
 
 def number(value: Number) -> str:
@@ -85,6 +86,20 @@ def brief(value: Value) -> str:
         ]
         return "{" + ", ".join(pairs[:3] + ["…"] * (len(pairs) > 3)) + "}"
     return str(value)
+
+
+def size_of(value: Value) -> str:
+    """Shorter than `brief`, for where the shape is plain already: the numbers, or their norm."""
+    text = brief(value)
+    if not isinstance(value, TensorValue) or (stats := stats_of(value)) is None:
+        return text
+    if len(value.elements or ()) <= MAX_INLINE and value.elements and len(text) <= MAX_SPELT_OUT:
+        return text
+    if odd := non_finite(value):
+        return f"with {odd}"
+    if stats.min == stats.max:
+        return f"all {number(stats.min)}"
+    return f"norm {as_float(stats.norm):.3g}"
 
 
 def brief_exactly(value: Value) -> str:

@@ -74,6 +74,21 @@ class Segment:
     def names(self) -> Names:
         return Names(self)
 
+    @cached_property
+    def parts(self) -> dict[int, list[NodeHistory]]:
+        """For each node but the leaves', the list of all that are connected to it."""
+        parts: dict[int, list[NodeHistory]] = {}
+        for node_id, node in self.nodes.items():
+            if node.event.leaf:
+                continue  # every round of training shares the leaves, so they connect nothing
+            parts[node_id] = [node]
+            for other in (*node.inputs, node.event.made_by):
+                if other in parts and parts[other] is not parts[node_id]:
+                    smaller, larger = sorted((parts[node_id], parts[other]), key=len)
+                    larger += smaller
+                    parts.update((each.event.id, larger) for each in smaller)
+        return parts
+
     def hooks_on(self, node: NodeHistory, kind: str | None = None) -> list[HookHistory]:
         """In the order of registration. A leaf's hooks are its own, and outlast its nodes."""
         if (node, kind) not in self._hooks_on:

@@ -136,7 +136,7 @@ def _firing(segment: Segment, event: events.Firing) -> list[str | Piece]:
         return [(f"· {history.event.name}  the engine's {kind.title}", "faint")]
     given, left, how = outcome_of(segment, span)
     pieces: list[str | Piece] = [("◆ " + short_hook_name(segment, event.hook), "hook"), "  "]
-    if "grad_output" in kind.parameters:
+    if "grad_output" in kind.parameters.split():
         for name, value in arguments_by_use(segment, event).items():
             if name.startswith("grad_"):
                 pieces += [name, " ", (brief(value), "value"), " "]

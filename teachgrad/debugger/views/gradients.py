@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from teachgrad.debugger.replay import Moment
-from teachgrad.debugger.replay.histories import PassHistory, enclosing
+from teachgrad.debugger.replay.histories import PassHistory, Span, enclosing
 from teachgrad.debugger.replay.numbers import as_float, non_finite, stats_of, tensors_in
 from teachgrad.debugger.replay.segment import Segment
 from teachgrad.debugger.text import shorten_path
@@ -17,6 +17,7 @@ from teachgrad.debugger.trace import events
 from teachgrad.debugger.views.rows import Piece, Row, note, row
 
 MIN_ROWS, MAX_ROWS = 6, 30
+MIN_ROUNDS = 4  # of a loop, before they are listed
 MIN_DECADES = 3  # so that gradients of like size get bars of like length
 
 
@@ -28,7 +29,7 @@ def latest_pass(moment: Moment) -> PassHistory | None:
 class Layer(NamedTuple):
     name: str
     norm: float  # of all its gradients together; NaN or infinite if any element is
-    first: int  # the steps at which the pass reaches its leaves
+    first: int  # the steps at which the pass reaches its nodes
     last: int
 
 
@@ -38,14 +39,14 @@ def gradients(moment: Moment, width: int) -> list[Row]:
         return note("No pass has run yet.")
     layers = _layers(moment.segment, latest)
     if not layers:
-        return note("This pass records no gradient of a leaf.")
+        return note("This pass records the size of no gradient.")
     decades = [math.log10(each.norm) for each in layers if 0 < each.norm < math.inf] or [0]
     top, span = max(decades), max(MIN_DECADES, max(decades) - min(decades))
     name_width = min(max(len(each.name) for each in layers), max(8, width // 2 - 4))
     room = max(0, width - name_width - 12)
     reached = max((each.first for each in layers if each.first <= moment.step), default=0)
     rows = []
-    for name, norm, first, last in sorted(layers, key=lambda each: -each.first):
+    for name, norm, first, last in layers:
         size: Piece = (f"{norm:9.2e}", "value" if math.isfinite(norm) else "error")
         bar = 1 + round((1 - (top - math.log10(norm)) / span) * room) if 0 < norm < math.inf else 0
         if moment.step < last:
@@ -56,22 +57,66 @@ def gradients(moment: Moment, width: int) -> list[Row]:
     return rows
 
 
-@functools.lru_cache(2)
-def _layers(segment: Segment, latest: PassHistory) -> list[Layer]:
-    return _merged(list(_leaves(segment, latest)))
+def layers_of(segment: Segment, history: PassHistory) -> list[Layer]:
+    """The leaves, and the rounds of a loop such as an RNN's, from the inputs to the loss."""
+    found = [*_merged(list(_leaves(segment, history))), *_rounds(segment, history)]
+    return sorted(found, key=lambda each: -each.first)
+
+
+_layers = functools.lru_cache(2)(layers_of)
+
+
+def _layer(name: str, visit: Span[events.Visit]) -> Iterator[Layer]:
+    grad = next(tensors_in(visit.opening.grads), None)
+    if grad and (stats := stats_of(grad)):
+        norm = float(non_finite(grad) or abs(as_float(stats.norm)))
+        yield Layer(name, norm, visit.first, visit.first)
+
+
+def _rounds(segment: Segment, history: PassHistory) -> Iterator[Layer]:
+    """If one operation recurs along the longest path, the gradient at each of its results."""
+    alike = defaultdict(list)
+    for node in _longest_path(segment, history):
+        event = segment.nodes[node].event
+        if not event.leaf:
+            alike[event.at, event.name, event.module].append(node)
+    loops = [nodes for nodes in alike.values() if len(nodes) >= MIN_ROUNDS]
+    if not loops:
+        return
+    names = segment.names
+    nodes = max(loops, key=lambda each: (bool(names.variable(each[0])), len(each), each[0]))
+    if len(nodes) > MAX_ROWS:  # evenly spaced, with both ends
+        nodes = [nodes[at * (len(nodes) - 1) // (MAX_ROWS - 1)] for at in range(MAX_ROWS)]
+    for node in nodes:
+        name = names.tag(node) if names.variable(node) else names.node(node)
+        yield from _layer(name, history.visits[node])
+
+
+def _longest_path(segment: Segment, history: PassHistory) -> list[int]:
+    """From a leaf to a root. A pass visits a node after all that use it: one sweep will do."""
+    depth: dict[int, int] = {}
+    user: dict[int, int] = {}
+    for node in history.visits:
+        if node in segment.nodes:
+            depth[node] = depth[user[node]] + 1 if node in user else 0
+            for source in segment.nodes[node].inputs:
+                if source not in depth and depth[node] >= depth.get(user.get(source, 0), 0):
+                    user[source] = node
+    path = [max(depth, key=depth.__getitem__)] if depth else []
+    while path and path[-1] in user:
+        path.append(user[path[-1]])
+    return path
 
 
 def _leaves(segment: Segment, latest: PassHistory) -> Iterator[Layer]:
     """Of the outermost pass, and of all that are nested in it."""
     outermost = enclosing(latest.span, events.Pass)[-1]
-    for history in segment.passes.values():
-        if outermost.first <= history.span.first <= outermost.last:
-            for node, visit in history.visits.items():
-                is_leaf = node in segment.nodes and segment.nodes[node].event.leaf
-                grad = next(tensors_in(visit.opening.grads), None) if is_leaf else None
-                if grad and (stats := stats_of(grad)):
-                    norm = float(non_finite(grad) or abs(as_float(stats.norm)))
-                    yield Layer(segment.names.edge(node), norm, visit.first, visit.first)
+    passes = segment.passes.values()
+    nested = [each for each in passes if outermost.first <= each.span.first <= outermost.last]
+    for history in nested:
+        for node, visit in history.visits.items():
+            if node in segment.nodes and segment.nodes[node].event.leaf:
+                yield from _layer(segment.names.edge(node), visit)
 
 
 def _merged(leaves: list[Layer]) -> list[Layer]:

@@ -16,6 +16,7 @@ from teachgrad.debugger.trace import events
 
 FOLD_ABOVE = 30  # nodes
 MAX_BOXES = 60
+MAX_NEIGHBOURS = 8  # of a box through which the search for nearby ones goes on
 
 
 class Fold(NamedTuple):
@@ -41,27 +42,17 @@ class Structure:
 
     def __init__(self, segment: Segment) -> None:
         self.folds: dict[int, tuple[Fold, ...]] = {}  # per node, outermost first
-        self.parts: dict[int, list[NodeHistory]] = {}  # per node, all that are connected to it
+        self.parts = segment.parts
         by_span: dict[object, tuple[Fold, ...]] = {}
         for node_id, node in segment.nodes.items():
             if node.event.leaf:
-                continue  # every round of training shares the leaves, so they connect nothing
+                continue
             if node.span not in by_span:
                 calls = reversed(enclosing(node.span, events.Call))
                 by_span[node.span] = tuple(Fold(c.opening.id, c.opening.module) for c in calls)
             made = self.folds.get(node.event.made_by, ())
             derived = tuple(fold._replace(in_pass=node.event.made_in) for fold in made)
             self.folds[node_id] = by_span[node.span] or derived
-            self.parts[node_id] = [node]
-            for other in (*node.inputs, node.event.made_by):
-                self._join(node_id, other)
-
-    def _join(self, one: int, other: int) -> None:
-        if other in self.parts and self.parts[one] is not self.parts[other]:
-            smaller, larger = sorted((self.parts[one], self.parts[other]), key=len)
-            larger += smaller
-            for node in smaller:
-                self.parts[node.event.id] = larger
 
 
 _structures: weakref.WeakKeyDictionary[Segment, Structure] = weakref.WeakKeyDictionary()
@@ -84,7 +75,9 @@ def sketch(moment: Moment, opened: Mapping[tuple[int, int], bool]) -> Sketch:
     if not folding.holds(focus):  # a leaf that nothing uses yet
         return Sketch({focus.event.id: [focus]}, {focus.event.id: []}, focus.event.id, 0)
     unit = folding.unit_of(focus.event.id)
-    kept = sorted(folding.around(unit), key=lambda each: folding.members(each)[0].event.id)
+    anchor = _anchor(moment, focus)
+    centre = folding.unit_of(anchor) if folding.holds(moment.segment.nodes.get(anchor)) else unit
+    kept = sorted(folding.around(unit, centre), key=lambda each: folding.members(each)[0].event.id)
     inputs = {each: folding.inputs(each) for each in kept}
     units = {each: folding.members(each) for each in _producers_first(kept, inputs)}
     return Sketch(units, inputs, unit, folding.size - sum(map(len, units.values())))
@@ -117,14 +110,14 @@ class Folding:
     def holds(self, node: NodeHistory | None) -> bool:
         return node in self._inner or node in self._leaves
 
-    def around(self, focus: Unit) -> list[Unit]:
-        """The nearest units, or all if they are few."""
-        nearest = [focus]
+    def around(self, focus: Unit, centre: Unit) -> list[Unit]:
+        """The focus and the units nearest to `centre`, or all if they are few."""
+        nearest = list(dict.fromkeys([focus, centre]))
         for unit in nearest:
             if len(nearest) == MAX_BOXES:
                 break
             # All that use one weight are not therefore near each other.
-            if unit == focus or len(self.neighbours(unit)) <= MAX_BOXES // 2:
+            if unit == centre or len(self.neighbours(unit)) <= MAX_NEIGHBOURS:
                 nearest += [each for each in self.neighbours(unit) if each not in nearest]
                 del nearest[MAX_BOXES:]
         if sum(len(self.members(unit)) for unit in nearest) == self.size:

@@ -1,4 +1,4 @@
-"""Finding the step to go to. A search may cross the whole trace, so it can be called off."""
+"""Finding the step to go to. A search may cross the whole trace, so it can be cancelled."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import PureWindowsPath
 from typing import Any, Literal, NamedTuple
 
+from teachgrad._frames import cell_name, place_name
 from teachgrad.debugger.replay import Moment, Replay
 from teachgrad.debugger.replay.numbers import non_finite, tensors_in
 from teachgrad.debugger.replay.origins import results_of
@@ -16,7 +17,7 @@ from teachgrad.debugger.views.listing import is_about_a_hook
 
 
 class Search(NamedTuple):
-    """Some kind of step."""
+    """A test for the steps to stop at, with its name for messages."""
 
     title: str
     matches: Callable[[Moment], bool]
@@ -65,8 +66,8 @@ FILTERS = (
 )
 
 
-def any_of(title: str, quests: Iterable[Search]) -> Search:
-    listed = list(quests)
+def any_of(title: str, searches: Iterable[Search]) -> Search:
+    listed = list(searches)
     words = tuple(word for search in listed for word in search.words)
     return Search(
         title,
@@ -107,6 +108,8 @@ class Breakpoint(NamedTuple):
     line: int = 0
 
     def __str__(self) -> str:
+        if self.on == "line" and cell_name(self.name):
+            return place_name(self.name, self.line)
         if self.on == "line":
             return f"line {self.line} of {PureWindowsPath(self.name).name}"
         return f"{self.on} {self.name}"

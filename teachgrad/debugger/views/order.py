@@ -1,4 +1,4 @@
-"""The ladder: what runs at one node, in one call or in one optimizer step, and in which order."""
+"""What runs at one node, in one module call or in one optimizer step, and in which order."""
 
 from __future__ import annotations
 
@@ -9,8 +9,16 @@ from itertools import islice
 from typing import NamedTuple
 
 from teachgrad.debugger.replay import Moment
-from teachgrad.debugger.replay.histories import NEVER, AnySpan, HookHistory, NodeHistory
+from teachgrad.debugger.replay.histories import (
+    NEVER,
+    AnySpan,
+    HookHistory,
+    NodeHistory,
+    enclosing,
+    wrappers_beside,
+)
 from teachgrad.debugger.replay.segment import Segment
+from teachgrad.debugger.text import count
 from teachgrad.debugger.trace import events
 from teachgrad.debugger.views.describe import short_hook_name
 from teachgrad.debugger.views.rows import Piece, Row, note, row
@@ -37,6 +45,11 @@ def ladder(moment: Moment) -> tuple[str, list[Row]]:
     for span in moment.span.outwards() if moment.span else ():
         opening = span.opening
         if isinstance(opening, events.Visit) and (node := moment.segment.nodes.get(opening.node)):
+            if wrappers := _wrappers_to_show(moment, node):
+                module = names.module(wrappers[0].module)
+                return f"Order backward through {module}", _rows(
+                    moment, _through(moment, node, wrappers)
+                )
             return "Order at this node", _rows(moment, _at_node(moment, node, span))
         if isinstance(opening, events.Call):
             title = f"Order in {names.module(opening.module)}()"
@@ -184,6 +197,63 @@ def _in_call(moment: Moment, call: events.Call, span: AnySpan) -> Rungs:
         ("global hooks", global_post),
         ("hooks", post),
     ]
+
+
+def _wrappers_to_show(moment: Moment, node: NodeHistory) -> list[events.Wrapper]:
+    """Those of the module call around a node, unless the node has hooks of its own to show."""
+    hooks = moment.segment.hooks_on(node)
+    if any(hook.event.origin != "engine" and hook.is_on(moment.step) for hook in hooks):
+        return []
+    return list(wrappers_beside(node).values()) or ([node.wrapper] if node.wrapper else [])
+
+
+def _through(moment: Moment, node: NodeHistory, wrappers: list[events.Wrapper]) -> Rungs:
+    """A module's backward hooks as they were registered, whichever node carries them."""
+    segment, visits = moment.segment, moment.running_pass.visits if moment.running_pass else {}
+    items = {
+        hook: Item(short_hook_name(segment, hook), remark="not run")
+        for wrapper in wrappers
+        for hook in wrapper.hooks
+        if hook in segment.hooks
+    }
+    for visit in filter(None, (visits.get(wrapper.node) for wrapper in wrappers)):
+        for event in segment.steps[visit.first - segment.first : visit.last + 1 - segment.first]:
+            if isinstance(event, events.Skipped) and event.hook in items:
+                items[event.hook] = Item(items[event.hook].name, event.step, event.step, "skipped")
+            elif isinstance(event, events.Firing) and event.hook in segment.hooks:
+                name = short_hook_name(segment, event.hook)
+                items[event.hook] = Item(name, event.step, segment.spans[event.id].last)
+
+    def rung(kind: str, *, is_global: bool) -> list[Item]:
+        hooks = (segment.hooks[each].event for each in items)
+        return [items[h.id] for h in hooks if h.kind == kind and is_global == (not h.owner)]
+
+    pre = [
+        ("global pre-hooks", rung("backward_pre", is_global=True)),
+        ("its pre-hooks", rung("backward_pre", is_global=False)),
+    ]
+    full = [
+        ("global full hooks", rung("backward", is_global=True)),
+        ("its full hooks", rung("backward", is_global=False)),
+    ]
+    own = [("its nodes", [_nodes_of_call(moment, node)])]
+    is_input_tracked = any(wrapper.side == "input" for wrapper in wrappers)
+    return pre + own + full if is_input_tracked else pre + full + own  # `no-tracked-input`
+
+
+def _nodes_of_call(moment: Moment, node: NodeHistory) -> Item:
+    """The visits of this pass to the nodes that were made in the same module call as `node`."""
+    segment, visits = moment.segment, moment.running_pass.visits if moment.running_pass else {}
+    calls = enclosing(node.span, events.Call)
+    if not calls:
+        return Item("made before this segment", is_hook=False)
+    steps = segment.steps[calls[0].first - segment.first : calls[0].last + 1 - segment.first]
+    made = [each for each in steps if isinstance(each, events.Node) and each.id in visits]
+    inner = [each for each in made if not segment.nodes[each.id].wrapper and not each.leaf]
+    if not inner:
+        return Item("none is reached", is_hook=False)
+    name = inner[0].name if len(inner) == 1 else count(len(inner), "node")
+    return Item(name, visits[inner[-1].id].first, visits[inner[0].id].last, is_hook=False)
 
 
 def _in_step(moment: Moment, span: AnySpan) -> Rungs:

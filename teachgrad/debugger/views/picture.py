@@ -5,18 +5,45 @@ from __future__ import annotations
 import functools
 from collections.abc import Mapping
 from typing import NamedTuple
-from unicodedata import combining, east_asian_width
 
 from teachgrad.debugger.layout import Box, Picture, Rect, lay_out
 from teachgrad.debugger.replay import Moment
 from teachgrad.debugger.replay.histories import NodeHistory, NodeState
-from teachgrad.debugger.text import printable, shorten, shorten_path
-from teachgrad.debugger.views.describe import order_mark
-from teachgrad.debugger.views.graph import Fold, Unit, sketch
-from teachgrad.debugger.views.rows import Piece, Role, Row, row
+from teachgrad.debugger.text import shorten, shorten_path
+from teachgrad.debugger.views.boxes import BoxText, Captions, EdgeText, Label, marks_of
+from teachgrad.debugger.views.graph import Fold, Sketch, Unit, sketch
+from teachgrad.debugger.views.rows import Piece, Role, Row, cells_of, row
 
-LEGEND = "▶ running  ● ready  ✓ ran  ◎ taken by grad()  × pruned  ◆ hooks  ∂ derivative  ⊞ folded"
-LEGEND += "  ▼0 argument 0  #4 sequence number"
+__all__ = [
+    "LEGEND",
+    "MARKS",
+    "SIGNS",
+    "Drawing",
+    "Drawn",
+    "cells_of",
+    "draw",
+    "label_of",
+    "state_of",
+]
+
+SIGNS = {
+    "▼": "values go this way",
+    "△": "a gradient will",
+    "▲ × 2": "a gradient went, times this",
+    "▶": "running",
+    "●": "ready",
+    "✓": "ran",
+    "◎": "taken by grad()",
+    "×": "pruned",
+    "✗": "failed",
+    "1 of 2 in": "gradients so far",
+    "◆2": "two hooks",
+    "∂¹": "part of a first derivative",
+    "⊞": "a folded module call",
+}
+LEGEND = "  ".join(f"{sign} {meaning}" for sign, meaning in SIGNS.items())
+MAX_ROOM = 64  # columns that a layout may spend to keep its wires straight
+COMPACT_UP_TO = 30  # boxes; a larger graph is not laid out a second time to make it fit
 MARKS: dict[NodeState, Piece] = {
     "idle": (" ", "plain"),
     "waiting": (" ", "plain"),
@@ -28,8 +55,8 @@ MARKS: dict[NodeState, Piece] = {
     "failed": ("✗", "error"),
 }
 BORDERS: dict[str, tuple[dict[int, int], Role]] = {
-    "picked": (str.maketrans("┌┐└┘─│┬", "╔╗╚╝═║╤"), "heading"),
-    "focus": (str.maketrans("┌┐└┘─│┬", "┏┓┗┛━┃┯"), "heading"),
+    "picked": (str.maketrans("┌┐└┘─│┬┴", "╔╗╚╝═║╤╧"), "heading"),
+    "focus": (str.maketrans("┌┐└┘─│┬┴", "┏┓┗┛━┃┯┷"), "heading"),
     "pruned": (str.maketrans("─│", "╌╎"), "faint"),
     "ran": ({}, "faint"),
 }
@@ -38,13 +65,13 @@ RANKING: list[NodeState] = ["failed", "running", "ready", "waiting", "ran", "cap
 
 
 class Patch(NamedTuple):
-    """One row of one box."""
+    """Text to write over a stretch of one line: a row of a box, or the label of an edge."""
 
     x: int
     width: int
     border: str
-    label: tuple[Piece, ...]
-    is_faint: bool
+    label: Label
+    indent: int = 0
 
 
 class Drawn(NamedTuple):
@@ -59,11 +86,39 @@ class Drawing(NamedTuple):
     boxes: list[Drawn]  # from the top left
     focus: Rect | None
     left_out: int
+    pins: Mapping[tuple[Unit, int], tuple[int, int]] = {}  # each input's arrow: its x and y
 
 
-@functools.lru_cache(16)  # during a pass the boxes change their marks, but not their places
-def _laid_out(boxes: tuple[Box, ...]) -> Picture:
-    return lay_out(boxes)
+class Plan(NamedTuple):
+    picture: Picture  # its keys count the sketch's units
+    boxes: dict[Unit, BoxText]
+    edges: dict[tuple[Unit, int], EdgeText]
+
+
+@functools.lru_cache(16)  # during a pass the boxes change their text, but not their places
+def _laid_out(boxes: tuple[Box, ...], room: int) -> Picture:
+    return lay_out(boxes, room)
+
+
+def _plan(moment: Moment, graph: Sketch, room: int, *, compact: bool) -> Plan:
+    units = graph.units
+    captions = Captions(moment, units.values(), compact=compact)
+    keys: dict[Unit | None, int] = {unit: key for key, unit in enumerate(units)}
+    texts, edges, boxes = {}, {}, []
+    for unit, members in units.items():
+        text = texts[unit] = captions.box(unit, members)
+        sources, labels = graph.inputs[unit], []
+        for at, source in enumerate(sources):
+            label = ""
+            if source is not None and source in units:
+                edges[unit, at] = captions.edge(members, units[source], at)
+                label = edges[unit, at].final_label
+            labels.append(_width_of(((f" {label} ", "plain"),)) if label else 0)
+        width = max(
+            *map(_width_of, (text.title, text.gradient, text.kind)), len(text.final_gradient)
+        )
+        boxes.append(Box(keys[unit], width + 2, tuple(map(keys.get, sources)), tuple(labels)))
+    return Plan(_laid_out(tuple(boxes), room), texts, edges)
 
 
 def draw(
@@ -73,51 +128,51 @@ def draw(
     width: int = 0,
 ) -> Drawing:
     """`picked` is one of `Drawing.boxes`. A picture that is narrower than `width` is centred."""
-    units, inputs, focus, left_out = sketch(moment, opened)
-    keys: dict[Unit | None, int] = {unit: key for key, unit in enumerate(units)}
-    labels = {unit: tuple(label_of(moment, unit, members)) for unit, members in units.items()}
-    wanted = (
-        Box(keys[u], _width_of(labels[u]) + 3, tuple(map(keys.get, inputs[u]))) for u in units
-    )
-    picture = _laid_out(tuple(wanted))
+    graph, room = sketch(moment, opened), min(width or MAX_ROOM, MAX_ROOM)
+    plan = _plan(moment, graph, room, compact=False)
+    if 0 < width < plan.picture.width and len(graph.units) <= COMPACT_UP_TO:
+        plan = _plan(moment, graph, room, compact=True)
+    picture, units = plan.picture, list(graph.units)
     indent = max(0, width - picture.width) // 2
-    lines = [" " * indent + line for line in picture.lines]
-    rects = {unit: picture.boxes[keys[unit]] for unit in units}
-    boxes = [Drawn(unit, at._replace(x=at.x + indent), units[unit]) for unit, at in rects.items()]
+    boxes = [
+        Drawn(units[key], rect._replace(x=rect.x + indent), graph.units[units[key]])
+        for key, rect in picture.boxes.items()
+    ]
     boxes.sort(key=lambda each: (each.rect.y, each.rect.x))
-    patches: list[list[Patch]] = [[] for _ in lines]
+    pins = {(units[key], at): (x + indent, y) for (key, at), (x, y) in picture.pins.items()}
+
+    patches: list[list[Patch]] = [[] for _ in picture.lines]
     for position, (unit, rect, members) in enumerate(boxes):
-        state = state_of(moment, members)
-        border = "picked" if position == picked else "focus" if unit == focus else state
-        for y in range(rect.y, rect.y + rect.height):
-            label = (MARKS[state], (" ", "plain"), *labels[unit]) if y == rect.y + 1 else ()
-            patches[y].append(Patch(rect.x, rect.width, border, label, state == "pruned"))
-    rows = [_patched(line, tuple(each)) for line, each in zip(lines, patches, strict=True)]
-    focused = next((box.rect for box in boxes if box.unit == focus), None)
-    return Drawing(rows, picture.width + indent, boxes, focused, left_out)
+        state, text = state_of(moment, members), plan.boxes[unit]
+        border = "picked" if position == picked else "focus" if unit == graph.focus else state
+        space: Piece = (" ", "plain")
+        lines = [(space, *text.title, space), (MARKS[state], space, *text.gradient)]
+        for y, label in enumerate([*lines, (space, *text.kind, space)], rect.y):
+            patches[y].append(Patch(rect.x, rect.width, border, label, indent=1))
+    for pin, (x, y) in pins.items():
+        arrow, factor, _ = plan.edges[pin]
+        label = (arrow, (factor and f" {factor}", "value"))
+        patches[y].append(Patch(x, _width_of(label), "", label))
+
+    rows = [
+        _patched(" " * indent + line, tuple(each))
+        for line, each in zip(picture.lines, patches, strict=True)
+    ]
+    focused = next((box.rect for box in boxes if box.unit == graph.focus), None)
+    return Drawing(rows, picture.width + indent, boxes, focused, graph.left_out, pins)
 
 
 def label_of(moment: Moment, unit: Unit, members: list[NodeHistory]) -> list[Piece]:
-    names, segment = moment.names, moment.segment
-    order = order_mark(max(node.order for node in members))
-    hooks = sum(_hooks_at(moment, node) for node in members)
-    marks: list[Piece] = [(order and f" {order}", "changed"), (f" ◆{hooks}" * bool(hooks), "hook")]
+    """A box's name and kind in one line, without its value."""
+    names, marks = moment.names, marks_of(moment, members)
     if isinstance(unit, Fold):
-        module = segment.modules.get(unit.module)
+        module = moment.segment.modules.get(unit.module)
         title: Piece = (f"⊞ {shorten_path(names.module(unit.module), 22)}", "heading")
         return [title, (f" {shorten(module.type, 16) if module else ''}", "faint"), *marks]
     node = members[0]
     kind = "BackwardHook" if node.wrapper else shorten(node.event.name, 28)
     tag = shorten_path(names.tag(unit), 22)
     return [(tag and f"{tag} ", "faint" if tag.startswith("#") else "name"), (kind, "node"), *marks]
-
-
-def _hooks_at(moment: Moment, node: NodeHistory) -> int:
-    if not (hooks := moment.segment.hooks_on(node)):
-        return 0
-    hooks = [hook for hook in hooks if hook.is_on(moment.step)]
-    own = sum(hook.event.origin != "engine" for hook in hooks)
-    return own + len(node.wrapper.hooks) if node.wrapper else len(hooks)
 
 
 def state_of(moment: Moment, members: list[NodeHistory]) -> NodeState:
@@ -127,33 +182,20 @@ def state_of(moment: Moment, members: list[NodeHistory]) -> NodeState:
     return next((state for state in RANKING if state in states), "idle")
 
 
-def cells_of(label: list[Piece]) -> list[Piece]:
-    """One piece per cell of the screen. A wide character is followed by an empty one."""
-    cells: list[Piece] = []
-    for text, role in label:
-        if text.isascii():
-            cells += [(character, role) for character in printable(text)]
-            continue
-        for character in printable(text):
-            if not combining(character):
-                cells += [(character, role), *[("", role)] * (east_asian_width(character) in "WF")]
-    return cells
-
-
 @functools.lru_cache(1024)
 def _width_of(label: tuple[Piece, ...]) -> int:
-    return len(cells_of(list(label)))
+    return len(cells_of(label))
 
 
 @functools.lru_cache(1024)  # from one step to the next, few rows change
 def _patched(line: str, patches: tuple[Patch, ...]) -> Row:
     pieces: list[Piece] = []
     done = 0
-    for x, width, border, label, is_faint in sorted(patches):
+    for x, width, border, label, indent in sorted(patches):
         characters, role = BORDERS.get(border, ({}, "plain"))
         box = line[x : x + width].translate(characters)
-        pieces += [(line[done:x], "plain"), (box[:1], role)]
-        pieces += [(text, "faint" if is_faint else own_role) for text, own_role in label]
-        pieces.append((box[1 + _width_of(label) :], role))
+        pieces += [(line[done:x], "plain"), (box[:indent], role)]
+        pieces += [(text, "faint" if border == "pruned" else own_role) for text, own_role in label]
+        pieces.append((box[indent + _width_of(label) :], role))
         done = x + width
     return row(*pieces, line[done:])

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import re
 import textwrap
+from collections.abc import Iterable
 from itertools import groupby
 from typing import Literal, NamedTuple, TypeAlias
+from unicodedata import combining, east_asian_width
 
 from teachgrad.debugger.text import printable
 
@@ -13,6 +16,7 @@ Role: TypeAlias = Literal[
     "keyword", "string", "here", "heat1", "heat2", "heat3", "cold1", "cold2", "cold3",
 ]  # fmt: skip
 Piece: TypeAlias = tuple[str, Role]
+NUMBER = re.compile(r"[-−]?\d[\d.,×]*(?:e[-+−]?\d+)?")  # a shape counts as one
 
 
 class Row(NamedTuple):
@@ -34,6 +38,42 @@ def row(*pieces: str | Piece, target: int = 0, current: bool = False) -> Row:
 def note(text: str) -> list[Row]:
     """What a view shows when it has nothing else."""
     return [row((text, "faint"))]
+
+
+def cells_of(pieces: Iterable[Piece]) -> list[Piece]:
+    """One piece per cell of the screen. A wide character is followed by an empty one."""
+    cells: list[Piece] = []
+    for text, role in pieces:
+        if text.isascii():
+            cells += [(character, role) for character in printable(text)]
+            continue
+        for character in printable(text):
+            if not combining(character):
+                cells += [(character, role), *[("", role)] * (east_asian_width(character) in "WF")]
+    return cells
+
+
+def window(whole: Row, left: int, width: int) -> Row:
+    """The part of a row that is in view. "…" marks a cut, and no cut goes through a number."""
+    if left == 0 and 2 * len(whole.text) <= width:
+        return whole
+    cells = cells_of(whole.pieces)
+    text = "".join(character or "\0" for character, _ in cells)
+    is_cut_left, is_cut_right = bool(text[:left].strip()), bool(text[left + width :].strip())
+    if left == 0 and not is_cut_right:
+        return whole
+    start, end = left + is_cut_left, left + width - is_cut_right
+    for number in NUMBER.finditer(text):
+        if number.start() < start < number.end():
+            start = number.end()
+        if number.start() < end < number.end():
+            end = number.start()
+    start += text[start : start + 1] == "\0"  # nor through a wide character
+    end -= text[end : end + 1] == "\0"
+    runs = groupby(cells[start:end], key=lambda cell: cell[1])
+    kept: list[Piece] = [("".join(each for each, _ in run), role) for role, run in runs]
+    before: Piece = (("…" * is_cut_left).rjust(min(start - left, width - is_cut_right)), "faint")
+    return row(before, *kept, ("…" * is_cut_right, "faint"), current=whole.current)
 
 
 def paragraph(text: str, width: int, role: Role = "plain") -> list[Row]:

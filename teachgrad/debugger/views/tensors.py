@@ -41,18 +41,21 @@ def lines_of(tensor: TensorValue, width: int, before: TensorValue | None = None)
         return _statistics(tensor, changed)
     old = elements_of(before) if before and before.shape == tensor.shape else None
     differs = [a != b for a, b in zip(elements, old, strict=True)] if old else None
-    cells = [
-        number(each) + ("*" if (differs[at] if differs else changed) else "")
-        for at, each in enumerate(elements)
-    ]
-    columns, cell_width = tensor.shape[-1] if tensor.shape else 1, max(map(len, cells)) + 1
+    stars = ["*" * each for each in differs or [changed] * len(elements)]
+    columns = tensor.shape[-1] if tensor.shape else 1
     is_matrix = len(elements) > columns > 1
+    room = width // columns - 1 - any(stars) if is_matrix else width
+    cells = [text + star for text, star in zip(_numbers(elements, room), stars, strict=True)]
+    cell_width = max(map(len, cells)) + 1
     if is_matrix and columns * cell_width > width and 2 * columns <= width:
         return [*_heat_map(elements, columns), *_statistics(tensor, changed)]
     per_line = columns if is_matrix and columns * cell_width <= width else width // cell_width
     lines: list[Line] = [
         [
-            (cell.ljust(cell_width), "changed" if cell.endswith("*") else "value")
+            (
+                (cell.rjust(cell_width - 1) if is_matrix else cell).ljust(cell_width),
+                "changed" if cell.endswith("*") else "value",
+            )
             for cell in cells[start : start + max(1, per_line)]
         ]
         for start in range(0, len(cells), max(1, per_line))
@@ -63,9 +66,25 @@ def lines_of(tensor: TensorValue, width: int, before: TensorValue | None = None)
             for line, heat in zip(lines, _heat_map(elements, columns), strict=True)
         ]
     if sum(len(text) for text, _ in lines[-1]) + len(about) + 1 > width and about:
+        if len(tensor.shape) == 2 and per_line == columns and tensor.dtype == "float32":
+            return lines  # the shape is plain to see, and is not worth a row
         lines.append([])
     lines[-1].append((f" {about}" if lines[-1] else about, "faint"))
     return lines
+
+
+def _numbers(elements: list[Number], room: int) -> list[str]:
+    """With fewer digits if `room` asks for that, but never fewer than three for the largest."""
+    texts = [number(each) for each in elements]
+    floats = [each for each in elements if isinstance(each, float)]
+    if max(map(len, texts)) <= room or len(floats) < len(elements) or not any(floats):
+        return texts
+    fewest = 2 - math.floor(math.log10(max(map(abs, floats))))
+    for decimals in range(min(room, 6), max(0, fewest) - 1, -1):
+        rounded = [f"{each:.{decimals}f}" for each in floats]
+        if max(map(len, rounded)) <= room:
+            return rounded
+    return texts
 
 
 def _heat_map(elements: list[Number], columns: int) -> Iterator[Line]:

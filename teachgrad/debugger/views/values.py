@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
+from teachgrad.debugger import chain_rule
 from teachgrad.debugger.replay import Moment
 from teachgrad.debugger.replay.histories import sent_by
 from teachgrad.debugger.replay.hook_code import arguments_by_use
@@ -19,6 +20,8 @@ from teachgrad.debugger.views.rows import Row, note, row
 from teachgrad.debugger.views.tensors import Line, lines_of
 
 MAX_ENTRIES = 60
+NARROW_LABEL = 5
+COLUMN_WIDTH = 9  # that a matrix likes to have for each number
 
 
 class Entry(NamedTuple):
@@ -34,7 +37,10 @@ def values(moment: Moment, width: int, *, briefly: bool = False) -> list[Row]:
     if not found:
         return note("This step has no values.")
     label_width = min(max(len(entry.label) for entry in found), max(8, width // 3))
-    rows = []
+    if not briefly and any(_needs_the_width(entry.value, width - label_width) for entry in found):
+        label_width = min(label_width, NARROW_LABEL)
+    rows: list[Row] = []
+    first_label: dict[tuple[int, int], str] = {}  # of each tensor that takes several rows
     for label, value, before, source in found:
         lines: list[Line] = [[(str(value), "value" if value else "faint")]]
         if isinstance(value, TensorValue):
@@ -42,15 +48,28 @@ def values(moment: Moment, width: int, *, briefly: bool = False) -> list[Row]:
             lines = lines_of(value, width - label_width - 1, old)
             if briefly and len(lines) > 1:
                 is_changed = old is not None and not same_numbers(old, value)
-                lines = [
-                    [(f"{brief(value)}*", "changed") if is_changed else (brief(value), "value")]
-                ]
+                text = brief(value)
+                lines = [[(f"{text}*", "changed") if is_changed else (text, "value")]]
+            elif (
+                len(lines) > 1 and first_label.setdefault((value.id, value.version), label) != label
+            ):
+                lines = [[(f"the same tensor as {first_label[value.id, value.version]}", "faint")]]
             source = source or producer_of(moment, value)
-        label = shorten_path(label, label_width)
+        if label_width == NARROW_LABEL < len(label):
+            lines = lines if len(lines) == 1 else [[], *lines]  # the label gets a row to itself
+        else:
+            label = shorten_path(label, label_width)
         for line in lines:
             rows.append(row((f"{label:<{label_width}} ", "name"), *line, target=source))
             label, source = "", 0
     return rows
+
+
+def _needs_the_width(value: Value, room: int) -> bool:
+    """Whether it is a matrix whose rows of numbers would not fit beside a long label."""
+    if not isinstance(value, TensorValue) or not value.elements or len(value.shape) < 2:
+        return False
+    return value.shape[-1] * COLUMN_WIDTH > room
 
 
 def entries(moment: Moment) -> list[Entry]:
@@ -90,18 +109,22 @@ def _entries(moment: Moment) -> Iterator[Entry]:
             for saved in event.saved:
                 yield Entry(f"saves {saved.name}", saved.value or "packed by a hook")
         case events.Visit() if span:
-            yield _several("in", event.grads)
+            yield _several("grad", event.grads)
             parts = (
                 moment.running_pass.deliveries.get(event.node, []) if moment.running_pass else []
             )
             for each in parts if len(parts) > 1 else ():
                 yield Entry(
-                    f"from {names.tag(each.sender) or 'root'}", each.value, source=each.step - 1
+                    f"from {names.short(each.sender) if each.sender else 'root'}",
+                    each.value,
+                    source=each.step - 1,
                 )
             if span.first == span.last:
+                yield from _operands(moment)
                 yield from _sent(moment, event.node, sent_by(moment.segment.spans[event.id]))
         case events.Ran():
-            yield _several("in", event.grads)
+            yield _several("grad", event.grads)
+            yield from _operands(moment)
             yield from _sent(moment, event.node, event.sent)
         case events.Captured():
             yield _several("taken", taken(moment.segment, event))
@@ -139,7 +162,16 @@ def _of_firing(moment: Moment, event: events.Firing) -> Iterator[Entry]:
     yield from arguments[1:]
 
 
+def _operands(moment: Moment) -> Iterator[Entry]:
+    """What the node's formulas read besides the gradient, by the names that they use."""
+    working = chain_rule.work(moment)
+    found = {
+        name: value for edge in (working.edges if working else ()) for name, value in edge.operands
+    }
+    yield from (Entry(name, value) for name, value in found.items() if name != "grad")
+
+
 def _sent(moment: Moment, node: int, sent: list[Value]) -> Iterator[Entry]:
     history = moment.segment.nodes.get(node)
     for (target, _), value in history.along_edges(sent) if history else ():
-        yield Entry(f"to {moment.names.tag(target) or 'a leaf'}", value)
+        yield Entry(f"to {moment.names.short(target)}", value)

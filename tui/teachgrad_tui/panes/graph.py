@@ -19,6 +19,7 @@ from teachgrad_tui.panes.pane import GoTo, Pane
 
 class GraphPane(Pane):
     TITLE, KEY = "Graph", "2"
+    HINTS = "↑↓ box  Enter go there or open  - fold  H L scroll  ←→ step"
     BINDINGS: ClassVar[list[BindingType]] = [
         bound("minus", "fold"),
         bound("equals_sign", "refold"),

@@ -4,9 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from textual import work
-from textual.worker import get_current_worker
-
 from teachgrad.debugger.replay import Moment, Replay
 from teachgrad.debugger.views.gradients import gradients, latest_pass
 from teachgrad.debugger.views.hooks import hooks
@@ -14,10 +11,11 @@ from teachgrad.debugger.views.memory import memory
 from teachgrad.debugger.views.navigation import hooks_that_fired
 from teachgrad.debugger.views.order import ladder
 from teachgrad.debugger.views.output import output
-from teachgrad.debugger.views.rows import Row, row
+from teachgrad.debugger.views.rows import Row
 from teachgrad.debugger.views.scheduler import scheduler
 from teachgrad.debugger.views.values import values
 from teachgrad_tui.panes.pane import Pane
+from teachgrad_tui.survey import Survey
 
 
 class OrderPane(Pane):
@@ -25,6 +23,8 @@ class OrderPane(Pane):
 
     def view(self, moment: Moment, width: int) -> Sequence[Row]:
         self.heading, rows = ladder(moment)
+        if len(rows) > self.size.height:  # the empty rungs give way
+            return [each for each in rows if each.pieces[-1][1] != "faint" or each.target] or rows
         return rows
 
 
@@ -33,35 +33,34 @@ class ValuesPane(Pane):
 
     def view(self, moment: Moment, width: int) -> Sequence[Row]:
         rows = values(moment, width)
-        if self.size.height < min(len(rows), 6):  # better all of them, than the start of the first
+        if self.size.height < min(len(rows), 7):  # better all of them, than the start of the first
             rows = values(moment, width, briefly=True)
         if moment.running_pass and not self.screen.query_one(SchedulerPane).display:
-            rows += [row(), *(each for each in scheduler(moment) if not each.current)]
+            queue = [each for each in scheduler(moment) if each.target and not each.current]
+            rows += queue if len(rows) + len(queue) <= self.size.height else []
         return rows
 
 
 class HooksPane(Pane):
     TITLE, KEY = "Hooks", "7"
 
-    def __init__(self, replay: Replay) -> None:
+    def __init__(self, survey: Survey) -> None:
         super().__init__()
-        self.replay = replay
+        self.survey = survey
         self.ever_fired: set[int] | None = None
         self._asked = False
 
     def view(self, moment: Moment, width: int) -> Sequence[Row]:
-        if self.replay.is_indexed and len(self.replay.file.extents) == 1:
+        if self.survey.is_quick:
             return hooks(moment, ())  # this segment is the whole run
         if not self._asked and any(not hook.firings for hook in moment.segment.hooks.values()):
             self._asked = True
-            self._read_whole_run()
+            self.survey.read(self, hooks_that_fired, self._take)
         return hooks(moment, self.ever_fired)
 
-    @work(thread=True, exit_on_error=False)
-    def _read_whole_run(self) -> None:
-        worker = get_current_worker()
-        self.ever_fired = hooks_that_fired(self.replay, lambda: worker.is_cancelled)
-        self.call_later(self.redraw)
+    def _take(self, ever_fired: set[int]) -> None:
+        self.ever_fired = ever_fired
+        self.redraw()
 
 
 class SchedulerPane(Pane):

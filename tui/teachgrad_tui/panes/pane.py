@@ -16,8 +16,7 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from teachgrad.debugger.replay import Moment
-from teachgrad.debugger.text import printable
-from teachgrad.debugger.views.rows import Row
+from teachgrad.debugger.views.rows import Row, cells_of, row, window
 from teachgrad_tui.keys import bound
 from teachgrad_tui.palette import styles
 
@@ -57,6 +56,9 @@ class Pane(Widget, can_focus=True):
     ]
     TITLE: ClassVar[str]
     KEY: ClassVar[str]  # shows it alone
+    HINTS: ClassVar[str] = (
+        "↑↓ select  Enter go there  H L scroll  ←→ step"  # while it has the focus
+    )
     CENTRED: ClassVar[bool] = True  # else it scrolls seldom, and by half a page
 
     def __init__(self) -> None:
@@ -113,14 +115,15 @@ class Pane(Widget, can_focus=True):
         if self.left or across:
             self.left = max(0, min(self.left + across, self.widest() - self.size.width))
         more = "↑" * (self.top > 0) + "↓" * (self.top + height < len(self.rows))
-        title = printable(f"{self.KEY} {self.heading} {more}".strip())
+        heading = window(row(f"{self.KEY} {self.heading}".strip()), 0, self.size.width - 8).text
+        title = f"{heading} {more}".strip()
         if title != self._title:
             self._title, self.border_title = title, Content(title)  # never read as markup
         self._repaint()
 
     def widest(self) -> int:
         in_view = self.rows[self.top : self.top + self.size.height]
-        return max((len(row.text) for row in in_view), default=0)
+        return max((len(cells_of(row.pieces)) for row in in_view), default=0)
 
     def _repaint(self) -> None:
         """Only the lines that have changed, since most of the time goes into painting them."""
@@ -138,9 +141,10 @@ class Pane(Widget, can_focus=True):
 
     def render_line(self, y: int) -> Strip:
         row, left, selected = self._lines[y] if y < len(self._lines) else (Row(()), 0, False)
+        width = self.size.width
         look = styles(self.app.theme_variables, current=row.current, selected=selected)
-        strip = Strip([Segment(text, look[role]) for text, role in row.pieces])
-        return strip.crop_extend(left, left + self.size.width, look["plain"])
+        strip = Strip([Segment(text, look[role]) for text, role in window(row, left, width).pieces])
+        return strip.crop_extend(0, width, look["plain"])
 
     # Choosing
 

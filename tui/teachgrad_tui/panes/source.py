@@ -22,6 +22,7 @@ class LineChosen(Message):
 
 class SourcePane(Pane):
     TITLE, KEY = "Source", "1"
+    HINTS = "↑↓ line  Enter next step on it  b breakpoint  e edit  ←→ step"
     CENTRED = False
     breakpoints: Collection[Breakpoint] = ()
     place: Place | None = None

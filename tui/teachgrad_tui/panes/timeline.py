@@ -31,6 +31,7 @@ def _passing(segment: Segment, only: Search) -> list[int]:
 
 class TimelinePane(Pane):
     TITLE, KEY = "Timeline", "3"
+    HINTS = "←→ step  ↑↓ over  n hook  p pass  s whole run  ! prompt  / search  w findings"
     BINDINGS: ClassVar[list[BindingType]] = [
         bound("down,j", "screen.over(1)"),
         bound("up,k", "screen.over(-1)"),
@@ -70,8 +71,8 @@ def _row_of(moment: Moment, current: bool, width: int) -> Row:
     guides = ["║" if isinstance(span.opening, events.Pass) else "│" for span in spans]
     if len(guides) > MAX_GUIDES:
         guides[:-MAX_GUIDES] = ["…"]
-    gap = " " if width >= 50 else ""
-    number = f"{moment.step:>{len(str(moment.segment.last))}} " if width >= 50 else ""
+    gap = " " if width >= 66 else ""
+    number = f"{moment.step:>{len(str(moment.segment.last))}} " if width >= 66 else ""
     margin = number + "".join(guide + gap for guide in guides)
     pieces = _squeezed(describe(moment.segment, moment.event).pieces, width - len(margin) - 1)
     return row(
