@@ -66,7 +66,8 @@ def dense_strides(shape: Shape) -> Shape:
 def strides_of(array: Array) -> Shape:
     if array.size == 0:  # NumPy gives an empty array strides of zero
         return dense_strides(array.shape)
-    return tuple([stride // array.itemsize for stride in array.strides])
+    itemsize = array.itemsize
+    return tuple([stride // itemsize for stride in array.strides])
 
 
 def geometry_of(array: Array) -> Geometry:

@@ -46,6 +46,8 @@ def total(array: Array, dims: Shape, times: Array | None = None) -> Array:
     factors = [widened(array)] if times is None else [widened(array), widened(times)]
     if type(array) is not np.ndarray or array.dtype.kind != "f":  # a GPU adds in pairs: no harm
         return reduce(operator.mul, factors).sum(dims, keepdims=True)
+    if not dims:  # `einsum` would give a view
+        return reduce(operator.mul, factors).copy()
     if array.size <= SHORT or count_along(array.shape, dims) <= SHORT:
         return _short_total(factors, dims)
     return _long_total(factors, dims).astype(factors[0].dtype, copy=False)
@@ -58,13 +60,17 @@ def grand_total(array: Array) -> Array:
 
 def _short_total(factors: list[Array], dims: Shape) -> Array:
     first = factors[0]
-    if first.size < SMALL or (len(factors) == 1 and first.ndim - 1 not in dims):
+    if first.size < SMALL:
         return np.add.reduce(reduce(operator.mul, factors), dims, keepdims=True)
-    # `einsum` makes no array for the product, and is much quicker than `sum` along short rows.
-    axes = list(range(first.ndim))
+    shape = reduced_shape(first.shape, dims)
+    if len(factors) == 1 and first.flags.c_contiguous and dims in ((0,), (first.ndim - 1,)):
+        ones = np.ones(first.shape[dims[0]], first.dtype)  # BLAS is thrice as quick as `sum`
+        if dims == (0,):
+            return (ones @ first.reshape(len(ones), -1)).reshape(shape)
+        return (first.reshape(-1, len(ones)) @ ones).reshape(shape)
+    axes = list(range(first.ndim))  # `einsum` makes no array for the product
     operands = [part for factor in factors for part in (factor, axes)]
-    sums = np.einsum(*operands, [axis for axis in axes if axis not in dims])
-    return sums.reshape(reduced_shape(first.shape, dims))
+    return np.einsum(*operands, [axis for axis in axes if axis not in dims]).reshape(shape)
 
 
 def _long_total(factors: list[Array], dims: Shape) -> Array:

@@ -15,11 +15,12 @@ __all__ = ["bilinear", "linear"]
 def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """`input @ weight.T + bias`. It has no node of its own: a graph shows the product's."""
     check_tensors("linear", input=input, weight=weight)
-    if not input.ndim or not weight.ndim:
+    ndim = input.ndim
+    if not ndim or not weight.ndim:
         raise user_error(RuntimeError, "both arguments to linear need to be at least 1D.")
     if bias is None:
         return input.matmul(weight.t())
-    if input.ndim == 2:
+    if ndim == 2:
         return bias.addmm(input, weight.t())
     if input.is_contiguous() and bias.ndim == 1 and bias.is_contiguous():
         *batch, features = input.shape

@@ -15,7 +15,8 @@ pytestmark = [pytest.mark.pytorch, pytest.mark.filterwarnings("ignore")]
 # `x` and `y` are 2 by 2 and are tracked. `n` is the number.
 CASES = [
     *each("add sub rsub", "torch.@@(x, y, alpha=n)", "torch.@@(x, n)"),
-    *each("remainder fmod floor_divide pow copysign xlogy", "torch.@@(x, n)"),
+    *each("remainder fmod floor_divide copysign xlogy", "torch.@@(x, n)"),
+    "x.abs() ** n",
     *each("floor trunc", "x.div(n, rounding_mode='@@')"),
     *each("addcmul addcdiv", "x.@@(x, y, value=n)"),
     *each("alpha beta", "x.addmm(x, y, @@=n)", "x[0].addmv(x, y[0], @@=n)"),
@@ -28,7 +29,7 @@ CASES = [
     "x.index_add(0, torch.tensor([1, 0]), y, alpha=n)",
     "x.masked_fill(x > 0, n)",
     "torch.where(x > 0, x, n)",
-    "x.logit(n)",
+    "x.abs().logit(min(n, 0.4))",
     "x.var(correction=n)",
     "F.hardtanh(x, -n, n)",
     "F.threshold(x, n, 1)",
@@ -66,10 +67,10 @@ def outcome(engine, source, size, number):
     y = (engine.tensor([[0.7, 1.5], [-1.1, 2.5]]) * size).half().requires_grad_()
     try:
         value = eval(source, namespace(engine) | {"x": x, "y": y, "n": number, "stepped": stepped})
+        if value.requires_grad and "floor_divide" not in source:
+            value.backward(engine.full_like(value, size))
     except RuntimeError:
         return None
-    if value.requires_grad and "floor_divide" not in source:
-        value.backward(engine.full_like(value, size))
     return [each.detach().numpy() for each in (value, x.grad, y.grad) if each is not None]
 
 

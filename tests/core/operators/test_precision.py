@@ -31,6 +31,7 @@ CASES = [
     *each("softmax log_softmax cumsum logcumsumexp", "x(N, 2).@@(0)", "x(2, N).@@(1)"),
     *each("1 2 3", "x(N, 2).norm(@@, 0)", "torch.dist(x(N), x(N) * 0.5, @@)"),
     *each("prod cumprod", "(1 + x(N, 2) / N).@@(0)"),
+    *each("0 1", "same(100, 2000).sum(@@)", "same(1000, 300).sum(@@)"),
     "x(N, 2) + x(2)",
     "x(N, 2) * x(1, 2)",
     "x(2).repeat(N)",

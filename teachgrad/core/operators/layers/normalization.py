@@ -39,6 +39,10 @@ def _rstd(variance: Array, plan: Normalization) -> Array:
     return 1 / xp(variance).sqrt(widened(variance) + plan.eps)
 
 
+def _at_least_float32(tensor: Tensor) -> Tensor:
+    return tensor.float() if tensor.dtype.itemsize < 4 else tensor
+
+
 def _finish(
     input: Array, centred: Array, rstd: Array, weight: Array, bias: Array, plan: Normalization
 ) -> Array:
@@ -201,7 +205,7 @@ class BatchNormalize(Normalize):
         wanted: Sequence[bool],
     ) -> Grads:
         if not plan.training:
-            mean, rstd = running_mean, (running_var + plan.eps).rsqrt()
+            mean, rstd = running_mean, (_at_least_float32(running_var) + plan.eps).rsqrt()
         return super().d_all(grad, input, weight, mean, rstd, plan, wanted)
 
 

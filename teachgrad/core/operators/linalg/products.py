@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from teachgrad.core import tensor as _tensor
 from teachgrad.core.arrays import Array, Number, Shape, xp
+from teachgrad.core.arrays.reducing import widened
 from teachgrad.core.arrays.shapes import can_expand
 from teachgrad.core.engine.op import Op
 from teachgrad.core.errors import user_error
@@ -17,8 +19,8 @@ if TYPE_CHECKING:
 __all__ = ["addmm", "addmv", "baddbmm", "bmm", "dot", "ger", "mm", "mv", "outer", "vdot"]
 
 
-def _product(name: str, a: Array, b: Array, ranks: tuple[int, int]) -> Array:
-    """`a @ b` with none of NumPy's leniency: no promotion, and no broadcasting."""
+def _check_factors(name: str, a: Array, b: Array, ranks: tuple[int, int]) -> None:
+    """With none of NumPy's leniency: no promotion, and no broadcasting."""
     if (a.ndim, b.ndim) != ranks:
         raise user_error(
             RuntimeError,
@@ -26,7 +28,7 @@ def _product(name: str, a: Array, b: Array, ranks: tuple[int, int]) -> Array:
             f"{list(a.shape)} and {list(b.shape)}.",
             fix="use `@`, which takes vectors, matrices and batches of them.",
         )
-    if a.shape[-1] != b.shape[-min(b.ndim, 2)] or a.shape[:-2] != b.shape[:-2]:
+    if a.shape[-1] != b.shape[-2 if b.ndim > 1 else 0] or (a.ndim > 2 and len(a) != len(b)):
         left, right = ("x".join(map(str, each.shape)) for each in (a, b))
         raise user_error(
             RuntimeError,
@@ -41,18 +43,24 @@ def _product(name: str, a: Array, b: Array, ranks: tuple[int, int]) -> Array:
             fix="convert with `.float()`. Data that comes from NumPy is often float64.",
         )
     check_kind(name, a.dtype, NUMBERS)
-    if a.dtype.char == "e":  # BLAS has no float16, and NumPy's own loop is many times slower
-        return _product(name, a.astype("float32"), b.astype("float32"), ranks).astype(a.dtype)
+
+
+def _product(name: str, a: Array, b: Array, ranks: tuple[int, int], wide: bool = False) -> Array:
+    """`a @ b`. That of float16 is computed in float32, and stays so if it is to be `wide`."""
+    _check_factors(name, a, b, ranks)
+    if a.dtype.char == "e":
+        product = _product(name, widened(a), widened(b), ranks)
+        return product if wide else product.astype(a.dtype)
     return xp(a).ascontiguousarray(a @ b) if a.ndim > 2 else a @ b
 
 
-def _add_to(product: Array, input: Array, beta: Number, alpha: Number) -> Array:
-    """`beta * input + alpha * product`, written over `product`."""
-    if input.dtype != product.dtype:
+def _add_to(product: Array, input: Array, factor: Array, beta: Number, alpha: Number) -> Array:
+    """`beta * input + alpha * product`, written over `product`. `factor` is one of its two."""
+    if input.dtype != factor.dtype:
         raise user_error(
             RuntimeError,
             f"The tensor to add and the matrices must have the same dtype, but got {input.dtype} "
-            f"and {product.dtype}.",
+            f"and {factor.dtype}.",
         )
     if input.shape != product.shape[1:] and not can_expand(input.shape, product.shape):
         raise user_error(
@@ -63,8 +71,8 @@ def _add_to(product: Array, input: Array, beta: Number, alpha: Number) -> Array:
     if alpha != 1:
         product *= product.dtype.type(alpha)
     if beta != 0:  # otherwise even a NaN in `input` is ignored
-        product += input if beta == 1 else input * product.dtype.type(beta)
-    return product
+        product += input if beta == 1 else widened(input) * product.dtype.type(beta)
+    return product.astype(input.dtype, copy=False)
 
 
 # Each matrix gets a gradient that lies in memory as the matrix does. `Linear` multiplies by
@@ -73,7 +81,7 @@ def _add_to(product: Array, input: Array, beta: Number, alpha: Number) -> Array:
 
 
 def _for_left(grad: Tensor, right: Tensor, left_strides: Shape) -> Tensor:
-    if left_strides == (1, len(grad)):
+    if left_strides == (1, grad._array.shape[0]):
         return mm(right, grad.t()).t()
     return mm(grad, right.t())
 
@@ -99,7 +107,8 @@ class MmBackward0(Op):
 
 
 def mm(input: Tensor, mat2: Tensor) -> Tensor:
-    check_tensors("mm", input=input, mat2=mat2)
+    if not (isinstance(input, _tensor.Tensor) and isinstance(mat2, _tensor.Tensor)):
+        check_tensors("mm", input=input, mat2=mat2)
     return MmBackward0.apply(input, mat2)
 
 
@@ -115,7 +124,8 @@ class AddmmBackward0(AddsProduct):
 
     @staticmethod
     def forward(input: Array, mat1: Array, mat2: Array, beta: Number, alpha: Number) -> Array:
-        return _add_to(_product("addmm", mat1, mat2, (2, 2)), input, beta, alpha)
+        product = _product("addmm", mat1, mat2, (2, 2), wide=True)
+        return _add_to(product, input, mat1, beta, alpha)
 
     def d_mat1(self, grad: Tensor, mat2: Tensor, alpha: Number, mat1_strides: Shape) -> Tensor:
         return scaled(_for_left(grad, mat2, mat1_strides), alpha)
@@ -158,7 +168,8 @@ def bmm(input: Tensor, mat2: Tensor) -> Tensor:
 class BaddbmmBackward0(AddsProduct):
     @staticmethod
     def forward(input: Array, batch1: Array, batch2: Array, beta: Number, alpha: Number) -> Array:
-        return _add_to(_product("baddbmm", batch1, batch2, (3, 3)), input, beta, alpha)
+        product = _product("baddbmm", batch1, batch2, (3, 3), wide=True)
+        return _add_to(product, input, batch1, beta, alpha)
 
     def d_batch1(self, grad: Tensor, batch2: Tensor, alpha: Number) -> Tensor:
         return scaled(bmm(grad, batch2.transpose(1, 2)), alpha)
@@ -201,7 +212,8 @@ def mv(input: Tensor, vec: Tensor) -> Tensor:
 class AddmvBackward0(AddsProduct):
     @staticmethod
     def forward(input: Array, mat: Array, vec: Array, beta: Number, alpha: Number) -> Array:
-        return _add_to(_product("addmv", mat, vec, (2, 1)), input, beta, alpha)
+        product = _product("addmv", mat, vec, (2, 1), wide=True)
+        return _add_to(product, input, mat, beta, alpha)
 
     def d_mat(self, grad: Tensor, vec: Tensor, alpha: Number) -> Tensor:
         return scaled(outer(grad, vec), alpha)

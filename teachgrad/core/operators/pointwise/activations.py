@@ -120,6 +120,8 @@ class ReluBackward0(Pointwise):
 
     @staticmethod
     def forward(input: Array) -> Array:
+        if input.size > 4096 and input.dtype.kind == "f":
+            return input.clip(0, math.inf)  # NumPy's `maximum` with a number is half as quick
         return xp(input).maximum(input, 0)
 
     def d_input(self, grad: Tensor, result: Tensor) -> Tensor:

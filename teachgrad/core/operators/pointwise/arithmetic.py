@@ -32,6 +32,9 @@ __all__ = [
 ]
 
 
+_ONE = 1  # the default `alpha`, which needs no check and no multiplication
+
+
 def _times(alpha: Number, array: Array) -> Array:
     if not isinstance(alpha, float) and alpha == 1:
         return array
@@ -49,17 +52,17 @@ def _times(alpha: Number, array: Array) -> Array:
 class AddBackward0(Pointwise):
     @staticmethod
     def forward(input: Array, other: Array, alpha: Number) -> Array:
-        return input + _times(alpha, other)
+        return input + (other if alpha is _ONE else _times(alpha, other))
 
     def d_input(self, grad: Tensor) -> Tensor:
         return grad
 
     def d_other(self, grad: Tensor, alpha: Number) -> Tensor:
-        return scaled(grad, alpha)
+        return grad if alpha == 1 else mul_scalar(grad, alpha)
 
 
-def add(input: Tensor, other: Operand, *, alpha: Operand = 1) -> Tensor:
-    return AddBackward0.apply(input, other, as_number(alpha, "alpha"))
+def add(input: Tensor, other: Operand, *, alpha: Operand = _ONE) -> Tensor:
+    return AddBackward0.apply(input, other, alpha if alpha is _ONE else as_number(alpha, "alpha"))
 
 
 def add_(input: Tensor, other: Operand, *, alpha: Operand = 1) -> Tensor:
@@ -83,7 +86,7 @@ class Negating(Pointwise):
 class SubBackward0(Negating):
     @staticmethod
     def forward(input: Array, other: Array, alpha: Number) -> Array:
-        return input - _times(alpha, other)
+        return input - (other if alpha is _ONE else _times(alpha, other))
 
     def d_input(self, grad: Tensor) -> Tensor:
         return grad
@@ -92,8 +95,8 @@ class SubBackward0(Negating):
         return scaled(-grad, alpha)
 
 
-def sub(input: Tensor, other: Operand, *, alpha: Operand = 1) -> Tensor:
-    return SubBackward0.apply(input, other, as_number(alpha, "alpha"))
+def sub(input: Tensor, other: Operand, *, alpha: Operand = _ONE) -> Tensor:
+    return SubBackward0.apply(input, other, alpha if alpha is _ONE else as_number(alpha, "alpha"))
 
 
 def sub_(input: Tensor, other: Operand, *, alpha: Operand = 1) -> Tensor:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from teachgrad.core import tensor as _tensor
 from teachgrad.core.arrays import Array, Shape
 from teachgrad.core.arrays.shapes import inverse_order, wrap_dim
 from teachgrad.core.errors import user_error
@@ -60,7 +61,8 @@ class TBackward1(TBackward0):
 
 
 def t(input: Tensor) -> Tensor:
-    check_tensors("t", input=input)
+    if not isinstance(input, _tensor.Tensor):
+        check_tensors("t", input=input)
     return TBackward0.apply(input)
 
 
