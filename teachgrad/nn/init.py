@@ -95,9 +95,13 @@ def sparse_(
 
 
 def trunc_normal_(
-    tensor: Tensor, mean: float = 0.0, std: float = 1.0, a: float = -2.0, b: float = 2.0,
+    tensor: Tensor,
+    mean: float = 0.0,
+    std: float = 1.0,
+    a: float = -2.0,
+    b: float = 2.0,
     generator: Generator | None = None,
-) -> Tensor:  # fmt: skip
+) -> Tensor:
     """Normal draws, of which those outside [a, b] are drawn again."""
     if not a - 2 * std <= mean <= b + 2 * std:
         warn("mean is more than 2 std from [a, b] in nn.init.trunc_normal_.")

@@ -27,10 +27,17 @@ class Adagrad(FirstOrderOptimizer):
         fused: bool | None = None,
     ) -> None:
         super().__init__(
-            params, lr=lr, lr_decay=lr_decay, eps=eps, weight_decay=weight_decay,
-            initial_accumulator_value=initial_accumulator_value, foreach=foreach,
-            maximize=maximize, differentiable=differentiable, fused=fused,
-        )  # fmt: skip
+            params,
+            lr=lr,
+            lr_decay=lr_decay,
+            eps=eps,
+            weight_decay=weight_decay,
+            initial_accumulator_value=initial_accumulator_value,
+            foreach=foreach,
+            maximize=maximize,
+            differentiable=differentiable,
+            fused=fused,
+        )
 
     def add_param_group(self, param_group: Group) -> None:
         super().add_param_group(param_group)
@@ -63,10 +70,18 @@ class RMSprop(FirstOrderOptimizer):
         differentiable: bool = False,
     ) -> None:
         super().__init__(
-            params, lr=lr, momentum=momentum, alpha=alpha, eps=eps, centered=centered,
-            weight_decay=weight_decay, capturable=capturable, foreach=foreach, maximize=maximize,
+            params,
+            lr=lr,
+            momentum=momentum,
+            alpha=alpha,
+            eps=eps,
+            centered=centered,
+            weight_decay=weight_decay,
+            capturable=capturable,
+            foreach=foreach,
+            maximize=maximize,
             differentiable=differentiable,
-        )  # fmt: skip
+        )
 
     def _update(self, param: Tensor, grad: Tensor, group: Group) -> None:
         lr, alpha, momentum = float(group["lr"]), group["alpha"], group["momentum"]
@@ -102,9 +117,16 @@ class Adadelta(FirstOrderOptimizer):
         if not 0 <= rho <= 1:
             raise user_error(ValueError, f"Invalid rho value: {rho}. It must be in [0, 1].")
         super().__init__(
-            params, lr=lr, rho=rho, eps=eps, weight_decay=weight_decay, maximize=maximize,
-            capturable=capturable, foreach=foreach, differentiable=differentiable,
-        )  # fmt: skip
+            params,
+            lr=lr,
+            rho=rho,
+            eps=eps,
+            weight_decay=weight_decay,
+            maximize=maximize,
+            capturable=capturable,
+            foreach=foreach,
+            differentiable=differentiable,
+        )
 
     def _update(self, param: Tensor, grad: Tensor, group: Group) -> None:
         rho, eps = group["rho"], group["eps"]

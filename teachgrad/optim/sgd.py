@@ -28,10 +28,17 @@ class SGD(FirstOrderOptimizer):
         if nesterov and (momentum <= 0 or dampening != 0):
             raise user_error(ValueError, "Nesterov momentum requires a momentum and no dampening.")
         super().__init__(
-            params, lr=lr, momentum=momentum, dampening=dampening, weight_decay=weight_decay,
-            nesterov=nesterov, maximize=maximize, foreach=foreach, differentiable=differentiable,
+            params,
+            lr=lr,
+            momentum=momentum,
+            dampening=dampening,
+            weight_decay=weight_decay,
+            nesterov=nesterov,
+            maximize=maximize,
+            foreach=foreach,
+            differentiable=differentiable,
             fused=fused,
-        )  # fmt: skip
+        )
 
     def _update(self, param: Tensor, grad: Tensor, group: Group) -> None:
         if momentum := group["momentum"]:

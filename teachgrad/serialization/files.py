@@ -21,9 +21,17 @@ from teachgrad.serialization.vocabulary import OLD_MAGIC
 
 _OLD_BEGINNING = pickle.dumps(OLD_MAGIC, protocol=2)[2:-1]  # without what depends on the protocol
 _SIGNS_OF_DAMAGE = (
-    zipfile.BadZipFile, zlib.error, struct.error, EOFError, OSError, ValueError, OverflowError,
-    LookupError, RuntimeError, MemoryError,
-)  # fmt: skip
+    zipfile.BadZipFile,
+    zlib.error,
+    struct.error,
+    EOFError,
+    OSError,
+    ValueError,
+    OverflowError,
+    LookupError,
+    RuntimeError,
+    MemoryError,
+)
 
 
 def damaged(problem: object) -> RuntimeError:

@@ -64,9 +64,14 @@ def _check_class_weights(weight: Tensor, classes: int) -> None:
 
 
 def nll_loss(
-    input: Tensor, target: Tensor, weight: Tensor | None = None, size_average: bool | None = None,
-    ignore_index: int = -100, reduce: bool | None = None, reduction: str = "mean",
-) -> Tensor:  # fmt: skip
+    input: Tensor,
+    target: Tensor,
+    weight: Tensor | None = None,
+    size_average: bool | None = None,
+    ignore_index: int = -100,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+) -> Tensor:
     """Minus the score of each sample's true class. `input` should hold log probabilities."""
     how = as_reduction(reduction_name(size_average, reduce, reduction))
     check_pair(input, target, weight=weight)
@@ -79,10 +84,15 @@ def nll_loss(
 
 
 def cross_entropy(
-    input: Tensor, target: Tensor, weight: Tensor | None = None, size_average: bool | None = None,
-    ignore_index: int = -100, reduce: bool | None = None, reduction: str = "mean",
+    input: Tensor,
+    target: Tensor,
+    weight: Tensor | None = None,
+    size_average: bool | None = None,
+    ignore_index: int = -100,
+    reduce: bool | None = None,
+    reduction: str = "mean",
     label_smoothing: float = 0.0,
-) -> Tensor:  # fmt: skip
+) -> Tensor:
     """`log_softmax`, then `nll_loss`. A `target` of the input's shape holds probabilities."""
     reduction = reduction_name(size_average, reduce, reduction)
     how, smoothing = as_reduction(reduction), label_smoothing
@@ -149,9 +159,13 @@ def _cross_entropy_of_probabilities(
 
 
 def kl_div(
-    input: Tensor, target: Tensor, size_average: bool | None = None, reduce: bool | None = None,
-    reduction: str = "mean", log_target: bool = False,
-) -> Tensor:  # fmt: skip
+    input: Tensor,
+    target: Tensor,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+    log_target: bool = False,
+) -> Tensor:
     """How far the distribution `exp(input)` is from `target`. The definition is 'batchmean'."""
     check_pair(input, target)
     reduction = reduction_name(size_average, reduce, reduction)

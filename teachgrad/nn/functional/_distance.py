@@ -59,9 +59,14 @@ def _check_same_dims(loss: str, **tensors: Tensor) -> None:
 
 
 def margin_ranking_loss(
-    input1: Tensor, input2: Tensor, target: Tensor, margin: float = 0,
-    size_average: bool | None = None, reduce: bool | None = None, reduction: str = "mean",
-) -> Tensor:  # fmt: skip
+    input1: Tensor,
+    input2: Tensor,
+    target: Tensor,
+    margin: float = 0,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+) -> Tensor:
     """Asks `input1` to lead by `margin` where the target is 1, and `input2` where it is -1."""
     how = as_reduction(reduction_name(size_average, reduce, reduction))
     _check_same_dims("margin_ranking_loss", input1=input1, input2=input2, target=target)
@@ -70,10 +75,17 @@ def margin_ranking_loss(
 
 
 def triplet_margin_loss(
-    anchor: Tensor, positive: Tensor, negative: Tensor, margin: float = 1.0, p: float = 2,
-    eps: float = 1e-6, swap: bool = False, size_average: bool | None = None,
-    reduce: bool | None = None, reduction: str = "mean",
-) -> Tensor:  # fmt: skip
+    anchor: Tensor,
+    positive: Tensor,
+    negative: Tensor,
+    margin: float = 1.0,
+    p: float = 2,
+    eps: float = 1e-6,
+    swap: bool = False,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+) -> Tensor:
     """Asks `anchor` to be nearer to `positive` than to `negative`, by `margin`."""
     how = as_reduction(reduction_name(size_average, reduce, reduction))
     _check_same_dims("triplet_margin_loss", anchor=anchor, positive=positive, negative=negative)
@@ -86,9 +98,14 @@ def triplet_margin_loss(
 
 
 def cosine_embedding_loss(
-    input1: Tensor, input2: Tensor, target: Tensor, margin: float = 0,
-    size_average: bool | None = None, reduce: bool | None = None, reduction: str = "mean",
-) -> Tensor:  # fmt: skip
+    input1: Tensor,
+    input2: Tensor,
+    target: Tensor,
+    margin: float = 0,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+) -> Tensor:
     """Asks for a cosine of 1 where the target is 1, and of at most `margin` where it is -1."""
     how = as_reduction(reduction_name(size_average, reduce, reduction))
     check_tensors("cosine_embedding_loss", input1=input1, input2=input2, target=target)

@@ -60,9 +60,13 @@ def _weighted_average(each: Tensor, weight: Tensor, reduction: Reduction) -> Ten
 
 
 def mse_loss(
-    input: Tensor, target: Tensor, size_average: bool | None = None, reduce: bool | None = None,
-    reduction: str = "mean", weight: Tensor | None = None,
-) -> Tensor:  # fmt: skip
+    input: Tensor,
+    target: Tensor,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+    weight: Tensor | None = None,
+) -> Tensor:
     """The squared error."""
     input, target = _broadcast(input, target)
     how = as_reduction(reduction_name(size_average, reduce, reduction))
@@ -72,9 +76,13 @@ def mse_loss(
 
 
 def l1_loss(
-    input: Tensor, target: Tensor, size_average: bool | None = None, reduce: bool | None = None,
-    reduction: str = "mean", weight: Tensor | None = None,
-) -> Tensor:  # fmt: skip
+    input: Tensor,
+    target: Tensor,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+    weight: Tensor | None = None,
+) -> Tensor:
     """The absolute error."""
     input, target = _broadcast(input, target)
     how = as_reduction(reduction_name(size_average, reduce, reduction))
@@ -83,9 +91,13 @@ def l1_loss(
 
 
 def smooth_l1_loss(
-    input: Tensor, target: Tensor, size_average: bool | None = None, reduce: bool | None = None,
-    reduction: str = "mean", beta: float = 1.0,
-) -> Tensor:  # fmt: skip
+    input: Tensor,
+    target: Tensor,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+    beta: float = 1.0,
+) -> Tensor:
     """The absolute error, with its corner rounded off within `beta` of zero."""
     if beta < 0:
         raise user_error(RuntimeError, "smooth_l1_loss does not support negative values for beta.")
@@ -96,9 +108,12 @@ def smooth_l1_loss(
 
 
 def huber_loss(
-    input: Tensor, target: Tensor, reduction: str = "mean", delta: float = 1.0,
+    input: Tensor,
+    target: Tensor,
+    reduction: str = "mean",
+    delta: float = 1.0,
     weight: Tensor | None = None,
-) -> Tensor:  # fmt: skip
+) -> Tensor:
     """Half the squared error within `delta` of zero, and a straight line beyond."""
     if delta <= 0:
         raise user_error(RuntimeError, "huber_loss does not support non-positive values for delta.")
@@ -130,9 +145,13 @@ def _check_binary(input: Tensor, target: Tensor, **weights: Tensor | None) -> No
 
 
 def binary_cross_entropy(
-    input: Tensor, target: Tensor, weight: Tensor | None = None, size_average: bool | None = None,
-    reduce: bool | None = None, reduction: str = "mean",
-) -> Tensor:  # fmt: skip
+    input: Tensor,
+    target: Tensor,
+    weight: Tensor | None = None,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+) -> Tensor:
     """Cross entropy for an `input` that holds probabilities."""
     how = as_reduction(reduction_name(size_average, reduce, reduction))
     _check_binary(input, target, weight=weight)
@@ -152,9 +171,14 @@ def binary_cross_entropy(
 
 
 def binary_cross_entropy_with_logits(
-    input: Tensor, target: Tensor, weight: Tensor | None = None, size_average: bool | None = None,
-    reduce: bool | None = None, reduction: str = "mean", pos_weight: Tensor | None = None,
-) -> Tensor:  # fmt: skip
+    input: Tensor,
+    target: Tensor,
+    weight: Tensor | None = None,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+    pos_weight: Tensor | None = None,
+) -> Tensor:
     """Cross entropy for an `input` that holds raw scores: it applies the sigmoid itself."""
     how = as_reduction(reduction_name(size_average, reduce, reduction))
     _check_binary(input, target, weight=weight, pos_weight=pos_weight)

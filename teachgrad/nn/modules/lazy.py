@@ -100,9 +100,12 @@ class LazyLinear(_LazyLayer, Linear):
     _unknown = "in_features"
 
     def __init__(
-        self, out_features: int, bias: bool = True, device: Device = None,
+        self,
+        out_features: int,
+        bias: bool = True,
+        device: Device = None,
         dtype: dtypes.dtype | None = None,
-    ) -> None:  # fmt: skip
+    ) -> None:
         super().__init__(out_features, bias, device, dtype)
 
     def initialize_parameters(self, input: Tensor) -> None:

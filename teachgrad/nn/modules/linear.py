@@ -74,9 +74,14 @@ class Bilinear(Module):
     bias: Parameter | None
 
     def __init__(
-        self, in1_features: int, in2_features: int, out_features: int, bias: bool = True,
-        device: Device = None, dtype: dtypes.dtype | None = None,
-    ) -> None:  # fmt: skip
+        self,
+        in1_features: int,
+        in2_features: int,
+        out_features: int,
+        bias: bool = True,
+        device: Device = None,
+        dtype: dtypes.dtype | None = None,
+    ) -> None:
         super().__init__()
         if in1_features <= 0:
             raise user_error(ValueError, f"in1_features must be > 0, not {in1_features}.")

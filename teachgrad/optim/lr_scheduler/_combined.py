@@ -58,9 +58,12 @@ class SequentialLR(_Combined):
     """Hands over from one scheduler to the next at each of the epochs in `milestones`."""
 
     def __init__(
-        self, optimizer: Optimizer, schedulers: Sequence[LRScheduler], milestones: Sequence[int],
+        self,
+        optimizer: Optimizer,
+        schedulers: Sequence[LRScheduler],
+        milestones: Sequence[int],
         last_epoch: int = -1,
-    ) -> None:  # fmt: skip
+    ) -> None:
         super().__init__(schedulers, optimizer)
         if len(milestones) != len(schedulers) - 1:
             raise user_error(

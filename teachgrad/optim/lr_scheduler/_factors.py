@@ -55,9 +55,12 @@ class MultiStepLR(_Scaling):
     """Multiplies by `gamma` at each of the epochs in `milestones`."""
 
     def __init__(
-        self, optimizer: Optimizer, milestones: Iterable[int], gamma: float = 0.1,
+        self,
+        optimizer: Optimizer,
+        milestones: Iterable[int],
+        gamma: float = 0.1,
         last_epoch: int = -1,
-    ) -> None:  # fmt: skip
+    ) -> None:
         self.milestones = Counter(milestones)
         self.gamma = gamma
         super().__init__(optimizer, last_epoch)
@@ -92,9 +95,12 @@ class ConstantLR(_Scaling):
     """Holds the rate down by `factor` for the first `total_iters` epochs."""
 
     def __init__(
-        self, optimizer: Optimizer, factor: float = 1 / 3, total_iters: int = 5,
+        self,
+        optimizer: Optimizer,
+        factor: float = 1 / 3,
+        total_iters: int = 5,
         last_epoch: int = -1,
-    ) -> None:  # fmt: skip
+    ) -> None:
         _check_fraction("factor", factor)
         self.factor = factor
         self.total_iters = total_iters
@@ -113,9 +119,13 @@ class LinearLR(_Scaling):
     """Goes in a straight line from one factor to another: the usual warm-up."""
 
     def __init__(
-        self, optimizer: Optimizer, start_factor: float = 1 / 3, end_factor: float = 1.0,
-        total_iters: int = 5, last_epoch: int = -1,
-    ) -> None:  # fmt: skip
+        self,
+        optimizer: Optimizer,
+        start_factor: float = 1 / 3,
+        end_factor: float = 1.0,
+        total_iters: int = 5,
+        last_epoch: int = -1,
+    ) -> None:
         _check_fraction("start_factor", start_factor)
         _check_fraction("end_factor", end_factor)
         if start_factor == 0:

@@ -174,18 +174,28 @@ def _scattering(
 
 @along_dims
 def scatter(
-    input: Tensor, dim: int, index: Tensor, src: Operand | None = None, *,
-    value: Number | None = None, reduce: str | None = None,
-) -> Tensor:  # fmt: skip
+    input: Tensor,
+    dim: int,
+    index: Tensor,
+    src: Operand | None = None,
+    *,
+    value: Number | None = None,
+    reduce: str | None = None,
+) -> Tensor:
     op, args = _scattering(input, dim, index, value if src is None else src, reduce)
     return op.apply(input, *args)
 
 
 @along_dims
 def scatter_(
-    input: Tensor, dim: int, index: Tensor, src: Operand | None = None, *,
-    value: Number | None = None, reduce: str | None = None,
-) -> Tensor:  # fmt: skip
+    input: Tensor,
+    dim: int,
+    index: Tensor,
+    src: Operand | None = None,
+    *,
+    value: Number | None = None,
+    reduce: str | None = None,
+) -> Tensor:
     op, args = _scattering(input, dim, index, value if src is None else src, reduce)
     return op.apply_(input, *args)
 

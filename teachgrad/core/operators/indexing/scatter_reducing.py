@@ -51,9 +51,16 @@ class ScatterReduceBackward0(Op):
         return result / counts if result.dtype.kind == "f" else result // counts
 
     def d_all(
-        self, grad: Tensor, input: Tensor, dim: int, index: Tensor, src: Tensor, reduce: str,
-        include_self: bool, result: Tensor,
-    ) -> tuple[Tensor, Tensor]:  # fmt: skip
+        self,
+        grad: Tensor,
+        input: Tensor,
+        dim: int,
+        index: Tensor,
+        src: Tensor,
+        reduce: str,
+        include_self: bool,
+        result: Tensor,
+    ) -> tuple[Tensor, Tensor]:
         index = self._for_each_element(index, dim, src)
         if reduce == "prod":
             slopes = _slopes_of_product(input, dim, index, src, include_self, result)

@@ -33,9 +33,13 @@ class EmbeddingBackward0(Op):
         return weight.take(indices, 0)
 
     def d_weight(
-        self, grad: Tensor, weight_shape: Shape, indices: Tensor, padding_idx: int,
+        self,
+        grad: Tensor,
+        weight_shape: Shape,
+        indices: Tensor,
+        padding_idx: int,
         scale_grad_by_freq: bool,
-    ) -> Tensor:  # fmt: skip
+    ) -> Tensor:
         op = EmbeddingDenseBackwardBackward0
         return op.apply(grad, indices, weight_shape, padding_idx, scale_grad_by_freq)
 

@@ -52,9 +52,14 @@ class NllLossBackwardBackward0(Op):
 
     @staticmethod
     def forward(
-        grad_output: Array, input: Array, target: Array, weight: Array | None,
-        reduction: Reduction, ignore_index: int, total_weight: Array,
-    ) -> Array:  # fmt: skip
+        grad_output: Array,
+        input: Array,
+        target: Array,
+        weight: Array | None,
+        reduction: Reduction,
+        ignore_index: int,
+        total_weight: Array,
+    ) -> Array:
         module, counted = xp(input), target != ignore_index
         key = _true_classes(input, target, counted)
         if reduction is Reduction.MEAN:
@@ -91,9 +96,15 @@ class NllLossBackward0(Op):
         return losses.astype(input.dtype, copy=False), total_weight
 
     def d_input(
-        self, grad: Tensor, input: Tensor, target: Tensor, weight: Tensor, reduction: Reduction,
-        ignore_index: int, total_weight: Tensor,
-    ) -> Tensor:  # fmt: skip
+        self,
+        grad: Tensor,
+        input: Tensor,
+        target: Tensor,
+        weight: Tensor,
+        reduction: Reduction,
+        ignore_index: int,
+        total_weight: Tensor,
+    ) -> Tensor:
         return self.slope.apply(grad, input, target, weight, reduction, ignore_index, total_weight)
 
 

@@ -122,16 +122,26 @@ class HuberLossBackwardBackward0(Pointwise):
         return self.apply(grad, input, target, reduction, delta)
 
     def d_input(
-        self, grad: Tensor, grad_output: Tensor, input: Tensor, target: Tensor,
-        reduction: Reduction, delta: float,
-    ) -> Tensor:  # fmt: skip
+        self,
+        grad: Tensor,
+        grad_output: Tensor,
+        input: Tensor,
+        target: Tensor,
+        reduction: Reduction,
+        delta: float,
+    ) -> Tensor:
         is_near = ((input - target).abs() < delta).to(grad.dtype)
         return _averaged(grad * grad_output * self._curvature(is_near, delta), input, reduction)
 
     def d_target(
-        self, grad: Tensor, grad_output: Tensor, input: Tensor, target: Tensor,
-        reduction: Reduction, delta: float,
-    ) -> Tensor:  # fmt: skip
+        self,
+        grad: Tensor,
+        grad_output: Tensor,
+        input: Tensor,
+        target: Tensor,
+        reduction: Reduction,
+        delta: float,
+    ) -> Tensor:
         return -self.d_input(grad, grad_output, input, target, reduction, delta)
 
 
@@ -217,9 +227,14 @@ class BinaryCrossEntropyBackwardBackward0(Pointwise):
         return self.apply(grad, input, target, weight, reduction)
 
     def d_input(
-        self, grad: Tensor, grad_output: Tensor, input: Tensor, target: Tensor, weight: Tensor,
+        self,
+        grad: Tensor,
+        grad_output: Tensor,
+        input: Tensor,
+        target: Tensor,
+        weight: Tensor,
         reduction: Reduction,
-    ) -> Tensor:  # fmt: skip
+    ) -> Tensor:
         variance = (input + _LEAST_VARIANCE) * (1 - input + _LEAST_VARIANCE)
         curvature = (input * input - 2 * input * target + target) / (variance * variance)
         return _averaged(_weighted(curvature * grad * grad_output, weight), input, reduction)
@@ -236,9 +251,13 @@ class BinaryCrossEntropyWithLogitsBackward0(Loss):
 
     @staticmethod
     def forward(
-        input: Array, target: Array, weight: Array | None, pos_weight: Array | None,
-        reduction: Reduction, array_type: ArrayType,
-    ) -> Array:  # fmt: skip
+        input: Array,
+        target: Array,
+        weight: Array | None,
+        pos_weight: Array | None,
+        reduction: Reduction,
+        array_type: ArrayType,
+    ) -> Array:
         module = xp(input)
         log_yes = module.minimum(input, 0) - module.log1p(module.exp(-abs(input)))
         if pos_weight is not None:
@@ -247,9 +266,14 @@ class BinaryCrossEntropyWithLogitsBackward0(Loss):
         return reduce(losses.astype(array_type, copy=False), reduction)
 
     def d_input(
-        self, grad: Tensor, input: Tensor, target: Tensor, weight: Tensor,
-        pos_weight: Tensor | None, reduction: Reduction,
-    ) -> Tensor:  # fmt: skip
+        self,
+        grad: Tensor,
+        input: Tensor,
+        target: Tensor,
+        weight: Tensor,
+        pos_weight: Tensor | None,
+        reduction: Reduction,
+    ) -> Tensor:
         if pos_weight is None:
             slope = input.sigmoid() - target
         else:
@@ -257,9 +281,13 @@ class BinaryCrossEntropyWithLogitsBackward0(Loss):
         return _averaged(_weighted(slope * grad, weight), input, reduction)
 
     def d_target(
-        self, grad: Tensor, input: Tensor, weight: Tensor, pos_weight: Tensor | None,
+        self,
+        grad: Tensor,
+        input: Tensor,
+        weight: Tensor,
+        pos_weight: Tensor | None,
         reduction: Reduction,
-    ) -> Tensor:  # fmt: skip
+    ) -> Tensor:
         slope = -input
         if pos_weight is not None:
             slope = slope + (1 - pos_weight) * logsigmoid(input)

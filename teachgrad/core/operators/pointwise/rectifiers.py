@@ -173,23 +173,38 @@ class EluBackwardBackward0(Pointwise):
 
     @staticmethod
     def forward(
-        grad_output: Array, point: Array, alpha: Number, scale: Number, input_scale: Number,
+        grad_output: Array,
+        point: Array,
+        alpha: Number,
+        scale: Number,
+        input_scale: Number,
         is_result: bool,
-    ) -> Array:  # fmt: skip
+    ) -> Array:
         depth = alpha * scale  # how far below zero the curve levels off
         height = point + depth if is_result else depth * xp(point).exp(point * input_scale)
         return choose(point <= 0, grad_output * input_scale * height, grad_output * scale)
 
     def d_grad_output(
-        self, grad: Tensor, point: Tensor, alpha: Number, scale: Number, input_scale: Number,
+        self,
+        grad: Tensor,
+        point: Tensor,
+        alpha: Number,
+        scale: Number,
+        input_scale: Number,
         is_result: bool,
-    ) -> Tensor:  # fmt: skip
+    ) -> Tensor:
         return EluBackwardBackward0.apply(grad, point, alpha, scale, input_scale, is_result)
 
     def d_point(
-        self, grad: Tensor, grad_output: Tensor, point: Tensor, alpha: Number, scale: Number,
-        input_scale: Number, is_result: bool,
-    ) -> Tensor:  # fmt: skip
+        self,
+        grad: Tensor,
+        grad_output: Tensor,
+        point: Tensor,
+        alpha: Number,
+        scale: Number,
+        input_scale: Number,
+        is_result: bool,
+    ) -> Tensor:
         sent = grad * grad_output * input_scale
         if not is_result:  # an exponential is its own derivative
             sent = EluBackwardBackward0.apply(sent, point, alpha, scale, input_scale, False)

@@ -86,9 +86,13 @@ def _length_type(input: Tensor, dtype: dtypes.dtype | None) -> dtypes.dtype:
 
 @along_dims
 def vector_norm(
-    input: Tensor, ord: Number = 2, dim: Dims = None, keepdim: bool = False, *,
+    input: Tensor,
+    ord: Number = 2,
+    dim: Dims = None,
+    keepdim: bool = False,
+    *,
     dtype: dtypes.dtype | None = None,
-) -> Tensor:  # fmt: skip
+) -> Tensor:
     """`sum(abs(x) ** ord) ** (1 / ord)`. Infinity gives the largest, and 0 counts the non-zero."""
     ord, dims = as_number(ord, "ord"), reduced_dims(input, dim, keepdim)
     if (ord < 0 or ord == math.inf) and not count_along(input.shape, dims):
@@ -101,9 +105,13 @@ def vector_norm(
 
 @along_dims
 def matrix_norm(
-    input: Tensor, ord: Number | str = "fro", dim: Dims = (-2, -1), keepdim: bool = False, *,
+    input: Tensor,
+    ord: Number | str = "fro",
+    dim: Dims = (-2, -1),
+    keepdim: bool = False,
+    *,
     dtype: dtypes.dtype | None = None,
-) -> Tensor:  # fmt: skip
+) -> Tensor:
     if input.ndim < 2 or len(reduced_dims(input, dim, keepdim)) != 2:
         raise user_error(
             RuntimeError,
@@ -128,9 +136,12 @@ def matrix_norm(
 
 @along_dims
 def norm(
-    input: Tensor, p: Number | str | None = "fro", dim: Dims = None, keepdim: bool = False,
+    input: Tensor,
+    p: Number | str | None = "fro",
+    dim: Dims = None,
+    keepdim: bool = False,
     dtype: dtypes.dtype | None = None,
-) -> Tensor:  # fmt: skip
+) -> Tensor:
     """Unlike `linalg.norm`, this takes a matrix as one long vector, unless `p` is "nuc"."""
     if p is None or p == "fro":
         p = 2

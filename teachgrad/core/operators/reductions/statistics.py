@@ -83,9 +83,14 @@ class StdBackward0(Op):
         return _spread_and_mean(input, dim, correction, keepdim, root=True)[0]
 
     def d_input(
-        self, grad: Tensor, input: Tensor, result: Tensor, dim: Shape, correction: Number,
+        self,
+        grad: Tensor,
+        input: Tensor,
+        result: Tensor,
+        dim: Shape,
+        correction: Number,
         keepdim: bool,
-    ) -> Tensor:  # fmt: skip
+    ) -> Tensor:
         return _through_variance(_through_root(grad, result), input, dim, correction, keepdim)
 
 
@@ -111,9 +116,14 @@ class StdMeanBackward0(Op):
         return _spread_and_mean(input, dim, correction, keepdim, root=True)
 
     def d_input(
-        self, grads: Grads, input: Tensor, result0: Tensor, dim: Shape, correction: Number,
+        self,
+        grads: Grads,
+        input: Tensor,
+        result0: Tensor,
+        dim: Shape,
+        correction: Number,
         keepdim: bool,
-    ) -> Tensor:  # fmt: skip
+    ) -> Tensor:
         of_variance = None if grads[0] is None else _through_root(grads[0], result0)
         return _through_both((of_variance, grads[1]), input, dim, correction, keepdim)
 
@@ -145,34 +155,50 @@ def _arguments(
 
 @along_dims
 def var(
-    input: Tensor, dim: Dims = None, unbiased: bool | None = None, keepdim: bool = False, *,
+    input: Tensor,
+    dim: Dims = None,
+    unbiased: bool | None = None,
+    keepdim: bool = False,
+    *,
     correction: Number | None = None,
-) -> Tensor:  # fmt: skip
+) -> Tensor:
     """The sum of squared deviations over `count - correction`. The correction defaults to 1."""
     return VarBackward0.apply(*_arguments(input, dim, unbiased, keepdim, correction))
 
 
 @along_dims
 def std(
-    input: Tensor, dim: Dims = None, unbiased: bool | None = None, keepdim: bool = False, *,
+    input: Tensor,
+    dim: Dims = None,
+    unbiased: bool | None = None,
+    keepdim: bool = False,
+    *,
     correction: Number | None = None,
-) -> Tensor:  # fmt: skip
+) -> Tensor:
     return StdBackward0.apply(*_arguments(input, dim, unbiased, keepdim, correction))
 
 
 @along_dims
 def var_mean(
-    input: Tensor, dim: Dims = None, unbiased: bool | None = None, keepdim: bool = False, *,
+    input: Tensor,
+    dim: Dims = None,
+    unbiased: bool | None = None,
+    keepdim: bool = False,
+    *,
     correction: Number | None = None,
-) -> tuple[Tensor, ...]:  # fmt: skip
+) -> tuple[Tensor, ...]:
     return VarMeanBackward0.apply_all(*_arguments(input, dim, unbiased, keepdim, correction))
 
 
 @along_dims
 def std_mean(
-    input: Tensor, dim: Dims = None, unbiased: bool | None = None, keepdim: bool = False, *,
+    input: Tensor,
+    dim: Dims = None,
+    unbiased: bool | None = None,
+    keepdim: bool = False,
+    *,
     correction: Number | None = None,
-) -> tuple[Tensor, ...]:  # fmt: skip
+) -> tuple[Tensor, ...]:
     return StdMeanBackward0.apply_all(*_arguments(input, dim, unbiased, keepdim, correction))
 
 
@@ -196,9 +222,13 @@ def _fractions(input: Tensor, q: float | Tensor, interpolation: str) -> Tensor:
 
 @along_dims
 def quantile(
-    input: Tensor, q: float | Tensor, dim: int | None = None, keepdim: bool = False, *,
+    input: Tensor,
+    q: float | Tensor,
+    dim: int | None = None,
+    keepdim: bool = False,
+    *,
     interpolation: str = "linear",
-) -> Tensor:  # fmt: skip
+) -> Tensor:
     """The value below which a fraction `q` of the elements lie. Several `q` go along dim 0."""
     q, dims = _fractions(input, q, interpolation), reduced_dims(input, dim, keepdim)
     rows = input.flatten() if dim is None else input.movedim(wrap_dim(dim, input.ndim), -1)
