@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import namedtuple
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
@@ -45,3 +46,20 @@ mode = _selected_by("mode")
 nanmedian = _selected_by("nanmedian")
 sort = _selected_by("sort")
 topk = _selected_by("topk")
+
+
+def _with_fields(name: str, fields: str) -> Any:
+    members = {"__slots__": (), "__module__": __name__, "__repr__": _describe}
+    return type(name, (namedtuple(name, fields),), members)
+
+
+histogram = _with_fields("histogram", "hist bin_edges")
+linalg_cholesky_ex = _with_fields("linalg_cholesky_ex", "L info")
+linalg_eigh = _with_fields("linalg_eigh", "eigenvalues eigenvectors")
+linalg_lstsq = _with_fields("linalg_lstsq", "solution residuals rank singular_values")
+linalg_qr = _with_fields("linalg_qr", "Q R")
+linalg_slogdet = _with_fields("linalg_slogdet", "sign logabsdet")
+linalg_svd = _with_fields("linalg_svd", "U S Vh")
+qr = _with_fields("qr", "Q R")
+slogdet = _with_fields("slogdet", "sign logabsdet")
+svd = _with_fields("svd", "U S V")

@@ -21,8 +21,11 @@ from teachgrad.core.operators.indexing.slices_by_index import *
 from teachgrad.core.operators.linalg.einsum import *
 from teachgrad.core.operators.linalg.matmul import *
 from teachgrad.core.operators.linalg.matrices import *
+from teachgrad.core.operators.linalg.orthogonal import *
 from teachgrad.core.operators.linalg.products import *
+from teachgrad.core.operators.linalg.singular_values import *
 from teachgrad.core.operators.linalg.tensor_products import *
+from teachgrad.core.operators.linalg.triangular import *
 from teachgrad.core.operators.pointwise.activations import *
 from teachgrad.core.operators.pointwise.arithmetic import *
 from teachgrad.core.operators.pointwise.blending import *
@@ -43,6 +46,7 @@ from teachgrad.core.operators.pointwise.trigonometry import *
 from teachgrad.core.operators.reductions.counting import *
 from teachgrad.core.operators.reductions.cumulative import *
 from teachgrad.core.operators.reductions.extremes import *
+from teachgrad.core.operators.reductions.histograms import *
 from teachgrad.core.operators.reductions.norms import *
 from teachgrad.core.operators.reductions.searching import *
 from teachgrad.core.operators.reductions.softmax import *

@@ -9,7 +9,15 @@ from teachgrad.core.operators.indexing import (
     slices_by_index,
     subscripts,
 )
-from teachgrad.core.operators.linalg import matmul, matrices, products, tensor_products
+from teachgrad.core.operators.linalg import (
+    matmul,
+    matrices,
+    orthogonal,
+    products,
+    singular_values,
+    tensor_products,
+    triangular,
+)
 from teachgrad.core.operators.views import (
     dimensions,
     reshaping,
@@ -125,6 +133,16 @@ class ArrangingMethods:
     matmul = matmul.matmul
     inverse = matrices.inverse
     det = matrices.det
+    logdet = matrices.logdet
+    slogdet = matrices.slogdet
+    matrix_power = matrices.matrix_power
+    matrix_exp = matrices.matrix_exp
+    cholesky = triangular.cholesky
+    cholesky_solve = triangular.cholesky_solve
+    cholesky_inverse = triangular.cholesky_inverse
+    qr = orthogonal.qr
+    svd = singular_values.svd
+    pinverse = singular_values.pinverse
     mm = products.mm
     bmm = products.bmm
     mv = products.mv

@@ -4,6 +4,7 @@ from teachgrad.core.operators.reductions import (
     counting,
     cumulative,
     extremes,
+    histograms,
     norms,
     sorting,
     statistics,
@@ -66,3 +67,4 @@ class ReducingMethods:
     unique_consecutive = counting.unique_consecutive
     bincount = counting.bincount
     histc = counting.histc
+    histogram = histograms.histogram

@@ -1,52 +1,46 @@
-"""Square matrices: inverses, linear systems and determinants."""
+"""Square matrices: inverses, linear systems, determinants, powers and the exponential."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NoReturn
+import math
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
+from teachgrad import return_types
 from teachgrad.core.arrays import Array, xp
-from teachgrad.core.arrays.dtypes import float32, float64
+from teachgrad.core.arrays.shapes import as_int
+from teachgrad.core.engine.node import Grads
 from teachgrad.core.engine.op import Op
 from teachgrad.core.errors import user_error
 from teachgrad.core.operators.arguments import check_tensors
+from teachgrad.core.operators.copies.joining import cat
+from teachgrad.core.operators.linalg.checks import (
+    call_solver,
+    check_matrices,
+    check_system,
+    same_batch,
+)
+from teachgrad.core.operators.linalg.singular_values import linalg_svd
+from teachgrad.core.operators.pointwise.selection import where
 
 if TYPE_CHECKING:
     from teachgrad.core.tensor import Tensor
 
-__all__ = ["det", "inverse"]
+__all__ = ["det", "inverse", "logdet", "matrix_exp", "matrix_power", "slogdet"]
+
+SINGULAR = "the input matrix is singular, so it has no inverse"
 
 
-class LinAlgError(RuntimeError):
-    """A matrix has no inverse."""
+def identity_like(A: Tensor) -> Tensor:
+    """The identity matrix with as many rows as `A`, of its type and on its device."""
+    return A.new_ones(A.shape[-2]).diag()
 
 
-def _check_square(name: str, A: Tensor) -> None:
-    check_tensors(name, A=A)
-    if A.ndim < 2 or A.shape[-1] != A.shape[-2] or A.dtype not in (float32, float64):
-        raise user_error(
-            RuntimeError,
-            f"{name}: A must be batches of square matrices, of float32 or float64, and it is "
-            f"{A.dtype} of shape {list(A.shape)}.",
-        )
-
-
-class Inverting(Op):
-    @classmethod
-    def _refuse(cls, args: Sequence[Any], cause: Exception) -> NoReturn:
-        if isinstance(cause, np.linalg.LinAlgError):
-            raise user_error(LinAlgError, "The input matrix is singular, so it has no inverse.")
-        super()._refuse(args, cause)
-
-
-class LinalgInvExBackward0(Inverting):
+class LinalgInvExBackward0(Op):
     results = ("inverse",)
 
     @staticmethod
     def forward(A: Array) -> Array:
-        return xp(A).linalg.inv(A)
+        return call_solver("inv", SINGULAR, A)
 
     def d_A(self, grad: Tensor, inverse: Tensor) -> Tensor:
         transposed: Tensor = inverse.mT
@@ -54,16 +48,16 @@ class LinalgInvExBackward0(Inverting):
 
 
 def inverse(input: Tensor) -> Tensor:
-    _check_square("linalg.inv", input)
+    check_matrices("linalg.inv", input, square=True)
     return LinalgInvExBackward0.apply(input)
 
 
-class LinalgSolveExBackward0(Inverting):
+class LinalgSolveExBackward0(Op):
     differentiable = ("A", "B")
 
     @staticmethod
     def forward(A: Array, B: Array, is_vector: bool) -> Array:
-        solved = xp(A).linalg.solve(A, B[..., None] if is_vector else B)
+        solved = call_solver("solve", SINGULAR, *same_batch(A, B[..., None] if is_vector else B))
         return solved[..., 0].copy() if is_vector else solved
 
     def d_all(
@@ -75,24 +69,145 @@ class LinalgSolveExBackward0(Inverting):
         return -for_B.matmul(result.mT), for_B
 
 
-def solve(A: Tensor, B: Tensor) -> Tensor:
+def solve(A: Tensor, B: Tensor, *, left: bool = True) -> Tensor:
     """The `X` for which `A @ X` is `B`. `B` holds matrices, or a vector per matrix of `A`."""
-    _check_square("linalg.solve", A)
+    check_matrices("linalg.solve", A, square=True)
     check_tensors("linalg.solve", B=B)
-    if A.dtype is not B.dtype or B.ndim == 0:
-        raise user_error(RuntimeError, "linalg.solve: B needs a dimension, and the dtype of A.")
-    return LinalgSolveExBackward0.apply(A, B, B.ndim == 1 or B.shape == A.shape[:-1])
+    is_vector = B.ndim == 1 or B.shape == A.shape[:-1]
+    if not left:  # X @ A = B
+        if is_vector:
+            raise user_error(RuntimeError, "linalg.solve: with left=False, B must hold matrices.")
+        transposed: Tensor = solve(A.mT, B.mT).mT
+        return transposed
+    check_system("linalg.solve", A, B.detach().unsqueeze(-1) if is_vector else B)
+    return LinalgSolveExBackward0.apply(A, B, is_vector)
 
 
 class LinalgDetBackward0(Op):
+    saves = ("result",)
+
     @staticmethod
     def forward(A: Array) -> Array:
         return xp(A).linalg.det(A)
 
-    def d_A(self, grad: Tensor, A: Tensor, result: Tensor) -> Tensor:
-        return (grad * result)[..., None, None].mul(inverse(A).mT)
+    def d_A(self, grad: Tensor, A: Tensor) -> Tensor:
+        return grad[..., None, None] * CofactorsBackward0.apply(A)
+
+
+class CofactorsBackward0(Op):
+    """The derivative of the determinant. Unlike `det(A) * inv(A).mT`, it exists for every `A`."""
+
+    @staticmethod
+    def forward(A: Array) -> Array:
+        module = xp(A)
+        determinants = module.linalg.det(A)
+        if (determinants != 0).all():
+            return determinants[..., None, None] * module.linalg.inv(A).swapaxes(-1, -2)
+        # The cofactors of a diagonal matrix are the products of all its other entries.
+        U, S, Vh = call_solver("svd", "the matrix contains non-finite values", A)
+        others = module.where(module.eye(A.shape[-1], dtype=bool), 1, S[..., None, :]).prod(-1)
+        return (U * (module.linalg.det(U @ Vh)[..., None] * others)[..., None, :]) @ Vh
+
+    def d_A(self, grad: Tensor, A: Tensor) -> Tensor:
+        U, S, Vh = linalg_svd(A)
+        turned, same = U.mT @ grad @ Vh.mT, identity_like(A).bool()
+        # Entry (i, j) is the product of all singular values but those two.
+        others = where(same[:, None] | same, 1, S[..., None, None, :]).prod(-1).masked_fill(same, 0)
+        on_diagonal = (others * turned.diagonal(0, -2, -1).unsqueeze(-2)).sum(-1).diag_embed()
+        sign = det((U @ Vh).detach())[..., None, None]
+        sent: Tensor = sign * (U @ (on_diagonal - others * turned.mT) @ Vh)
+        return sent
 
 
 def det(input: Tensor) -> Tensor:
-    _check_square("linalg.det", input)
+    check_matrices("linalg.det", input, square=True)
     return LinalgDetBackward0.apply(input)
+
+
+class LinalgSlogdetBackward0(Op):
+    results = ("sign", "logabsdet")
+    tracked_results = None
+
+    @staticmethod
+    def forward(A: Array) -> tuple[Array, ...]:
+        return tuple(xp(A).linalg.slogdet(A))
+
+    def d_A(self, grads: Grads, A: Tensor) -> Tensor | None:
+        if grads[1] is None:  # the sign does not move
+            return None
+        return grads[1][..., None, None] * InverseOrNanBackward0.apply(A.mT)
+
+
+class InverseOrNanBackward0(LinalgInvExBackward0):
+    """The inverse, with NaN for each matrix that has none."""
+
+    @staticmethod
+    def forward(A: Array) -> Array:
+        module = xp(A)
+        singular = (module.linalg.slogdet(A)[0] == 0)[..., None, None]
+        regular = module.where(singular, module.eye(A.shape[-1], dtype=A.dtype), A)
+        return module.where(singular, math.nan, module.linalg.inv(regular))
+
+
+def linalg_slogdet(A: Tensor) -> Any:
+    """The determinant as its sign and the logarithm of its size, which does not overflow."""
+    check_matrices("linalg.slogdet", A, square=True)
+    return return_types.linalg_slogdet(*LinalgSlogdetBackward0.apply_all(A))
+
+
+def slogdet(input: Tensor) -> Any:
+    return return_types.slogdet(*linalg_slogdet(input))
+
+
+def logdet(input: Tensor) -> Tensor:
+    sign, logarithm = linalg_slogdet(input)
+    return where(sign == -1, math.nan, logarithm)
+
+
+def matrix_power(input: Tensor, n: int) -> Tensor:
+    check_tensors("linalg.matrix_power", input=input)
+    if input.ndim < 2 or input.shape[-1] != input.shape[-2]:
+        check_matrices("linalg.matrix_power", input, square=True)  # integers would do
+    if as_int(n, "n") == 0:
+        return input.clone().copy_(identity_like(input))
+    if n == 1:
+        return input.clone()
+    factor, n = (inverse(input) if n < 0 else input), abs(n)
+    if n == 3:
+        return factor.matmul(factor).matmul(factor)
+    result = None
+    while True:  # square again and again, and take the factors that n's binary digits name
+        if n % 2:
+            result = factor if result is None else result.matmul(factor)
+        n //= 2
+        if n == 0 and result is not None:
+            return result
+        factor = factor.matmul(factor)
+
+
+class LinalgMatrixExpBackward0(Op):
+    @staticmethod
+    def forward(input: Array) -> Array:
+        """Halve the matrix until Taylor's series is quick, and square the sum as many times."""
+        module, A = xp(input), input.astype("float64")
+        size = module.nan_to_num(abs(A).sum((-2, -1), keepdims=True), posinf=0)
+        halvings = module.ceil(module.log2(module.maximum(size, 1)))
+        A = A * 0.5**halvings
+        term = total = module.eye(A.shape[-1])
+        for order in range(1, 19):
+            term = term @ A / order
+            total = total + term
+        for step in range(int(halvings.max()) if A.size else 0):
+            total = module.where(step < halvings, total @ total, total)
+        return total.astype(input.dtype)
+
+    def d_input(self, grad: Tensor, input: Tensor) -> Tensor:
+        """The exponential of [[Aᵀ, G], [0, Aᵀ]] has the derivative as its upper right block."""
+        size, A = input.shape[-1], input.mT
+        blocks = cat([cat([A, grad], -1), cat([A.new_zeros(A.shape), A], -1)], -2)
+        return matrix_exp(blocks)[..., :size, size:]
+
+
+def matrix_exp(input: Tensor) -> Tensor:
+    check_matrices("linalg.matrix_exp", input, square=True)
+    return LinalgMatrixExpBackward0.apply(input)
