@@ -4,6 +4,7 @@ from teachgrad.core.operators.access.inspection import *
 from teachgrad.core.operators.access.interchange import *
 from teachgrad.core.operators.access.printing import *
 from teachgrad.core.operators.access.storage import *
+from teachgrad.core.operators.composites import *
 from teachgrad.core.operators.copies.casting import *
 from teachgrad.core.operators.copies.copying import *
 from teachgrad.core.operators.copies.diagonals import *
@@ -53,6 +54,8 @@ from teachgrad.core.operators.reductions.softmax import *
 from teachgrad.core.operators.reductions.sorting import *
 from teachgrad.core.operators.reductions.statistics import *
 from teachgrad.core.operators.reductions.summing import *
+from teachgrad.core.operators.special.draws import *
+from teachgrad.core.operators.special.gamma import *
 from teachgrad.core.operators.views.dimensions import *
 from teachgrad.core.operators.views.reshaping import *
 from teachgrad.core.operators.views.slicing import *

@@ -1,5 +1,6 @@
 """Views, indexing and matrix products."""
 
+from teachgrad.core.operators import composites
 from teachgrad.core.operators.copies import diagonals, rearranging, stacking
 from teachgrad.core.operators.indexing import (
     advanced,
@@ -159,3 +160,15 @@ class ArrangingMethods:
     inner = tensor_products.inner
     kron = tensor_products.kron
     cross = tensor_products.cross
+
+    addbmm = composites.addbmm
+    addr = composites.addr
+    corrcoef = composites.corrcoef
+    cov = composites.cov
+    float_power = composites.float_power
+    logaddexp2 = composites.logaddexp2
+    renorm = composites.renorm
+    renorm_ = composites.renorm_
+    select_scatter = composites.select_scatter
+    sinc = composites.sinc
+    slice_scatter = composites.slice_scatter

@@ -19,6 +19,7 @@ from teachgrad.core.operators.pointwise import (
     signs,
     trigonometry,
 )
+from teachgrad.core.operators.special import gamma
 
 
 class ComputingMethods:
@@ -176,6 +177,16 @@ class ComputingMethods:
     erfc_ = error_function.erfc_
     erfinv = error_function.erfinv
     erfinv_ = error_function.erfinv_
+
+    lgamma = gamma.lgamma
+    lgamma_ = gamma.lgamma_
+    digamma = gamma.digamma
+    digamma_ = gamma.digamma_
+    polygamma_ = gamma.polygamma_
+    mvlgamma = gamma.mvlgamma
+    igamma = gamma.igamma
+    igammac = gamma.igammac
+    polygamma = gamma.polygamma_method
 
     tanh = activations.tanh
     tanh_ = activations.tanh_

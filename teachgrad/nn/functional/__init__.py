@@ -7,6 +7,8 @@ from teachgrad.nn.functional._conv import *
 from teachgrad.nn.functional._distance import *
 from teachgrad.nn.functional._dropout import *
 from teachgrad.nn.functional._embedding import *
+from teachgrad.nn.functional._embedding_bag import *
+from teachgrad.nn.functional._grid import *
 from teachgrad.nn.functional._linear import *
 from teachgrad.nn.functional._loss import *
 from teachgrad.nn.functional._multihead import *

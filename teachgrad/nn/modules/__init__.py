@@ -9,6 +9,7 @@ from teachgrad.nn.modules.container import *
 from teachgrad.nn.modules.conv import *
 from teachgrad.nn.modules.distance import *
 from teachgrad.nn.modules.dropout import *
+from teachgrad.nn.modules.embedding_bag import *
 from teachgrad.nn.modules.flatten import *
 from teachgrad.nn.modules.fold import *
 from teachgrad.nn.modules.instancenorm import *

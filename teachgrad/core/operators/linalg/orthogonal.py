@@ -52,7 +52,7 @@ def linalg_qr(A: Tensor, mode: str = "reduced") -> Any:
     if mode not in ("reduced", "complete", "r"):
         raise user_error(
             RuntimeError,
-            f"qr received unrecognized mode {mode!r}: use 'reduced', 'complete' or 'r'.",
+            f"qr: unrecognized mode {mode!r}. Use 'reduced', 'complete' or 'r'.",
         )
     return return_types.linalg_qr(*LinalgQrBackward0.apply_all(A, mode))
 

@@ -11,10 +11,10 @@ from teachgrad.core import tensor as _tensor
 from teachgrad.core.arrays import Array, xp
 from teachgrad.core.arrays.indices import add_at
 from teachgrad.core.arrays.shapes import as_int
-from teachgrad.core.engine.op import Op
 from teachgrad.core.errors import user_error
 from teachgrad.core.operators.arguments import FLOATS, check_kind, check_tensors
 from teachgrad.core.operators.creation.patterns import linspace
+from teachgrad.core.operators.pointwise.underivable import Underivable
 
 if TYPE_CHECKING:
     from teachgrad.core.tensor import Tensor
@@ -22,7 +22,10 @@ if TYPE_CHECKING:
 __all__ = ["histogram"]
 
 
-class Histogram(Op):
+class Histogram(Underivable):
+    name_in_errors = "histogram"
+    operands = ("input",)
+
     @staticmethod
     def forward(input: Array, edges: Array, weight: Array | None, density: bool) -> Array:
         check_kind("histogram", input.dtype, FLOATS)

@@ -7,6 +7,7 @@ CASES = [
     "torch.histogram(ints(30).double(), lit([-3, 0, 1, 4]).double(), density=True)",
     "torch.histogram(c(3) * 0, 2), torch.histogram(c(0), 2)",
     "? [each.detach() for each in torch.histogram(f(9), bins=3)]",
+    "! torch.histogram(f(9)).hist.sum().backward()",
     "! torch.histogram(c(3) * nan)",
     "! torch.histogram(ints(3))",
     "! torch.histogram(c(3), 0)",
