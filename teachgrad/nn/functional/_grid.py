@@ -64,7 +64,7 @@ def affine_grid(theta: Tensor, size: Sequence[int], align_corners: bool | None =
     if theta.shape[1:] != (sides, sides + 1) or not theta.is_floating_point() or min(size) <= 0:
         raise user_error(
             ValueError,
-            f"Expected a positive size, and a batch of float matrices of shape Nx{sides}x{sides + 1}. "
+            f"Expected a positive size, and float matrices of shape Nx{sides}x{sides + 1}. "
             f"Got size {list(size)} and {theta.dtype} {list(theta.shape)}.",
         )
     if len(theta) != size[0]:

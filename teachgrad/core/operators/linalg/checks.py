@@ -23,17 +23,16 @@ class LinAlgError(RuntimeError):
 
 def check_matrices(name: str, A: Tensor, square: bool = False) -> None:
     check_tensors(name, A=A)
+    kind: type[Exception] = RuntimeError
     if A.ndim < 2:
         problem = "must have at least 2 dimensions"
     elif square and A.shape[-1] != A.shape[-2]:
         problem = "must be batches of square matrices"
     elif A.dtype not in (float32, float64):
-        problem = "must be a floating point tensor, of float32 or float64"
+        kind, problem = NotImplementedError, "must be a floating point tensor, float32 or float64"
     else:
         return
-    raise user_error(
-        RuntimeError, f"{name}: A {problem}, and it is {A.dtype} of shape {list(A.shape)}."
-    )
+    raise user_error(kind, f"{name}: A {problem}, and it is {A.dtype} of shape {list(A.shape)}.")
 
 
 def check_system(name: str, A: Tensor, B: Tensor) -> None:

@@ -45,7 +45,7 @@ CASES = [
         squares("f(@@).svd()"),
         "torch.linalg.svd(f(@@)).S",
         "torch.linalg.pinv(f(@@))",
-        "torch.linalg.matrix_rank(f(@@))",
+        "torch.linalg.matrix_rank(c(@@))",
         "torch.linalg.cond(f(@@))",
     ),
     "f(2, 4).qr(some=False), torch.linalg.qr(c(4, 2), 'complete'), torch.linalg.qr(c(4, 2), 'r')",

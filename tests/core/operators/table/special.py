@@ -20,7 +20,7 @@ CASES = [
     *each(
         "igamma igammac",
         "torch.@@(c(6, 1).abs() * 9, pos(5) * 4)",
-        "torch.@@(lit([[1], [9], [999], [99999]]).double() / 100, lit([1e-6, 0.1, 9, 990]).detach())",
+        "torch.@@(lit([[0.01], [0.3], [10], [1e3]]).detach(), lit([1e-6, 0.1, 9, 990]).detach())",
         "torch.@@(lit([0, 1, 0, -1, 1]).double(), lit([1, 0, 0, 1, inf]).detach())",
         "! torch.@@(pos(2), pos(2)).sum().backward()",
     ),
