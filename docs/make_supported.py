@@ -13,8 +13,8 @@ NAMESPACES = """
     torch.autograd.graph torch.cuda torch.distributions torch.linalg
     torch.nn torch.nn.Module torch.nn.functional
     torch.nn.init torch.nn.modules.module torch.nn.utils torch.nn.utils.rnn torch.optim
-    torch.optim.Optimizer torch.optim.lr_scheduler torch.special torch.testing torch.utils.checkpoint
-    torch.utils.data
+    torch.optim.Optimizer torch.optim.lr_scheduler torch.special torch.testing
+    torch.utils.checkpoint torch.utils.data
 """
 
 

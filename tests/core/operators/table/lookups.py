@@ -33,7 +33,7 @@ CASES = [
         f"? F.embedding_bag({BAGS}, mode='@@')",
         f"?~ F.embedding_bag({BAGS}, mode='@@', padding_idx=2)",
         "? F.embedding_bag(labels(5, 3, 4), f(5, 2), mode='@@')",
-        "? nn.EmbeddingBag(5, 2, mode='@@', include_last_offset=True)(labels(5, 4), lit([0, 1, 4]))",
+        "? nn.EmbeddingBag(5, 2, mode='@@', include_last_offset=True)(labels(5, 4), lit([0, 4]))",
         "? call(nn.EmbeddingBag(5, 3, mode='@@'), labels(5, 2, 3))",
     ),
     f"? F.embedding_bag({BAGS}, mode='sum', per_sample_weights=f(7))",
