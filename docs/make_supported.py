@@ -10,7 +10,7 @@ PAGE = Path(__file__).with_name("supported.md")
 MARK = "<!-- The rest of this page is made by docs/make_supported.py. -->\n"
 NAMESPACES = """
     torch torch.Tensor torch.autograd torch.autograd.function torch.autograd.functional
-    torch.autograd.graph torch.cuda torch.distributions torch.linalg
+    torch.autograd.graph torch.cuda torch.distributions torch.distributions.constraints torch.linalg
     torch.nn torch.nn.Module torch.nn.functional
     torch.nn.init torch.nn.modules.module torch.nn.utils torch.nn.utils.rnn torch.optim
     torch.optim.Optimizer torch.optim.lr_scheduler torch.special torch.testing

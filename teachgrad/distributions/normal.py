@@ -3,37 +3,30 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from typing import Any
 
 from teachgrad.core.tensor import Tensor
-from teachgrad.distributions.distribution import Distribution, broadcast_all
+from teachgrad.distributions._location_scale import LocationScale
 
 
-class Normal(Distribution):
-    has_rsample = True
+class Normal(LocationScale):
+    stddev = property(lambda self: self.scale)
+    variance = property(lambda self: self.scale**2)
 
-    def __init__(
-        self, loc: Tensor | float, scale: Tensor | float, validate_args: bool | None = None
-    ) -> None:
-        self.loc, self.scale = self.mean, self.stddev = broadcast_all(loc, scale)
-        super().__init__(self.loc.shape, validate_args)
-        self._require(~self.loc.isnan() & (self.scale > 0), "a real loc and a positive scale")
+    def _standard_draw(self, blank: Tensor) -> Tensor:
+        return blank.normal_()
 
-    @property
-    def variance(self) -> Tensor:
-        return self.scale**2
-
-    def rsample(self, sample_shape: Sequence[int] = ()) -> Tensor:
-        noise = self.loc.new_empty((*sample_shape, *self.batch_shape)).normal_()
-        return self.loc + noise * self.scale
-
-    def log_prob(self, value: Tensor) -> Tensor:
-        self._require(~value.isnan(), "a real value")
+    def log_prob(self, value: Tensor) -> Any:
+        self._validate_sample(value)
         exponent = -((value - self.loc) ** 2) / (2 * self.variance)
         return exponent - self.scale.log() - math.log(2 * math.pi) / 2
 
-    def cdf(self, value: Tensor) -> Tensor:
+    def cdf(self, value: Tensor) -> Any:
+        self._validate_sample(value)
         return (((value - self.loc) / self.scale / math.sqrt(2)).erf() + 1) / 2
 
-    def entropy(self) -> Tensor:
+    def icdf(self, value: Tensor) -> Any:
+        return self.loc + self.scale * (2 * value - 1).erfinv() * math.sqrt(2)
+
+    def entropy(self) -> Any:
         return self.scale.log() + math.log(2 * math.pi * math.e) / 2
