@@ -57,9 +57,10 @@ class Stepper(AskingCursor):
         super().__init__(replay, step)
         self.survey = Survey(replay)
         self.source, self.timeline, self.why = SourcePane(), TimelinePane(), WhyPane()
+        self.graph = GraphPane()
         self.panes: list[Pane] = [
             self.source,
-            GraphPane(),
+            self.graph,
             self.timeline,
             lists.OrderPane(),
             lists.ValuesPane(),
@@ -73,6 +74,7 @@ class Stepper(AskingCursor):
         ]
         self.header_line, self.status_line = Static(id="header"), Static(id="status")
         self.zoomed: Pane | None = None
+        self.reserved = 0  # rows below the panes that a subclass uses
         self._drawn = False
         self._said = self._footer = ""
         self._regions: dict[str, Region] = {}
@@ -184,9 +186,10 @@ class Stepper(AskingCursor):
         self._draw_footer()
         for pane in self.panes:
             pane.show(self.moment)
+        self.survey.read_ahead(self, self.moment, self.graph.size.width)
 
     def _arrange(self) -> None:
-        width, height = self.app.size.width, max(1, self.app.size.height - 2)
+        width, height = self.app.size.width, max(1, self.app.size.height - 2 - self.reserved)
         regions = arrange(needs_at(self.moment), width, height)
         if self.zoomed:
             regions = {self.zoomed.TITLE.lower(): Region(0, 0, width, height)}

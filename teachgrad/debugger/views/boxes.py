@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import weakref
 from collections import defaultdict
 from collections.abc import Iterable
@@ -21,7 +22,7 @@ from teachgrad.debugger.views.graph import Fold, Unit
 from teachgrad.debugger.views.rows import Piece
 
 MAX_TITLE, MAX_COMPACT_TITLE = 28, 16
-MAX_EDGE_LABEL = 12
+MAX_COMPACT_EXPRESSION = MAX_EDGE_LABEL = 12
 Label = tuple[Piece, ...]
 
 
@@ -36,6 +37,16 @@ class EdgeText(NamedTuple):
     arrow: Piece  # ▼ values go down it; △ a gradient will come up it; ▲ one has
     label: str  # the local derivative, such as "× −3", once the gradient has gone along
     final_label: str
+
+
+class _Kept(NamedTuple):
+    """The text that is the same at every step of a segment."""
+
+    titles: dict[tuple[int, bool], Label]  # by node, and whether it is compact
+    gradients: dict[tuple[int, int], Label]  # by pass and node
+
+
+_kept: weakref.WeakKeyDictionary[Segment, _Kept] = weakref.WeakKeyDictionary()
 
 
 def passes_shown(moment: Moment) -> list[PassHistory]:
@@ -54,6 +65,7 @@ class Captions:
     ) -> None:
         self.moment, self.compact = moment, compact
         self.passes = passes_shown(moment)
+        self._kept = _kept.setdefault(moment.segment, _Kept({}, {}))
         self._users: dict[int, list[NodeHistory]] = defaultdict(list)
         for members in units:
             for node in members if len(members) == 1 else ():
@@ -61,25 +73,31 @@ class Captions:
                     self._users[source].append(node)
 
     def box(self, unit: Unit, members: list[NodeHistory]) -> BoxText:
-        segment = self.moment.segment
+        segment, first = self.moment.segment, members[0]
         if isinstance(unit, Fold):
             module, result = segment.modules.get(unit.module), self._result_of(unit)
-            names = [f"⊞ {shorten_path(self.moment.names.module(unit.module), 22)}"]
-            kind, values = module.type if module else "", [result] if result else []
-            node = result.node if result else 0
+            name = f"⊞ {shorten_path(self.moment.names.module(unit.module), 22)}"
+            title = self._title([name], [result] if result else [])
+            kind, node = module.type if module else "", result.node if result else 0
+        elif leaf := first.event.leaf:
+            title = self._title(self._names_of(first), [self._leaf_value(first, leaf)])
+            kind, node = "leaf" if self.compact else first.event.name, unit
         else:
-            node, history = unit, members[0]
-            names = _names_of(self.moment, history)
-            kind = "BackwardHook" if history.wrapper else history.event.name
-            values = [*tensors_in(history.event.outputs)]
-            if history.event.leaf:
-                values = [self._leaf_value(history, history.event.leaf)]
-        if self.compact:
-            kind = kind.replace("AccumulateGrad", "leaf")
-        kind_label = ((shorten(kind, 28), "node"), *marks_of(self.moment, members))
-        final = "".join(text for text, _ in self._gradient(node, NEVER - 1))
-        gradient = self._gradient(node, self.moment.step)
-        return BoxText(self._title(names, values), gradient, kind_label, final)
+            if (unit, self.compact) not in self._kept.titles:
+                values = [*tensors_in(first.event.outputs)]
+                self._kept.titles[unit, self.compact] = self._title(self._names_of(first), values)
+            title = self._kept.titles[unit, self.compact]
+            kind, node = "BackwardHook" if first.wrapper else first.event.name, unit
+        kind_label = ((shorten(kind, 30), "node"), *marks_of(self.moment, members))
+        history = self._pass_of(node)
+        if history is None:
+            return BoxText(title, (), kind_label, "")
+        key, visit = (history.opening.id, node), history.visits.get(node)
+        if key not in self._kept.gradients:
+            self._kept.gradients[key] = self._gradient(history, node, NEVER - 1)
+        final, step = self._kept.gradients[key], self.moment.step
+        gradient = final if visit and visit.last <= step else self._gradient(history, node, step)
+        return BoxText(title, gradient, kind_label, "".join(text for text, _ in final))
 
     def edge(self, consumer: list[NodeHistory], producer: list[NodeHistory], at: int) -> EdgeText:
         """The edge at position `at` among the inputs of the box that holds `consumer`."""
@@ -88,9 +106,9 @@ class Captions:
         if len(consumer) > 1:
             sender = next((n for n in consumer if not sources.isdisjoint(n.inputs)), sender)
         node = sender.event.id
-        history = next((each for each in self.passes if node in each.expected), None)
-        if history is None or node in history.pruned or sources <= history.pruned:
-            return EdgeText(("▼", "faint" if history else "plain"), "", "")
+        history = self._pass_of(node)
+        if history is None or sources <= history.pruned:
+            return EdgeText(("▼", "faint" if self.passes else "plain"), "", "")
         visit = history.visits.get(node)
         if visit and visit.child(events.Captured):
             return EdgeText(("▼", "faint"), "", "")
@@ -100,19 +118,34 @@ class Captions:
             return EdgeText(("▲", "changed"), label, label)
         return EdgeText(("△", "faint"), "", label)
 
+    def _pass_of(self, node: int) -> PassHistory | None:
+        for history in self.passes:
+            if node in history.expected and node not in history.pruned:
+                return history
+        return None
+
+    def _names_of(self, node: NodeHistory) -> list[str]:
+        """The variable and the expression, as far as the node has them, or else its number."""
+        names = self.moment.names
+        tag, expression = names.tag(node.event.id), names.expression(node.event.id)
+        if self.compact and len(expression) > MAX_COMPACT_EXPRESSION:
+            expression = ""
+        if expression and tag.startswith("#"):
+            return [expression]
+        limit = MAX_COMPACT_TITLE if self.compact else 22
+        return [shorten_path(tag, limit) or "a leaf", *filter(None, [expression])]
+
     def _title(self, names: list[str], values: list[TensorValue]) -> Label:
         """The most that fits: the name, the expression that made the value, and the value."""
         limit = MAX_COMPACT_TITLE if self.compact else MAX_TITLE
         if len(values) != 1:
             return (names[0], "name"), (f" = {len(values)} tensors" * bool(values), "value")
-        shape = f"[{shape_of(values[0])}]"
-        for name, value in [
-            (" = ".join(names), brief(values[0])),
-            (names[0], brief(values[0])),
-            (names[0], shape if values[0].shape else brief(values[0])),
-        ]:
-            if len(name) + len(value) + 3 <= limit:
-                break
+        shape, is_one_number = f"[{shape_of(values[0])}]", math.prod(values[0].shape) == 1
+        name, value = " = ".join(names), brief(values[0])
+        if len(name) + len(value) + 3 > limit:
+            name = names[0]
+        if len(name) + len(value) + 3 > limit and len(value) > len(shape) and not is_one_number:
+            value = shape
         return (name, "faint" if name.startswith("#") else "name"), (f" = {value}", "value")
 
     def _result_of(self, fold: Fold) -> TensorValue | None:
@@ -135,10 +168,7 @@ class Captions:
         is_current = known and not any(since <= visit.first < used for visit in node.visits)
         return value if is_current else TensorValue(leaf.id, leaf.storage, leaf.shape)
 
-    def _gradient(self, node: int, step: int) -> Label:
-        history = next((each for each in self.passes if node in each.expected), None)
-        if history is None or node in history.pruned:
-            return ()
+    def _gradient(self, history: PassHistory, node: int, step: int) -> Label:
         visit = history.visits.get(node)
         if visit and visit.first <= step:
             came, now = _sizes(visit.opening.grads), self._after_hooks(visit, step)
@@ -171,14 +201,6 @@ class Captions:
 
 def _sizes(grads: list[Value]) -> str:
     return size_of(grads[0]) if len(grads) == 1 else f"for {len(grads)} outputs"
-
-
-def _names_of(moment: Moment, node: NodeHistory) -> list[str]:
-    """The variable and the expression, as far as the node has them, or else its number."""
-    tag, expression = moment.names.tag(node.event.id), moment.names.expression(node.event.id)
-    if expression and tag.startswith("#"):
-        return [expression]
-    return [shorten_path(tag, 22) or "a leaf", *filter(None, [expression])]
 
 
 def marks_of(moment: Moment, members: list[NodeHistory]) -> Label:

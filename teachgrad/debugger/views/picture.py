@@ -43,7 +43,7 @@ SIGNS = {
 }
 LEGEND = "  ".join(f"{sign} {meaning}" for sign, meaning in SIGNS.items())
 MAX_ROOM = 64  # columns that a layout may spend to keep its wires straight
-COMPACT_UP_TO = 30  # boxes; a larger graph is not laid out a second time to make it fit
+LAY_OUT_TWICE_UP_TO = 16  # boxes; a larger graph gets compact boxes without trying the full ones
 MARKS: dict[NodeState, Piece] = {
     "idle": (" ", "plain"),
     "waiting": (" ", "plain"),
@@ -129,8 +129,9 @@ def draw(
 ) -> Drawing:
     """`picked` is one of `Drawing.boxes`. A picture that is narrower than `width` is centred."""
     graph, room = sketch(moment, opened), min(width or MAX_ROOM, MAX_ROOM)
-    plan = _plan(moment, graph, room, compact=False)
-    if 0 < width < plan.picture.width and len(graph.units) <= COMPACT_UP_TO:
+    is_large = len(graph.units) > LAY_OUT_TWICE_UP_TO
+    plan = _plan(moment, graph, room, compact=is_large and 0 < width < 2 * MAX_ROOM)
+    if 0 < width < plan.picture.width and not is_large:
         plan = _plan(moment, graph, room, compact=True)
     picture, units = plan.picture, list(graph.units)
     indent = max(0, width - picture.width) // 2

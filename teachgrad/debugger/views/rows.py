@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 import textwrap
 from collections.abc import Iterable
@@ -26,7 +27,7 @@ class Row(NamedTuple):
 
     @property
     def text(self) -> str:
-        return "".join(text for text, _ in self.pieces)
+        return "".join([text for text, _ in self.pieces])
 
 
 def row(*pieces: str | Piece, target: int = 0, current: bool = False) -> Row:
@@ -48,17 +49,23 @@ def cells_of(pieces: Iterable[Piece]) -> list[Piece]:
             cells += [(character, role) for character in printable(text)]
             continue
         for character in printable(text):
-            if not combining(character):
-                cells += [(character, role), *[("", role)] * (east_asian_width(character) in "WF")]
+            cells += [(character, role), ("", role)][: _cells_for(character)]
     return cells
+
+
+@functools.lru_cache(4096)
+def _cells_for(character: str) -> int:
+    return 0 if combining(character) else 2 if east_asian_width(character) in "WF" else 1
 
 
 def window(whole: Row, left: int, width: int) -> Row:
     """The part of a row that is in view. "…" marks a cut, and no cut goes through a number."""
-    if left == 0 and 2 * len(whole.text) <= width:
-        return whole
-    cells = cells_of(whole.pieces)
-    text = "".join(character or "\0" for character, _ in cells)
+    text = whole.text
+    if all(_cells_for(character) == 1 for character in set(text)):
+        pieces = whole.pieces
+    else:  # spelt with one character for each cell
+        pieces = tuple((each or "\0", role) for each, role in cells_of(whole.pieces))
+        text = "".join(each for each, _ in pieces)
     is_cut_left, is_cut_right = bool(text[:left].strip()), bool(text[left + width :].strip())
     if left == 0 and not is_cut_right:
         return whole
@@ -70,8 +77,11 @@ def window(whole: Row, left: int, width: int) -> Row:
             end = number.start()
     start += text[start : start + 1] == "\0"  # nor through a wide character
     end -= text[end : end + 1] == "\0"
-    runs = groupby(cells[start:end], key=lambda cell: cell[1])
-    kept: list[Piece] = [("".join(each for each, _ in run), role) for role, run in runs]
+    kept: list[Piece] = []
+    at = 0
+    for piece, role in pieces:
+        kept.append((piece[max(0, start - at) : max(0, end - at)].replace("\0", ""), role))
+        at += len(piece)
     before: Piece = (("…" * is_cut_left).rjust(min(start - left, width - is_cut_right)), "faint")
     return row(before, *kept, ("…" * is_cut_right, "faint"), current=whole.current)
 

@@ -64,6 +64,7 @@ class TimelinePane(Pane):
         return self._here
 
 
+@functools.lru_cache(128)  # a step scrolls the list by one row
 def _row_of(moment: Moment, current: bool, width: int) -> Row:
     """A pass draws a double line down its steps, so that a nested one shows."""
     around = moment.segment.spans.get(moment.event.span)
