@@ -5,15 +5,25 @@ from collections.abc import Iterator
 from teachgrad.core.arrays.backend import Array, xp
 
 
+def as_int64(positions: Array) -> Array:
+    """The positions and counts that NumPy finds have 32 bits in a browser, and PyTorch's 64."""
+    return positions.astype("int64", copy=False)
+
+
+def take(array: Array, positions: Array, dim: int) -> Array:
+    """`array.take`, which in a browser refuses positions of 64 bits."""
+    return array.take(positions.astype("intp", copy=False), dim)
+
+
 def sorting_order(input: Array, dim: int, descending: bool = False) -> Array:
     """The indices that sort `input`. Equal elements keep their order, and NaN is the largest."""
     module = xp(input)
     rows = module.atleast_1d(input)
     if not descending:
-        return module.argsort(rows, dim, kind="stable")
+        return as_int64(module.argsort(rows, dim, kind="stable"))
     # Reversing an ascending sort would reverse the ties too, so they are reversed beforehand.
     backwards = module.argsort(module.flip(rows, dim), dim, kind="stable")
-    return rows.shape[dim] - 1 - module.flip(backwards, dim)
+    return rows.shape[dim] - 1 - as_int64(module.flip(backwards, dim))
 
 
 def row_order(rows: Array) -> Array:
@@ -38,7 +48,9 @@ def running_best(input: Array, dim: int, largest: bool) -> tuple[Array, Array]:
     """The extreme so far along `dim`, and its index. The latest of equals wins, and so does NaN."""
     module = xp(input)
     values = module.moveaxis(module.atleast_1d(input), dim, -1).copy()
-    indices = module.broadcast_to(module.arange(values.shape[-1]), values.shape).copy()
+    indices = module.broadcast_to(
+        module.arange(values.shape[-1], dtype="int64"), values.shape
+    ).copy()
     for step in doubling_steps(values.shape[-1]):
         earlier, later = values[..., :-step], values[..., step:]
         stays = (later >= earlier if largest else later <= earlier) | (later != later)

@@ -10,6 +10,7 @@ import numpy as np
 
 from teachgrad.core.arrays.backend import Array, Shape, xp
 from teachgrad.core.arrays.devices import constant
+from teachgrad.core.arrays.ordering import as_int64
 from teachgrad.core.arrays.resampling import Links, Resampling, planes_first, planes_last
 
 
@@ -74,7 +75,7 @@ def _counts(pools: Pools) -> Array:
 @lru_cache(maxsize=256)
 def _member_table(pools: Pools) -> Array:
     """(member, pool) -> position in the flattened plane. A small pool repeats its last member."""
-    table = np.zeros((1, 1), np.int64)
+    table = np.zeros((1, 1), np.intp)
     for axis, size in enumerate(pools.output_size):
         rows = [pools.members(axis, at) for at in range(size)]
         longest = max(map(len, rows), default=1)
@@ -100,7 +101,7 @@ def pool_maxima(array: Array, pools: Pools) -> tuple[Array, Array]:
     shape = (*pools.output_size, planes.shape[-1])
     best, winner = (planes_first(each.reshape(shape), array.shape) for each in (best, winner))
     first_of_pool = module.arange(0, table.size, len(table)).reshape(pools.output_size)
-    return best, table.T.ravel().take(first_of_pool + winner)
+    return best, as_int64(table.T.ravel().take(first_of_pool + winner))
 
 
 def add_into_planes(values: Array, indices: Array, size: Shape) -> Array:

@@ -107,6 +107,8 @@ class Inputs:
     def lit(self, values):
         """These very values; floats give a leaf."""
         array = np.asarray(values)
+        if array.dtype.kind == "i":
+            array = array.astype(np.int64)  # NumPy's default has 32 bits in a browser
         return self._leaf(array) if array.dtype.kind == "f" else self._tensor(array)
 
     def put(self, tensor, index, value):

@@ -60,7 +60,8 @@ def arange(
     if not made.dtype.is_floating_point:
         first, stride = int(first), int(stride)
     array = made._array  # counted on its device: a model may ask for its positions at every step
-    overwrite(array, on_device_of(array, lambda like: first + stride * xp(like).arange(count)))
+    steps = on_device_of(array, lambda like: xp(like).arange(count, dtype="int64"))
+    overwrite(array, on_device_of(steps, lambda steps: first + stride * steps))
     return made
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Literal, overload
 from teachgrad.core import tensor as _tensor
 from teachgrad.core.arrays import Array, Shape, xp
 from teachgrad.core.arrays.devices import on_device_of
+from teachgrad.core.arrays.ordering import as_int64
 from teachgrad.core.arrays.shapes import broadcast_shape
 from teachgrad.core.engine.op import Op
 from teachgrad.core.errors import user_error
@@ -23,7 +24,7 @@ __all__ = ["argwhere", "masked_scatter", "masked_select", "nonzero"]
 def argwhere(input: Tensor) -> Tensor:
     """One row of coordinates for each element that is not zero."""
     check_tensors("nonzero", input=input)
-    return _tensor.wrap(on_device_of(input._array, xp(input._array).argwhere))
+    return _tensor.wrap(on_device_of(input._array, lambda a: as_int64(xp(a).argwhere(a))))
 
 
 @overload

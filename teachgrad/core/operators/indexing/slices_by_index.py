@@ -8,6 +8,7 @@ from teachgrad.core import tensor as _tensor
 from teachgrad.core.arrays import Array, Number, Shape, xp
 from teachgrad.core.arrays.indices import WHOLE, Key, add_at, check_bounds, check_positions
 from teachgrad.core.arrays.layout import dense_copy
+from teachgrad.core.arrays.ordering import take
 from teachgrad.core.arrays.shapes import wrap_dim
 from teachgrad.core.engine.op import Op
 from teachgrad.core.errors import user_error
@@ -55,7 +56,7 @@ class IndexSelectBackward0(Op):
     @staticmethod
     def forward(input: Array, dim: int, index: Array) -> Array:
         source, key = locate_slices(input, dim, index)
-        selected = source.take(key[dim], dim)
+        selected = take(source, key[dim], dim)
         return selected if input.ndim else selected.reshape(())
 
     def d_input(self, grad: Tensor, input_shape: Shape, dim: int, index: Tensor) -> Tensor:

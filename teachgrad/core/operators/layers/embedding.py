@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from teachgrad.core.arrays import Array, Shape, xp
 from teachgrad.core.arrays.indices import add_at, extremes
+from teachgrad.core.arrays.ordering import take
 from teachgrad.core.engine.op import Op
 from teachgrad.core.errors import user_error
 
@@ -30,7 +31,7 @@ class EmbeddingBackward0(Op):
     @staticmethod
     def forward(weight: Array, indices: Array, padding_idx: int, scale_grad_by_freq: bool) -> Array:
         check_rows(indices, len(weight))
-        return weight.take(indices, 0)
+        return take(weight, indices, 0)
 
     def d_weight(
         self,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from teachgrad.core.arrays import Array, Number, Shape, xp
-from teachgrad.core.arrays.ordering import row_order
+from teachgrad.core.arrays.ordering import as_int64, row_order
 from teachgrad.core.arrays.reading import as_number
 from teachgrad.core.arrays.reducing import drop_dims
 from teachgrad.core.arrays.shapes import Dims, as_int, wrap_dim
@@ -66,7 +66,7 @@ def _runs(rows: Array) -> tuple[Array, Array, Array]:
     is_new[1:] = (rows[1:] != rows[:-1]).any(tuple(range(1, rows.ndim)))
     starts = module.flatnonzero(is_new)
     ends = module.concatenate([starts[1:], module.full(min(len(rows), 1), len(rows))])
-    return rows[starts], is_new.cumsum(dtype="int64") - 1, (ends - starts).astype("int64")
+    return rows[starts], is_new.cumsum(dtype="int64") - 1, as_int64(ends - starts)
 
 
 class UniqueConsecutiveBackward0(Distinct):
@@ -134,9 +134,10 @@ class Bincount(Op):
             )
         if not input.size:
             return xp(input).zeros(minlength, "int64")
-        counts = xp(input).bincount(input, weights, minlength)
-        is_single = weights is not None and weights.dtype == "float32"
-        return counts.astype("float32") if is_single else counts
+        counts = xp(input).bincount(input.astype("intp", copy=False), weights, minlength)
+        if weights is None:
+            return as_int64(counts)
+        return counts.astype("float32") if weights.dtype == "float32" else counts
 
 
 @along_dims

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, overload
 from teachgrad import return_types
 from teachgrad.core import tensor as _tensor
 from teachgrad.core.arrays import Array, Shape, xp
+from teachgrad.core.arrays.ordering import as_int64
 from teachgrad.core.arrays.reducing import drop_dims
 from teachgrad.core.arrays.shapes import Dims
 from teachgrad.core.engine.node import Grads
@@ -74,7 +75,7 @@ def picked(input: Array, indices: Array, dim: int, keepdim: bool) -> tuple[Array
     """The values at `indices`, and those. A 0-d input was searched as a row of one element."""
     values = xp(input).take_along_axis(xp(input).atleast_1d(input), indices, dim)
     keepdim = keepdim and input.ndim > 0
-    return drop_dims(values, (dim,), keepdim), drop_dims(indices, (dim,), keepdim)
+    return drop_dims(values, (dim,), keepdim), drop_dims(as_int64(indices), (dim,), keepdim)
 
 
 class MaxBackward0(AtIndices):
