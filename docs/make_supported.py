@@ -12,9 +12,10 @@ NAMESPACES = """
     torch torch.Tensor torch.autograd torch.autograd.function torch.autograd.functional
     torch.autograd.graph torch.cuda torch.distributions torch.distributions.constraints torch.linalg
     torch.nn torch.nn.Module torch.nn.functional
-    torch.nn.init torch.nn.modules.module torch.nn.utils torch.nn.utils.rnn torch.optim
-    torch.optim.Optimizer torch.optim.lr_scheduler torch.special torch.testing
-    torch.utils.checkpoint torch.utils.data
+    torch.nn.init torch.nn.modules.module torch.nn.utils torch.nn.utils.parametrizations
+    torch.nn.utils.parametrize torch.nn.utils.prune torch.nn.utils.rnn torch.optim
+    torch.optim.Optimizer torch.optim.lr_scheduler torch.optim.swa_utils torch.special
+    torch.testing torch.utils.checkpoint torch.utils.data
 """
 
 

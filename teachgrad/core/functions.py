@@ -20,6 +20,7 @@ from teachgrad.core.operators.indexing.scatter import *
 from teachgrad.core.operators.indexing.scatter_reducing import *
 from teachgrad.core.operators.indexing.slices_by_index import *
 from teachgrad.core.operators.linalg.einsum import *
+from teachgrad.core.operators.linalg.low_rank import *
 from teachgrad.core.operators.linalg.matmul import *
 from teachgrad.core.operators.linalg.matrices import *
 from teachgrad.core.operators.linalg.orthogonal import *

@@ -7,6 +7,7 @@ from teachgrad.nn.modules.attention import *
 from teachgrad.nn.modules.batchnorm import *
 from teachgrad.nn.modules.container import *
 from teachgrad.nn.modules.conv import *
+from teachgrad.nn.modules.data_parallel import *
 from teachgrad.nn.modules.distance import *
 from teachgrad.nn.modules.dropout import *
 from teachgrad.nn.modules.embedding_bag import *

@@ -1,5 +1,7 @@
 """`torch.nn.utils`"""
 
+from teachgrad.nn.utils import parametrizations as parametrizations
+from teachgrad.nn.utils import parametrize as parametrize
 from teachgrad.nn.utils import rnn as rnn
 from teachgrad.nn.utils.clip_grad import clip_grad_norm_ as clip_grad_norm_
 from teachgrad.nn.utils.clip_grad import clip_grad_value_ as clip_grad_value_

@@ -71,5 +71,8 @@ CASES = [
     "? torch.linalg.householder_product(f(2, 4, 3), prob(2, 2))",
     "? torch.linalg.multi_dot([f(3), f(3, 2), f(2, 4)])",
     "torch.linalg.vecdot(f(2, 3), f(3)), torch.linalg.cross(f(3, 3), f(3, 3))",
+    *each("7,5 5,7 2,6,4", "? " + squares("torch.pca_lowrank(f(@@), 2)")),
+    "? " + squares("torch.svd_lowrank(f(6, 5), 3, 1, f(5))"),
+    "! torch.pca_lowrank(f(3, 2), 3)",
     "torch.linalg.diagonal(f(2, 3, 3), offset=1)",
 ]
