@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from teachgrad.debugger.diff.alignment import align
 from teachgrad.debugger.diff.facts import Fact, Facts, Topic
-from teachgrad.debugger.diff.values import Tolerance, mismatch
+from teachgrad.debugger.diff.rounding import Rounding
+from teachgrad.debugger.diff.values import Tolerance, contrast, mismatch
 from teachgrad.debugger.replay import Replay
 
 __all__ = ["Comparison", "Difference", "Tolerance", "compare"]
@@ -42,6 +43,8 @@ class Comparison:
     )
     values_compared: int = 0
     values_differing: int = 0
+    values_within_rounding: int = 0  # past the tolerance, but explained by what went into them
+    has_drift: bool = False  # an optimizer made real steps out of rounding noise
     extra_hooks: list[Surplus] = field(default_factory=list)
     is_partial: bool = False  # a recording stops before its run does
 
@@ -58,15 +61,20 @@ def compare(one: Replay, other: Replay, tolerance: Tolerance | None = USUAL) -> 
         shared -= {"written", "cut"}  # each engine has its own way to an operation's result
     runs = Facts(one, shared), Facts(other, shared)
     result = Comparison()
+    rounding = Rounding(tolerance or USUAL, runs[0].owners)
     last: tuple[Fact | None, Fact | None] = None, None
     for a, b in align(*runs):
         if a and b and a.key == b.key:
             result.matched[a.topic] += a.is_counted
-            if tolerance is not None and a.values:
-                result.values_compared += 1
-                if detail := mismatch(a.values, b.values, tolerance):
-                    result.values_differing += 1
-                    result.note(Difference("values", (a, b), last, detail))
+            if tolerance is not None:
+                allowances = rounding.allowances(a, b)
+                result.values_compared += bool(a.values)
+                if a.values and mismatch(a.values, b.values, tolerance):
+                    if detail := mismatch(a.values, b.values, tolerance, allowances):
+                        result.values_differing += 1
+                        result.note(Difference("values", (a, b), last, detail))
+                    else:
+                        result.values_within_rounding += 1
         elif (a is None and runs[0].has_broken_off) or (b is None and runs[1].has_broken_off):
             result.is_partial = True
         else:
@@ -74,11 +82,19 @@ def compare(one: Replay, other: Replay, tolerance: Tolerance | None = USUAL) -> 
                 if fact:
                     counts[fact.topic] += fact.is_counted
             topics = [fact.topic for fact in (a, b) if fact]
-            result.note(Difference("hooks" if "hooks" in topics else topics[0], (a, b), last))
+            topic = "hooks" if "hooks" in topics else topics[0]
+            result.note(Difference(topic, (a, b), last, _differing_flags(a, b)))
         last = a or last[0], b or last[1]
+    result.has_drift = rounding.has_drift
     if not result.is_partial:
         _compare_registrations(runs, result)
     return result
+
+
+def _differing_flags(a: Fact | None, b: Fact | None) -> str:
+    ours, theirs = a.flags if a else {}, b.flags if b else {}
+    differing = [name for name in ours if name in theirs and ours[name] != theirs[name]]
+    return "; ".join(contrast(name, ours[name], theirs[name]) for name in differing)
 
 
 def _compare_registrations(runs: tuple[Facts, Facts], result: Comparison) -> None:

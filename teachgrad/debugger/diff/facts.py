@@ -31,6 +31,22 @@ class Fact(NamedTuple):
         """The rest of a span is not a second hook, node or call."""
         return self.topic == "errors" or not isinstance(self.event, events.End | events.Ran)
 
+    @property
+    def flags(self) -> dict[str, object]:
+        """The parts of `key` that the step's own words may not show, by what to call them."""
+        match event := self.event:
+            case events.Pass():
+                return {
+                    "the function": event.function,
+                    "`create_graph`": event.create_graph,
+                    "`retain_graph`": event.retain_graph,
+                }
+            case events.Call():
+                return {"the call": "of `forward()` itself" if event.direct else "of the module"}
+            case events.Exit():
+                return {"the exit status": event.status}
+        return {}
+
 
 class Facts:
     def __init__(self, replay: Replay, observed: set[str]) -> None:
@@ -38,6 +54,7 @@ class Facts:
         self._observed = observed  # by both recorders
         self.registrations: Counter[Hashable] = Counter()
         self.registered: dict[Hashable, Fact] = {}  # the latest of each
+        self.owners: dict[int, int] = {}  # a parameter -> its module
         self.has_broken_off = False  # its facts have run out, though the program went on
 
     def __iter__(self) -> Iterator[Fact]:
@@ -45,6 +62,8 @@ class Facts:
         self._replay.wait_until_indexed()
         for segment in self._replay.segments():
             for event in segment.events:
+                if isinstance(event, events.Assigned) and event.role == "parameter":
+                    self.owners[event.member] = event.module
                 if event.carried:
                     continue
                 if isinstance(event, events.Hook):
@@ -53,9 +72,8 @@ class Facts:
                     is_whole = isinstance(event, events.Exit)
                     topic, key, values = content
                     history = segment.pass_around(segment.spans.get(event.span))
-                    function = (
-                        history and history.opening.function
-                    )  # `grad` is no match for `backward`
+                    # What `grad` does is no match for what `backward` does.
+                    function = history and history.opening.function
                     yield Fact(topic, (key, function), values, segment, event)
         self.has_broken_off = not is_whole
 
@@ -76,7 +94,8 @@ class Facts:
             case events.Call():
                 key: Hashable = "call", _module_type(segment, event.module), event.direct
                 # A direct call may be seen with its defaults filled in.
-                given = _numbered("argument", event.args) | event.kwargs
+                given = _numbered("argument", event.args)
+                given |= {f"the argument `{name}`": each for name, each in event.kwargs.items()}
                 return "calls", key, {} if event.direct else given
             case events.OptimizerStep():
                 return "calls", ("step", event.type), {}

@@ -52,6 +52,12 @@ def _lines(result: Comparison, replays: tuple[Replay, Replay]) -> Iterator[str]:
         if result.first_in_structure and result.first_in_structure != result.first:
             yield from _difference("The first that is not in values", result.first_in_structure)
         yield from _summary(result)
+    if result.values_within_rounding:
+        noisy = count(result.values_within_rounding, "value")
+        yield f"Rounding noise, left where larger numbers cancel, is not counted ({noisy})."
+    if result.has_drift and (result.first or result.values_within_rounding):
+        yield "A parameter's gradient is only rounding noise, which the optimizer scales up to real"
+        yield "steps. So its module's output is not compared, though what follows from that is."
     if result.is_partial:
         yield "One recording stops before its run did, so the two are compared up to there."
     if any(replay.header.values == "shapes" for replay in replays):
