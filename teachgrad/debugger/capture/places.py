@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-import itertools
 import linecache
 import sys
 from types import CodeType, FrameType
+from typing import TypeAlias
 
 from teachgrad._frames import cell_name, origin_of, source_name, user_frame
 from teachgrad.debugger.capture.recorder import Recorder
 from teachgrad.debugger.trace.events import Place, Source
+
+Position: TypeAlias = tuple[int | None, int | None, int | None, int | None]
 
 
 class Places:
@@ -18,6 +20,7 @@ class Places:
         self._sources: dict[str, int] = {}
         # By id, as hashing a code object is slow. The code is kept so that its id stays its own.
         self._known: dict[tuple[int, int], tuple[Place, CodeType]] = {}
+        self._tables: dict[int, list[Position]] = {}
 
     def here(self) -> Place | None:
         """The expression of the user's that is being evaluated."""
@@ -59,11 +62,17 @@ class Places:
         code = frame.f_code
         known = self._known.get((id(code), offset))
         if known is None:
-            line, last, column, end = next(itertools.islice(code.co_positions(), offset // 2, None))
+            line, last, column, end = self._positions(code)[offset // 2]
             line = line or frame.f_lineno or 1
             place = (self.source_id(code.co_filename), line, column or 0, last or line, end or 0)
             known = self._known[id(code), offset] = place, code
         return known[0]
+
+    def _positions(self, code: CodeType) -> list[Position]:
+        """Of each instruction. Python finds one only by going through all that come before."""
+        if id(code) not in self._tables:
+            self._tables[id(code)] = list(code.co_positions())
+        return self._tables[id(code)]
 
     def source_id(self, path: str) -> int:
         if path not in self._sources:

@@ -24,6 +24,7 @@ _QUOTATIONS = [
     re.compile(r"(:\d+: \w*Warning: .*\n) {2}\S.*"),  # a warning, as Python shows it
     re.compile(r"(  (?:overwritten )?at .*?(?::|, line )\d+: ).*"),  # one of the engine's errors
 ]
+_COLOURS = re.compile(r"\x1b\[[\d;]*m")
 _ROOT = r"(?:/|(?<!\w)[A-Za-z]:[\\/]+|\\\\)"
 _FOLDERS = [
     re.compile(rf"""(?<=['"]){_ROOT}(?:[^'"\n\\/]+[\\/]+)+(?=[^'"\n]*['"])"""),  # may have spaces
@@ -67,6 +68,7 @@ class RedactingFile:
         return self._clean_text(value) if isinstance(value, str) else value
 
     def _clean_text(self, text: str) -> str:
+        text = _COLOURS.sub("", text)  # they would break up a highlighted line
         for line in self._code:
             text = text.replace(line, LEFT_OUT)
         for quotation in _QUOTATIONS:
@@ -103,12 +105,14 @@ def _files_in_use() -> set[str]:
 
 
 def _spellings(line: str) -> set[str]:
-    """A line of code as it is, and as `repr` or JSON would show it inside a longer text."""
+    """A line, its comment and its docstring: as they are, and as `repr` or JSON would show them."""
     line = line.strip()
-    if len(line) < MIN_CODE or line.strip("\"',").isidentifier():
-        return set()
-    in_repr = repr(line)[1:-1]
-    return {line, in_repr, repr(line + '"')[1:-2], json.dumps(line)[1:-1]}
+    parts = [line, "".join(line.partition("# ")[1:]), re.sub(r"\"{3}|'{3}", "", line)]
+    found = set()
+    for part in parts:
+        if len(part) >= MIN_CODE and not part.strip("\"',").isidentifier():
+            found |= {part, repr(part)[1:-1], repr(part + '"')[1:-2], json.dumps(part)[1:-1]}
+    return found
 
 
 def _without_code(match: re.Match[str]) -> str:

@@ -20,6 +20,9 @@ from teachgrad.debugger.trace import events
 from teachgrad.debugger.trace.values import Value
 
 ONLY_SCALING = ("MulBackward", "DivBackward")  # unless they undo a broadcast, nothing cancels
+# A node's factors, such as a norm's 1/std, enlarge its rounding errors. They are allowed for, with
+# this margin, only where the whole result is small enough to be nothing but noise.
+MARGIN = 16
 
 
 class Rounding:
@@ -94,7 +97,7 @@ class Rounding:
         node = a.segment.nodes.get(ran.node)
         if node is None:
             return {}
-        gain = max(1, largest(each.value for each in node.event.saved))
+        gain = MARGIN * max(1, largest(each.value for each in node.event.saved))
         only_scales = node.event.name.startswith(ONLY_SCALING)
         allowances = {}
         for name, (edge, value) in zip(a.values, node.along_edges(ran.sent), strict=True):
@@ -102,7 +105,8 @@ class Rounding:
             # A node is linear in its gradient, so noise keeps its share on the way through.
             noise = size * self._inherited.get(ran.span, 0)
             if not (only_scales and _terms(ran.grads, [value]) == 1):
-                noise += gain * self._of_sum(ran.grads, [value])
+                own = self._of_sum(ran.grads, [value])
+                noise += gain * own if size <= gain * own else own
             allowances[name] = noise
             self._arriving[edge[0]] += noise
         if ran.span in self._in_span:  # post-hooks see what was sent
@@ -142,9 +146,8 @@ class Rounding:
         return isinstance(call, events.Call) and call.module in self._drifting_modules
 
     def _noise_in(self, values: Iterable[Value]) -> float:
-        return max(
-            (self._in_storage.get(each.storage, 0) for each in tensors_in(values)), default=0
-        )
+        storages = (each.storage for each in tensors_in(values))
+        return max((self._in_storage.get(each, 0) for each in storages), default=0)
 
     def _of_sum(self, given: list[Value], result: list[Value]) -> float:
         """The rounding error of a result that adds up elements of `given`."""
@@ -167,4 +170,4 @@ def _terms(given: Iterable[Value], result: Iterable[Value]) -> float:
         for values in (given, result)
     )
     many = min(many, sys.maxsize)  # a damaged trace can hold any shape
-    return 1 if many == few else max(many / few, math.sqrt(many))
+    return 1 if many == few else max(many / few, many**0.25)

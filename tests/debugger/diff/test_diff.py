@@ -144,3 +144,84 @@ def test_a_damaged_trace_can_be_compared(script, tmp_path):
         path.write_bytes(lines.replace(b'"event":' + kind, b'"event":"lost"'))
         replays = whole.replay, teachgrad.Trace.load(path).replay
         assert "The first difference" in "\n".join(report(compare(*replays), replays))
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "detail"),
+    [
+        ("y.backward()", "y.backward(retain_graph=True)", "`retain_graph` is False in A and True"),
+        (
+            "y.backward(create_graph=True)",
+            "y.backward(retain_graph=True)",
+            "`create_graph` is True",
+        ),
+        ("m({'a': x, 'b': x})", "m({'a': x, 'c': x})", "only A has 'b', and only B has 'c'"),
+        ("m({'a': x, 'b': x})", "m({'b': y, 'a': x})", "the shape of the argument['b']"),
+        ("m(x, mask=True)", "m(x, mask=False)", "the argument `mask` is True in A and False in B"),
+        ("m(x)", "m(x, mask=None)", "only B has the argument `mask`"),
+        ("m([x] * 2)", "m([x] * 3)", "the length of the argument is 2 in A and 3 in B"),
+    ],
+)
+def test_the_flag_or_key_that_differs_is_named(script, one, other, detail):
+    start = """import torch
+class M(torch.nn.Module):
+    def forward(self, x, **options): pass
+m, x = M(), torch.ones(2, requires_grad=True)
+y = x.sum()
+"""
+    result, _ = diff(script(text=start + one), script(text=start + other))
+    assert detail in result.first.detail
+
+
+UNSEEDED = """import random, numpy, torch
+x = torch.randn(3, requires_grad=True)
+(x * x * random.random() * numpy.random.rand()).sum().backward()
+"""
+
+
+def test_unseeded_scripts_are_seeded_alike(script, tmp_path):
+    one, other, trace = str(script(text=UNSEEDED)), str(script(text=UNSEEDED)), str(tmp_path / "t")
+    main(["record", one, "-o", trace])
+    assert main(["diff", one, other]) == main(["diff", trace, other]) == 0
+
+
+NORMED = """
+import torch
+from torch import nn
+torch.manual_seed(0)
+model = nn.Sequential(nn.Linear(8, 16), nn.BatchNorm1d(16), nn.Tanh(), nn.Linear(16, 1))
+model[0].bias.register_hook(lambda grad: grad + 0)
+model[0].weight.register_hook(lambda grad: grad * 1)
+optimizer = torch.optim.SGD(model.parameters(), lr=1e-7)
+x = torch.randn(64, 8)[torch.arange(64)]
+for step in range(3):
+    optimizer.zero_grad()
+    (100 * (model(x) - 1) ** 2).sum().backward()
+    optimizer.step()
+"""
+
+
+@pytest.mark.parametrize("optimizer", ["SGD(model.parameters(), 1e-7)", "Adam(model.parameters())"])
+def test_what_is_left_when_large_terms_cancel_is_no_difference(script, optimizer):
+    text = NORMED.replace("SGD(model.parameters(), lr=1e-7)", optimizer)
+    reordered = text.replace("arange(64)", "arange(64).flip(0)")  # the same sums, rounded otherwise
+    replays = [recorded(script(text=each), values="stats") for each in (text, reordered)]
+    result = compare(*replays)
+    assert result.first is None and result.values_within_rounding
+    assert compare(*replays, Tolerance(0, 1e-6)).first is not None
+    for old, new in ("grad * 1", "grad * 1.001"), ("grad + 0", "grad + 0.1"):
+        changed = recorded(script(old, new, reordered), values="stats")
+        assert "the result" in compare(replays[0], changed).first.detail
+
+
+def test_a_small_gradient_that_is_only_scaled_is_not_noise(script):
+    text = "import torch\n(torch.ones(2, requires_grad=True) * 1e-8 * 1e6).sum().backward()"
+    assert diff(script(text=text), script("1e-8", "2e-8", text))[0].first is not None
+
+
+def test_float16_is_judged_by_its_own_precision(script):
+    text = "import torch\n(torch.ones(2).half().requires_grad_() * 1.0).sum().backward()"
+    one_digit, more = script("1.0", "1.001", text), script("1.0", "1.02", text)
+    assert diff(script(text=text), one_digit)[0].first is None
+    assert diff(script(text=text), more)[0].first is not None
+    assert diff(script(text=text), one_digit, tolerance=Tolerance(widens=False))[0].first
