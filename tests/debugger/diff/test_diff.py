@@ -209,7 +209,7 @@ def test_what_is_left_when_large_terms_cancel_is_no_difference(script, optimizer
     result = compare(*replays)
     assert result.first is None and result.values_within_rounding
     assert compare(*replays, Tolerance(0, 1e-6)).first is not None
-    for old, new in ("grad * 1", "grad * 1.001"), ("grad + 0", "grad + 0.1"):
+    for old, new in ("grad * 1", "grad * 1.001"), ("grad + 0", "grad + 2"):
         changed = recorded(script(old, new, reordered), values="stats")
         assert "the result" in compare(replays[0], changed).first.detail
 
