@@ -23,7 +23,7 @@ BUILT_ON_PYTORCH = {
     *("timm", "torch_geometric", "torchaudio", "torchmetrics", "torchtext", "torchvision"),
     "transformers",
 }
-_LACKING = re.compile(r"teachgrad does not (?:provide `[^`]+`|support .*[^.\n])")
+_LACKING = re.compile(r"teachgrad (does not (?:provide `[^`]+`|support .*[^.\n]))")
 _STAND_INS = ("teachgrad.debugger.capture", "teachgrad.debugger.launch")
 
 
@@ -38,13 +38,13 @@ def report_cell(error: Exception, file: str, job: Job, console: Console) -> None
     with unrecorded(), suppress(OSError, ValueError):
         # Not `sys.excepthook`, which before Python 3.13 can quote only files on the disk.
         traceback.print_exception(type(error), error, _trim_traceback(error))
+    failed = f"{place_name(file, _line_in(file, error))} raised {type(error).__name__}"
+    message = shorten(str(error).partition("\n")[0], MAX_MESSAGE)
+    _tell(f"{failed}: {message}" if message else failed)
     _advise(error, job, console)
     console.raised(error)
     console.forget_error()
-    message = shorten(str(error).partition("\n")[0], MAX_MESSAGE)
-    failed = f"{place_name(file, _line_in(file, error))} raised {type(error).__name__}"
     console.notice(CELL_FAILED, f"{failed}, and the rest of that cell did not run.", error)
-    _tell(f"{failed}: {message}" if message else failed)
 
 
 def _line_in(file: str, error: Exception) -> int:
@@ -57,16 +57,19 @@ def _line_in(file: str, error: Exception) -> int:
 def _advise(error: BaseException, job: Job, console: Console) -> None:
     if job.engine == "teachgrad" and (reason := engine_limit(error)):
         console.notice(NEEDS_PYTORCH, reason, error)
-        command = f"\n  {job.command_on_pytorch}" if job.command_on_pytorch else " --engine torch"
-        _tell(f"{reason} To run it on real PyTorch, use:", command)
+        if job.command_on_pytorch:
+            _tell(f"{reason} To run it on real PyTorch:", f"  {job.command_on_pytorch}")
+        else:
+            _tell(reason)
 
 
-def _tell(text: str, command: str = "") -> None:
+def _tell(text: str, *more: str) -> None:
     """On the terminal, even where the program's own output goes only to the trace."""
     if sys.__stderr__:
         with suppress(OSError, ValueError):
             erase = "\r\x1b[K" * sys.__stderr__.isatty()  # the line of progress
-            print(f"{erase}teachgrad: {printable(text)}{command}", file=sys.__stderr__, flush=True)
+            lines = "\n".join(map(printable, [text, *more]))
+            print(f"{erase}teachgrad: {lines}", file=sys.__stderr__, flush=True)
 
 
 def engine_limit(error: BaseException) -> str:
@@ -81,7 +84,7 @@ def engine_limit(error: BaseException) -> str:
     for each in chain:
         with suppress(Exception):  # its `__str__` is the user's code
             if lacking := _LACKING.search(str(each)):
-                return f"{lacking[0]}. If PyTorch does, this is no fault of yours."
+                return f"This engine {lacking[1]}. If PyTorch does, that is no fault of yours."
     return ""
 
 

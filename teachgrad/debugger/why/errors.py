@@ -39,6 +39,7 @@ class Errors(Detector):
         self._last: tuple[events.Raised, Finding] | None = None
         self._latest = events.Raised("", "")
         self._is_engine_limit = False  # whether the next uncaught error is no fault of the user's
+        self._met_engine_limit = False
 
     def on_raised(self, event: events.Raised) -> Iterator[Finding]:
         self._latest = event
@@ -60,7 +61,7 @@ class Errors(Detector):
 
     def on_warned(self, event: events.Warned) -> Iterator[Finding]:
         if event.category == NEEDS_PYTORCH:
-            self._is_engine_limit = True
+            self._is_engine_limit = self._met_engine_limit = True
         elif event.category == CELL_FAILED:
             yield from self._uncaught(self._latest)
 
@@ -72,6 +73,8 @@ class Errors(Detector):
         if self._is_engine_limit:
             self._is_engine_limit = False
             return
+        if self._met_engine_limit and event.error == "NameError":
+            return  # the cell that the engine could not run may have been the one to define it
         if event.message and event.message == self.run.explained_error:
             return
         if self._last and self._last[0].message == event.message:

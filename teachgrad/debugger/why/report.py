@@ -50,7 +50,7 @@ class Report(list[Finding]):
         for each in self:
             lines += [*_lines_of(each), ""]
         faults = sum(each.is_fault for each in self)
-        none = "No faults" if self.is_complete else "No verdict, as the run was not seen to its end"
+        none = "No faults" if self.is_complete else "No verdict on an incomplete run"
         counts = [count(faults, "fault") if faults else none]
         counts += [count(len(self) - faults, "note")] * (len(self) > faults)
         counts += [f"and {self.left_out} more that `--all` shows"] * bool(self.left_out)

@@ -95,3 +95,8 @@ def test_places_in_a_running_notebook_have_the_cells_number():
     timeline, error = (json.dumps(cell.outputs) for cell in book.cells[2:])
     assert "cell 2, line 2" in timeline and "cell 3, line 2" in timeline
     assert "at cell 4, line 2: x.add_(1)" in error
+
+
+def test_what_follows_from_a_limit_of_the_engine_is_no_fault_either(run, write):
+    status, out, err = run("why", write("a.ipynb", "import torch\ny = torch.not_written", "y + 1"))
+    assert status == 2 and "fault:" not in out and "teachgrad why a.ipynb --engine torch" in err
