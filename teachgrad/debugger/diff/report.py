@@ -39,7 +39,8 @@ def _lines(result: Comparison, replays: tuple[Replay, Replay]) -> Iterator[str]:
     for side, replay in zip(SIDES, replays, strict=True):
         header = replay.header
         name = replay.file.name
-        title = "" if PurePath(name).stem == PurePath(header.title).stem else header.title
+        is_named = PurePath(name).stem == PurePath(header.title).stem or header.title in name
+        title = "" if is_named else header.title
         parts = [name, title, f"{header.engine} {header.engine_version}"]
         yield f"{side}  {' · '.join(filter(None, parts))}"
     yield ""
