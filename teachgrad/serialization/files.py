@@ -94,7 +94,7 @@ class OldFile:
         self._unclaimed = file.seek(0, io.SEEK_END) - self._start
 
     def _next_pickle(self) -> bytes:
-        """It is only scanned for its end: nothing in it runs."""
+        """The bytes of the next pickle. It is only scanned for its end: nothing in it runs."""
         start = self._file.tell()
         deque(pickletools.genops(self._file), maxlen=0)
         length = self._file.tell() - start

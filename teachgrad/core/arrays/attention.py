@@ -40,7 +40,7 @@ def attention_gradients(
     is_causal: bool,
     scale: float,
 ) -> tuple[Array, ...]:
-    """For the query, the key and the value."""
+    """The gradients of the query, the key and the value."""
     (query, key, value), (output, logsumexp), grad = inputs, results, widened(grad)
     weights = _scores(query, key, mask, is_causal, scale)
     weights -= logsumexp[..., None, :]

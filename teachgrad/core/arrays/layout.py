@@ -59,7 +59,7 @@ def address_of(array: Array) -> int:
 
 
 def dense_strides(shape: Shape) -> Shape:
-    """Those of a contiguous array."""
+    """The strides of a contiguous array of this shape."""
     return tuple(prod(max(n, 1) for n in shape[dim + 1 :]) for dim in range(len(shape)))
 
 
@@ -109,7 +109,7 @@ def repeats_elements(array: Array) -> bool:
 
 
 def overlap_partly(one: Array, other: Array) -> bool:
-    """For two views of one memory. Like PyTorch, it judges only those that have no gaps."""
+    """Whether two views share some elements but not all. As in PyTorch, views with gaps pass."""
     a, b = geometry_of(one), geometry_of(other)
     dense = all(g.end - g.offset == prod(g.shape) > 0 and not g.may_overlap for g in (a, b))
     if not dense or (a.offset, a.end, a.strides) == (b.offset, b.end, b.strides):

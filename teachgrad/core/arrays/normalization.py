@@ -60,7 +60,7 @@ def standardising_gradients(
     grouping: Grouping,
     from_input: bool,
 ) -> tuple[Array, Array, Array]:
-    """For the input, the weight and the bias. `from_input`: are the statistics the input's own?"""
+    """The gradients of input, weight and bias. `from_input`: the statistics are the input's."""
     mean, rstd = (each.reshape(grouping.statistic_shape) for each in statistics)
     grad = widened(grad).reshape(grouping.shape)
     standard = widened(input).reshape(grouping.shape) - mean

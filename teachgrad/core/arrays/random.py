@@ -97,7 +97,7 @@ class Stream:
         return -np.log1p(-self.uniform(count))
 
     def poisson(self, rate: float) -> int:
-        """One count. How many words it uses up depends on the draws themselves."""
+        """One random count. How many random words it uses up depends on their values."""
         if rate >= 10:
             return self._poisson_by_rejection(rate)
         count, product = 0, 1.0  # multiply uniform numbers until less than exp(-rate) is left
@@ -121,7 +121,7 @@ class Stream:
                     return count
 
     def normal_in_pairs(self, count: int) -> Array:
-        """For small or scattered tensors. An odd count leaves one number for the next call."""
+        """Normal draws for small or strided tensors. An odd count keeps one for the next call."""
         kept = []
         if count and self._spare_normal is not None:
             kept, self._spare_normal = [self._spare_normal], None
@@ -132,7 +132,7 @@ class Stream:
         return drawn[:count]
 
     def normal_in_blocks(self, count: int, array_type: ArrayType) -> Array:
-        """For `BLOCK` numbers or more. A ragged end is covered by one more, overlapping, block."""
+        """Normal draws, `BLOCK` or more. A last, overlapping block covers what is left over."""
         whole = count - count % BLOCK
         drawn = self.uniform(whole if array_type == np.float16 else count, array_type)
         numbers = np.empty(count, drawn.dtype)

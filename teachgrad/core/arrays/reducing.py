@@ -10,6 +10,8 @@ from teachgrad.core.arrays.backend import Array, Shape, xp
 SHORT = 128  # so many terms can be added one by one in float32 with little loss
 SMALL = 1024  # with fewer elements, a call costs more than its arithmetic
 
+_ONES = {letter: np.ones(SHORT, letter) for letter in "fd"}  # float32 and float64
+
 
 def count_along(shape: Shape, dims: Shape) -> int:
     """How many elements go into each element of the result."""
@@ -64,7 +66,7 @@ def _short_total(factors: list[Array], dims: Shape) -> Array:
         return np.add.reduce(reduce(operator.mul, factors), dims, keepdims=True)
     shape = reduced_shape(first.shape, dims)
     if len(factors) == 1 and first.flags.c_contiguous and dims in ((0,), (first.ndim - 1,)):
-        ones = np.ones(first.shape[dims[0]], first.dtype)  # BLAS is thrice as quick as `sum`
+        ones = _ONES[first.dtype.char][: first.shape[dims[0]]]  # BLAS is thrice as quick as `sum`
         if dims == (0,):
             return (ones @ first.reshape(len(ones), -1)).reshape(shape)
         return (first.reshape(-1, len(ones)) @ ones).reshape(shape)

@@ -11,7 +11,7 @@ from teachgrad.nn.parameter import Parameter
 
 
 class Affine(Module):
-    """It starts as the identity: a weight of ones and a bias of zeros."""
+    """A layer that scales and shifts. It starts with a weight of ones and a bias of zeros."""
 
     weight: Parameter | None
     bias: Parameter | None

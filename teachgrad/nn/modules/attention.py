@@ -123,7 +123,7 @@ class MultiheadAttention(Module):
 
 
 def _time_first(query: Tensor, key: Tensor, value: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """What was one tensor stays one, which lets its projections share a product."""
+    """Swap batch and time. Inputs that were one tensor stay so, and share a projection."""
     q = query.transpose(1, 0)
     k = q if query is key is value else key.transpose(1, 0)
     return q, k, k if key is value else value.transpose(1, 0)

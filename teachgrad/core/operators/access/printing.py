@@ -29,7 +29,7 @@ def set_printoptions(
     profile: str | None = None,
     sci_mode: bool | None = None,
 ) -> None:
-    """What is left out stays as it was, except `sci_mode`, which goes back to automatic."""
+    """Set how tensors print. An omitted option is kept, but `sci_mode` goes back to automatic."""
     settings = vars(_options)
     if profile in _PROFILES:
         settings.update(vars(_PROFILES[profile]))

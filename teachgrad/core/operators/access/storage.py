@@ -93,7 +93,7 @@ class Storage:
 
 
 class UntypedStorage(Storage):
-    """Its elements are bytes."""
+    """A storage whose elements are bytes."""
 
 
 class TypedStorage(Storage):

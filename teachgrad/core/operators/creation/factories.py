@@ -263,7 +263,7 @@ def empty_strided(size: Sequence[int], stride: Sequence[int], **options: Unpack[
 
 
 def zeros_like(input: Tensor, **options: Unpack[Options]) -> Tensor:
-    """Its dimensions lie in memory in the order of those of `input`."""
+    """Zeros whose dimensions lie in memory in the order of those of `input`."""
     preserve = options.get("memory_format") in (None, formats.preserve_format)
     if preserve:
         options["memory_format"] = None

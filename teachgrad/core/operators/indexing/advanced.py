@@ -93,7 +93,7 @@ def _only_mask(input: Array, indices: Indices) -> Array | None:
 
 
 class SavesIndices(Op):
-    """Its second argument is a list of tensors, and each is saved like any other tensor."""
+    """An operation whose second argument is a list of index tensors, each of which is saved."""
 
     tensor_lists = ("indices",)
 

@@ -102,7 +102,7 @@ def _slopes_of_product(
 
 
 class IndexReduceBackward0(ScatterReduceBackward0):
-    """The same, with one position for each slice."""
+    """A reducing scatter with one position for each slice."""
 
     pytorch_names = {"input": "self", "src": "source"}  # noqa: RUF012
 

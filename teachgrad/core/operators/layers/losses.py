@@ -44,7 +44,7 @@ def _averaged(grad: Tensor, input: Tensor, reduction: Reduction) -> Tensor:
 
 
 def _weighted(values: Array, weight: Array | None) -> Array:
-    """For arrays and tensors alike."""
+    """`values` times `weight`, if there is one. It takes arrays or tensors."""
     return values if weight is None else values * weight
 
 

@@ -77,7 +77,7 @@ def ge(input: Tensor, other: Operand) -> Tensor:
 
 
 class CompareInPlace(Compare):
-    """Its answers replace floats, which may be tracked. They do not move with those: zero slope."""
+    """A comparison whose result overwrites floats, which may be tracked. Its slope is zero."""
 
     def d_input(self, grad: Tensor, input_shape: Shape) -> Tensor:
         return grad.new_zeros(input_shape)

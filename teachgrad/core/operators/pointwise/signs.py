@@ -57,7 +57,7 @@ def sign_(input: Tensor) -> Tensor:
 
 
 class SgnBackward0(SignBackward0):
-    """It differs from `sign` only for complex numbers."""
+    """`sgn`, which differs from `sign` only for complex numbers."""
 
     saves = ("input", "result")
 

@@ -14,7 +14,7 @@ def _tracked_among(args: Sequence[Any]) -> list[Any]:
 
 
 class Underivable(Pointwise):
-    """It leaves a node all the same, so that a backward pass fails and does not quietly stop."""
+    """An operation with no derivative. It leaves a node, so that backward fails loudly there."""
 
     name_in_errors: ClassVar[str]
 

@@ -49,7 +49,7 @@ def count_nonzero(input: Tensor, dim: Dims = None) -> Tensor:
 
 
 class Distinct(Op):
-    """Its results are the distinct values, which of them each element is, and their counts."""
+    """Finds the distinct values, which of them each element is, and their counts."""
 
     def d_input(self) -> NoReturn:
         raise user_error(

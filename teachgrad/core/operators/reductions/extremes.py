@@ -47,7 +47,7 @@ def check_has_candidates(
 
 
 class OneOfAll(Op):
-    """Its result is one of the elements of the whole input."""
+    """A reduction that picks one element of the whole input, as `max()` does."""
 
     def d_input(self, grad: Tensor, input: Tensor, result: Tensor) -> Tensor:
         winners = _equal_or_both_nan(input, result)

@@ -53,7 +53,7 @@ def reduced_dims(input: Tensor, dim: Dims, keepdim: bool) -> Shape:
 
 
 def reduced_dim(input: Tensor, dim: Any, keepdim: bool) -> int:
-    """Likewise for a reduction that runs over exactly one."""
+    """The dimension of a reduction that runs over exactly one, counted from the front."""
     reduced_dims(input, None, keepdim)  # for its check of `keepdim`
     return wrap_dim(dim, input.ndim)
 
