@@ -31,7 +31,9 @@ def _starts(input: Tensor, offsets: Tensor | None, include_last_offset: bool) ->
     require(not offsets.is_floating_point(), "Expected 'offsets' to be Long or Int")
     ordered = (offsets[:1] == 0).all() & (offsets.diff() >= 0).all() & (offsets <= len(input)).all()
     require(bool(ordered), "offsets[0] has to be 0, and the offsets must rise within the input")
-    return offsets[:-1] if include_last_offset else offsets
+    starts = offsets[:-1] if include_last_offset else offsets
+    require(len(starts) > 0 or len(input) == 0, "the offsets must start at least one bag")
+    return starts
 
 
 def embedding_bag(

@@ -37,7 +37,7 @@ def _bring_inside(x: Tensor, size: int, padding: int, align_corners: bool) -> tu
     if padding == REFLECTION and span:
         phase = (x - edge) % (2 * span)  # there and back
         x, slope = edge + span - (phase - span).abs(), (span - phase).sign()
-    return x.clamp(0, size - 1), slope * ((x > 0) & (x < size - 1)).to(x.dtype)
+    return x.clamp(0, size - 1).nan_to_num(), slope * ((x > 0) & (x < size - 1)).to(x.dtype)
 
 
 def _cubic(distance: Tensor, is_near: bool) -> tuple[Tensor, Tensor]:
@@ -77,7 +77,7 @@ def _corners(
         outside: Any = False
         for tap, size in zip(taps, sizes, strict=True):
             index = index * size + tap.position.nan_to_num().clamp(0, size - 1).long()
-            outside = outside | (tap.position < 0) | (tap.position >= size)
+            outside = outside | ~((tap.position >= 0) & (tap.position < size))  # or NaN
         yield index.expand(batch, channels, -1), outside, taps
 
 

@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING, Any
 from teachgrad import return_types
 from teachgrad.core.arrays import Array, xp
 from teachgrad.core.arrays.shapes import as_int
+from teachgrad.core.engine.modes import is_grad_enabled
 from teachgrad.core.engine.node import Grads
 from teachgrad.core.engine.op import Op
 from teachgrad.core.errors import user_error
 from teachgrad.core.operators.arguments import check_tensors
 from teachgrad.core.operators.copies.joining import cat
+from teachgrad.core.operators.linalg.checks import LinAlgError as LinAlgError  # for old pickles
 from teachgrad.core.operators.linalg.checks import (
     call_solver,
     check_matrices,
@@ -84,13 +86,14 @@ def solve(A: Tensor, B: Tensor, *, left: bool = True) -> Tensor:
 
 
 class LinalgDetBackward0(Op):
-    saves = ("result",)
-
     @staticmethod
     def forward(A: Array) -> Array:
         return xp(A).linalg.det(A)
 
-    def d_A(self, grad: Tensor, A: Tensor) -> Tensor:
+    def d_A(self, grad: Tensor, A: Tensor, result: Tensor) -> Tensor:
+        # A quirk of PyTorch's: without `create_graph`, a determinant of zero sends back zeros.
+        if not is_grad_enabled() and A.shape[-1] > 1:
+            grad = grad.masked_fill(result == 0, 0)
         return grad[..., None, None] * CofactorsBackward0.apply(A)
 
 

@@ -36,8 +36,8 @@ def polygamma(n: int, x: Array) -> Array:
     total = total + math.gamma(n + 1) / (2 * z ** (n + 1))
     for k, number in BERNOULLI.items():
         total = total + number * math.gamma(k + n) / math.gamma(k + 1) / z ** (k + n)
-    for step in range(SHIFT + n):
-        total = total + math.gamma(n + 1) / (positive + step) ** (n + 1)
+    for step in range(SHIFT + n):  # the first has the sign of a zero, so nothing is added to it
+        total = total + math.gamma(n + 1) / (positive + step if step else positive) ** (n + 1)
     # Each derivative of the cotangent is a polynomial in it, since cot' = -(1 + cot²).
     polynomial = np.polynomial.Polynomial([0, 1])
     for _ in range(n):

@@ -15,6 +15,7 @@ CASES = [
         for padding in ("zeros", "border", "reflection")
         for aligned in (True, False)
     ],
+    *each("zeros border", "F.grid_sample(c(1, 1, 3, 3), c(1, 1, 2, 2) * nan, 'nearest', '@@')"),
     "F.grid_sample(f32(1, 2, 4, 4), F.affine_grid(f32(1, 2, 3), (1, 2, 3, 5)))",
     *each(
         "True False",

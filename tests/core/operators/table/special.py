@@ -2,7 +2,7 @@
 
 from tests.core.operators.cases import each
 
-EDGES = "lit([0.0, 1, 2, 1e-30, 1e30, 171.5, inf, nan])"
+EDGES = "lit([0.0, -0.0, 1, 2, 1e-30, 1e30, 171.5, inf, nan])"
 
 CASES = [
     *each(
