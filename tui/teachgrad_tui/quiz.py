@@ -12,12 +12,13 @@ from textual.content import Content
 from textual.screen import Screen
 from textual.widgets import OptionList, Static
 
-from teachgrad.debugger.explain import explain
+from teachgrad.debugger.explain import Explanation, explain
 from teachgrad.debugger.quiz import Choice, Question, questions
 from teachgrad.debugger.replay import Moment, Replay
-from teachgrad.debugger.rules import RULES
 from teachgrad.debugger.text import printable, shorten
+from teachgrad.debugger.trace import events
 from teachgrad.debugger.views.rows import Row, row
+from teachgrad.debugger.views.worked import is_worked_at, worked_rows
 from teachgrad_tui.app import Debugger
 from teachgrad_tui.dialogs import Choices
 from teachgrad_tui.panes.graph import GraphPane
@@ -25,6 +26,7 @@ from teachgrad_tui.panes.pane import GoTo, LazyRows
 from teachgrad_tui.panes.source import SourcePane
 from teachgrad_tui.panes.timeline import TimelinePane
 
+MARGIN = 6  # the columns that the box around a question takes
 ASKING = "1-4 or ↑↓ Enter answer  ←→ look back  q quit"
 ANSWERED = "Enter go on  ←→ look back  q quit"
 FINISHED = "r again  ←→ step through the run  Esc leave  q quit"
@@ -156,7 +158,7 @@ class Quiz(Screen[None]):
         self.status_line.update(hints + "  g graph or source" * (self.size.width < 110))
 
     def _verdict(self, question: Question, answer: Choice) -> Content:
-        text, rule_id = explain(self.replay.at(question.step))
+        moment = self.replay.at(question.step)
         if answer == question.right:
             lines = [Content.assemble(("✓ Right. ", "bold $text-success"), _prose(answer.text))]
         else:
@@ -165,16 +167,27 @@ class Quiz(Screen[None]):
                 Content.assemble(("✗ You said: ", "bold $text-error"), said),
                 Content.assemble(("The run: ", "bold"), _prose(question.right.text)),
             ]
-        lines.append(_prose(text))
-        if rule := RULES.get(rule_id):
-            lines.append(Content.assemble((f"Rule: {rule.id}. ", "bold"), _prose(rule.text, "dim")))
+        if not question.topic:
+            lines.append(_prose(explain(moment).text))
+        if is_worked_at(moment) and not isinstance(moment.event, events.Skipped):
+            rows = worked_rows(moment, self.size.width - MARGIN, grids=False)
+            lines += [Content(each.text) for each in rows]
+        rule, wording = self._rule_behind(question)
+        if rule:
+            lines.append(Content.assemble((f"Rule: {rule}. ", "bold"), _prose(wording, "dim")))
         return Content("\n").join(lines)
 
+    def _rule_behind(self, question: Question) -> tuple[str, str]:
+        """Its id, and the sentence of it that applies. Both are empty if no rule decided."""
+        why = Explanation("", question.rule)
+        if not question.rule:
+            why = explain(self.replay.at(question.step))
+        return (why.rule, why.wording) if why.wording else ("", "")
+
     def _summary(self) -> Content:
-        ids = dict.fromkeys(explain(self.replay.at(each.step)).rule for each in self.missed)
-        rules = [RULES[each] for each in ids if each in RULES]
+        rules = {rule: wording for rule, wording in map(self._rule_behind, self.missed) if rule}
         advice = " Rules to look at again:" if rules else ""
-        lines = [Content.assemble((f"{rule.id}: ", "bold"), _prose(rule.text)) for rule in rules]
+        lines = [Content.assemble((f"{rule}: ", "bold"), _prose(rules[rule])) for rule in rules]
         return Content("\n").join([Content.assemble((f"{self.score}.", "bold"), advice), *lines])
 
     # Actions

@@ -50,6 +50,7 @@ POINTWISE: dict[str, Callable[..., float]] = {
     "isfinite": math.isfinite,
     "exp": _exp,
     "log": _log,
+    "lgamma": math.lgamma,
     "sqrt": math.sqrt,
     "sin": math.sin,
     "cos": math.cos,

@@ -159,7 +159,7 @@ _OF_SHAPES: dict[str, Callable[..., Any]] = {
     "shape": lambda shape: shape,
     "ndim": len,
     "numel": math.prod,
-    "size": lambda shape, dim: shape[dim],
+    "size": lambda shape, dim: 0 if shape == (0,) else shape[dim],  # `cat` lets [0] pass
     "reduced": reduced,
     "only": _only,
     "with_ones": lambda shape, count: (*shape, *[1] * count) if shape else (),

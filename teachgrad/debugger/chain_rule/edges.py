@@ -112,7 +112,7 @@ def _checked(term: Term, sent: TensorValue) -> Numbers:
         if text == result:
             return Numbers(result)
         if text and len(text) <= MAX_LINE:
-            needs_example = len(numbers) > 1 and not is_pointwise(term)
+            needs_example = len(numbers) > 1 and _has_sums(term)
             example = _example(term, sent, numbers, tolerance)[0] if needs_example else ""
             return Numbers(f"{text} = {result}", example)
     example, doubt = _example(term, sent, numbers, tolerance)
@@ -120,6 +120,11 @@ def _checked(term: Term, sent: TensorValue) -> Numbers:
         return Numbers(result, doubt=doubt)
     shapes = in_names(term) if doubt else notation.in_shapes(term)
     return Numbers(f"{shapes.text} → {result}", example, doubt)
+
+
+def _has_sums(term: Term) -> bool:
+    functions = {part.function for part in terms.parts_of(term) if isinstance(part, Call)}
+    return bool(functions & {"@", "sum", "mean", "summed"})
 
 
 def _example(
@@ -226,4 +231,7 @@ def _label(segment: Segment, node: int, edge: int) -> str:
         return ""
     if any(isinstance(part, Defined) for part in terms.parts_of(factor)):
         return ""
+    ending = ending.removesuffix(", copy")
+    if isinstance(factor, Call) and factor.function == "/" and factor.args[0] == ONE:
+        return f"÷ {in_names(factor.args[1]).within(terms.POWER)}{ending}"
     return f"× {in_names(factor).within(terms.PRODUCT)}{ending}"

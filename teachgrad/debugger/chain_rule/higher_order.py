@@ -66,8 +66,10 @@ def _bypass(segment: Segment, maker: NodeHistory, number: int, module: int) -> s
     calls = enclosing(maker.span, events.Call)
     if not any(call.opening.module == module for call in calls):
         return f"{text}: {formulas}." if formulas else f"{text}."
-    return (
-        f"{text}{': ' if formulas else ''}{formulas}. That uses values from inside "
-        f"`{names.module(module)}` and never the tensor that it returned, so the gradient goes "
-        "straight to its input."
-    )
+    name = names.module(module)
+    if not formulas or any(saved.name.startswith("result") for saved in maker.event.saved):
+        reason = f"That uses values from inside `{name}`, before the node that marks its output"
+    else:
+        reason = f"That does not use the output of `{name}`"
+    text += f": {formulas}" if formulas else ""
+    return f"{text}. {reason}, so the gradient goes straight to its input."

@@ -165,7 +165,7 @@ class _Writer:
             case "**", [base, exponent]:
                 return self._power(self.write(base), self.write(exponent))
             case "T", [inner]:
-                return Text(self.write(inner).within(terms.ATOM) + "ᵀ", terms.POWER)
+                return self._transposed(self.write(inner))
             case "if", [then, test, otherwise]:
                 first, second = (self.write(each).within(terms.LOGIC) for each in (then, test))
                 last = self.write(otherwise).within(terms.CHOICE)
@@ -173,13 +173,12 @@ class _Writer:
             case "viewed", [inner, _]:
                 return self.write(inner)
             case "list", items:
-                return Text(", ".join(self.write(item).within(terms.CHOICE) for item in items))
+                return Text(", ".join(map(self._argument, items)))
             case "words", parts:
                 return Text("".join(map(self._word, parts)), terms.WORDS)
             case function, _ if function in wordings():
                 return self._worded(wordings()[function], term.args)
-        inner_texts = [self.write(arg).within(terms.CHOICE) for arg in term.args]
-        return Text(f"{term.function}({', '.join(inner_texts)})")
+        return Text(f"{term.function}({', '.join(map(self._argument, term.args))})")
 
     def _operation(self, term: Call) -> Text:
         sign, binding = _OPERATORS[term.function]
@@ -193,6 +192,15 @@ class _Writer:
         if is_long:
             texts.append(f"… ({len(term.args)} terms)")
         return Text(sign.join(texts), binding)
+
+    def _transposed(self, matrix: Text) -> Text:
+        if matrix.binding == terms.POWER and matrix.text.endswith("ᵀ") and "^" not in matrix.text:
+            return Text(matrix.text.removesuffix("ᵀ"))  # as for the weight of a Linear layer
+        return Text(matrix.within(terms.ATOM) + "ᵀ", terms.POWER)
+
+    def _argument(self, term: Term) -> str:
+        text = self.write(term)
+        return text.within(terms.CHOICE) if ", " in text.text else text.text
 
     def _power(self, base: Text, exponent: Text) -> Text:
         if re.fullmatch(r"-?\d+", exponent.text):
@@ -210,9 +218,8 @@ class _Writer:
         def field(found: re.Match[str]) -> str:
             return self._field(args[int(found[1])], found[2])
 
-        is_closed = wording.endswith((")", "|", "]", "subscript}")) and "}, " not in wording[:9]
-        is_word = " " not in _FIELD.sub("", wording)
-        return Text(_FIELD.sub(field, wording), terms.ATOM if is_closed or is_word else terms.WORDS)
+        is_prose = " " in re.sub(r"\(.*\)", "", wording)
+        return Text(_FIELD.sub(field, wording), terms.WORDS if is_prose else terms.ATOM)
 
     def _field(self, term: Term, form: str | None) -> str:
         value = term.value if isinstance(term, Constant) else None

@@ -13,6 +13,7 @@ from typing import Any
 from teachgrad.debugger.chain_rule import spelling
 from teachgrad.debugger.chain_rule.binding import bind, reduced, viewed
 from teachgrad.debugger.chain_rule.notation import Text, in_names
+from teachgrad.debugger.chain_rule.shapes import shape_of
 from teachgrad.debugger.chain_rule.table import Entry, entry_for, parsed
 from teachgrad.debugger.chain_rule.terms import (
     ATOM,
@@ -36,6 +37,7 @@ from teachgrad.debugger.trace.values import Group, TensorValue, Value
 MAX_NAME = 30  # of an expression that serves as the name of its result
 MAX_NESTING = 5
 MAX_WRAPPERS = 8
+UNNAMED_LEAF = "a leaf"  # as `Names` has it
 MAX_LISTED = 4  # of the tensors in a list
 
 # Where the two engines, or two releases, call one thing by different names.
@@ -116,7 +118,7 @@ class Scope:
             shown = [self._in_list(name, edge) for edge in edges[:MAX_LISTED]]
             return call("list", *shown, *[Operand("…")] * (len(edges) > MAX_LISTED))
         if name == "n":
-            return self._count()
+            return self._setting(name) or self._count()
         return self._setting(name) or self._tensor(name)
 
     # Settings
@@ -135,7 +137,9 @@ class Scope:
     @cached_property
     def _has_settings(self) -> bool:
         """An old trace has none, and one of shapes has only sizes."""
-        return any(not name.endswith("_sizes") for name in self._event.settings)
+        saved = (each.value for each in self._event.saved if each.value)
+        has_numbers = any(each.elements is not None or each.stats for each in saved)
+        return has_numbers or any(not name.endswith("_sizes") for name in self._event.settings)
 
     def _is_given(self, name: str) -> Term:
         """Whether an optional argument was something other than None."""
@@ -147,6 +151,8 @@ class Scope:
     def _count(self) -> Term:
         """How many elements went into each element of a reduction's result."""
         source, result = self.input_shape(0), self.node.tensor()
+        if source is None:  # a loss, of which only the target is tracked
+            source = shape_of(self.look_up(self._roles[0]))
         if source is None or result is None or not math.prod(result.shape):
             return Operand("n")
         return Constant(math.prod(source) // math.prod(result.shape))
@@ -178,6 +184,8 @@ class Scope:
         value = saved.value if saved else None
         if edge:
             name = name_of(self.segment, edge, self._nesting + 1)
+            if name.text == UNNAMED_LEAF:
+                name = Text(role)
             value = self._with_numbers(value, tensor_at(self.segment, edge))
             text = self._told_apart(name.text, role)
             return Operand(text, value, name.binding if text == name.text else WORDS)
@@ -239,8 +247,10 @@ class Scope:
                 name + self._suffix, made and TensorValue(0, 0, made.shape), is_gradient=True
             )
         grad = self._grads[output]
-        if grad is None:
-            return ZERO
+        if grad is None:  # nothing used this result
+            made = self.node.tensor(output)
+            is_piece = made and "grads" in "".join(self.entry.formulas.values())
+            return call("zeros", Constant(made.shape)) if made and is_piece else ZERO
         return Operand(name, grad if isinstance(grad, TensorValue) else None, is_gradient=True)
 
     def _with_kept_dims(self, term: Term) -> Term:
@@ -306,6 +316,8 @@ def name_of(segment: Segment, edge: events.Edge, nesting: int = 0, otherwise: st
             node = segment.nodes.get(edge[0])
     if variable := names.variable(*edge):
         return Text(variable)
+    if node and (module := _module_that_returned(node, edge[1])):
+        return Text(f"{names.module(module)}(…)")
     if node and nesting <= MAX_NESTING:
         entry = entry_for(node.event.name)
         if entry and sum(bool(each.node) for each in tensors_in(node.event.outputs)) == 1:
@@ -314,6 +326,16 @@ def name_of(segment: Segment, edge: events.Edge, nesting: int = 0, otherwise: st
                 return text
     name = otherwise or names.edge(*edge)
     return Text(name, WORDS if " " in name else ATOM)
+
+
+def _module_that_returned(node: NodeHistory, output: int) -> int:
+    """The id of the module whose call has this tensor for its result, or 0."""
+    span = node.span
+    if span is None or not isinstance(span.opening, events.Call):
+        return 0
+    result = span.result
+    is_result = isinstance(result, TensorValue) and result.node == node.event.id
+    return span.opening.module if is_result and output == 0 else 0
 
 
 def tensor_at(segment: Segment, edge: events.Edge) -> TensorValue | None:

@@ -135,13 +135,21 @@ def _one_by_one(
     if len(routes) > 1:
         return []
     steps = [_step_text(segment, history, hop) for hop in routes[0].hops]
-    chain = ", then ".join([value_text(routes[0].seed), *filter(None, steps)])
+    changes = [step for step in steps if step not in ("", "× 1")]
+    chain = ", then ".join([value_text(routes[0].seed), *changes])
     return [Path(names[0], f"{chain} → {value_text(arrived)}")]
 
 
 def _route_text(segment: Segment, route: _Route, leaf: str) -> str:
-    hops = [hop for hop in route.hops if not segment.nodes[hop.sender].wrapper]
-    return " → ".join([*(name_of(segment, (hop.sender, hop.source)).text for hop in hops), leaf])
+    names: list[str] = []
+    pending = ""  # a module's result has its name on the identity node in front of its own
+    for hop in route.hops:
+        if segment.nodes[hop.sender].wrapper:
+            pending = pending or segment.names.variable(hop.sender, hop.source)
+        else:
+            names.append(pending or name_of(segment, (hop.sender, hop.source)).text)
+            pending = ""
+    return " → ".join([*names, leaf])
 
 
 def _is_changed_by_hook(history: PassHistory, hop: _Hop) -> bool:

@@ -13,14 +13,18 @@ TOLD_THEIR_SHAPE = ("reshape", "summed", "copied", "onehot")
 
 
 def shape_of(term: Term) -> Shape | None:
-    match term:
-        case Constant():
-            return ()
-        case Operand():
-            return term.value.shape if term.value else None
-        case Defined():
-            return shape_of(term.term)
-        case Call(function, [*_, Constant(tuple() as told)]) if function in TOLD_THEIR_SHAPE:
+    if isinstance(term, Call):
+        if not term.known_shape:  # it is asked for again at every element
+            term.known_shape.append(_shape_of_call(term))
+        return term.known_shape[0]
+    if isinstance(term, Operand):
+        return term.value.shape if term.value else None
+    return shape_of(term.term) if isinstance(term, Defined) else ()
+
+
+def _shape_of_call(term: Call) -> Shape | None:
+    match term.args:
+        case [*_, Constant(tuple() as told)] if term.function in TOLD_THEIR_SHAPE:
             return told
     shapes = [shape for arg in term.args if (shape := shape_of(arg)) is not None]
     if len(shapes) < len(term.args):
@@ -28,6 +32,8 @@ def shape_of(term: Term) -> Shape | None:
     match term.function, shapes, term.args:
         case function, _, _ if function in POINTWISE:
             return broadcast(*shapes)
+        case "cross", [one, other, _], _:
+            return broadcast(one, other)
         case "T", [shape], _:
             return (*shape[:-2], *reversed(shape[-2:]))
         case "outer", [[rows], [columns]], _:

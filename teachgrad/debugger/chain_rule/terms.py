@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 from teachgrad.debugger.trace.values import TensorValue
@@ -45,6 +45,7 @@ class Call:
 
     function: str
     args: tuple[Term, ...]
+    known_shape: list[Shape | None] = field(default_factory=list, compare=False, repr=False)
 
 
 Term: TypeAlias = Constant | Operand | Defined | Call

@@ -12,7 +12,7 @@ from itertools import islice
 from teachgrad.debugger.chain_rule import edges, notation
 from teachgrad.debugger.chain_rule.edges import value_text
 from teachgrad.debugger.chain_rule.higher_order import origin_note
-from teachgrad.debugger.chain_rule.operands import Scope, name_of
+from teachgrad.debugger.chain_rule.operands import UNNAMED_LEAF, Scope, name_of
 from teachgrad.debugger.chain_rule.table import entry_for
 from teachgrad.debugger.chain_rule.terms import Term
 from teachgrad.debugger.replay import Moment
@@ -123,6 +123,8 @@ def _work_edges(
         worked = WorkedEdge(at, _target(segment, edge), fixed)
         if scope and (term := edges.fitted_formula(scope, at)):
             worked.term, worked.formula = term, edges.formula_text(term)
+        if entry and worked.to == UNNAMED_LEAF and at < len(entry.formulas):
+            worked.to = f"{list(entry.formulas)[at]} ({UNNAMED_LEAF})"
         if ran:
             worked.sent, worked.delivered = ran.sent[at], delivered.get(at)
             _add_numbers(worked)

@@ -20,6 +20,8 @@ class Question(NamedTuple):
     choices: tuple[Choice, ...]
     right: Choice
     is_obvious: bool = False
+    rule: str = ""  # the id of the rule that it tests, if not the one that explains the step
+    topic: str = ""  # of the questions on one topic, only the first is asked
 
 
 def question(

@@ -7,15 +7,17 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from teachgrad.debugger import chain_rule
+from teachgrad.debugger.chain_rule.edges import value_text
 from teachgrad.debugger.explain import explain
 from teachgrad.debugger.replay import Moment, Replay
-from teachgrad.debugger.replay.numbers import brief
+from teachgrad.debugger.replay.numbers import brief, brief_exactly
 from teachgrad.debugger.text import printable
 from teachgrad.debugger.trace import events
 from teachgrad.debugger.views.describe import describe, outcome_of
 from teachgrad.debugger.views.worked import is_worked_at, rows_of, worked_rows
 
 MAX_INDENT = 20
+MAX_PLACE = 24
 WIDTH = 80  # of an explanation, besides its indent
 MATH_WIDTH = 100
 
@@ -55,7 +57,7 @@ def firings(replay: Replay) -> Iterator[Firing]:
                 _pass_number(moment),
                 segment.names.target(hook),
                 brief(outcome_of(segment, span)[0]),
-                None if span.result is None else brief(span.result),
+                None if span.result is None else brief_exactly(span.result),
                 span.error or None,
             )
 
@@ -83,8 +85,16 @@ def is_about_a_hook(moment: Moment) -> bool:
     return isinstance(event, events.GradChanged) and event.how == "retained"
 
 
+def _width_of_places(replay: Replay) -> int:
+    """Enough for the last line of any source, short of a very long name."""
+    replay.wait_until_indexed()
+    syntax = replay.syntax
+    ends = [(source, len(syntax.lines(source)), 0, 0, 0) for source in replay.file.sources]
+    return min(max([9, *(len(syntax.where(end)) for end in ends)]), MAX_PLACE)
+
+
 def timeline(replay: Replay, *, only_hooks: bool = False, explained: bool = False) -> Iterator[str]:
-    header, shown = replay.header, 0
+    header, shown, column = replay.header, 0, _width_of_places(replay)
     yield printable(" · ".join(filter(None, [header.title, header.label])))
     for moment in replay.moments():
         event, segment = moment.event, moment.segment
@@ -98,7 +108,7 @@ def timeline(replay: Replay, *, only_hooks: bool = False, explained: bool = Fals
                 text += printable(f" on {segment.names.target(segment.hooks[event.hook].event)}")
             shown += is_about_a_hook(moment)
         where = replay.syntax.where(moment.place) if moment.place else ""
-        start = f"{moment.step:>5}  {printable(where):<9} {'  ' * min(depth, MAX_INDENT)}"
+        start = f"{moment.step:>5}  {printable(where):<{column}} {'  ' * min(depth, MAX_INDENT)}"
         yield start + text
         if explained:
             why = explain(moment)
@@ -147,9 +157,9 @@ def math(replay: Replay) -> Iterator[str]:
             for root, seed in zip(event.roots, event.seeds, strict=False):
                 yield printable(f"{'':9}{names.edge(*root)} starts with the gradient {brief(seed)}")
         elif isinstance(event, events.GradChanged) and event.how == "accumulated":
-            added = f"{brief(event.before)} from before, plus that: " if event.before else ""
+            added = f"{value_text(event.before)} from before, plus that: " if event.before else ""
             grad = f"{names.tensor(event.tensor)}.grad"
-            yield printable(f"{moment.step:>5}  {grad} = {added}{brief(event.after)}")
+            yield printable(f"{moment.step:>5}  {grad} = {added}{value_text(event.after)}")
         elif is_worked_at(moment):
             yield from _worked_step(moment)
     if not has_pass:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import textwrap
 from collections.abc import Iterator
 
@@ -49,16 +50,20 @@ def rows_of(working: Working, paths: Paths | None, width: int, *, grids: bool) -
 
 
 def _wrapped(text: str, width: int, role: Role = "plain", indent: int = 0) -> list[Row]:
-    """Lines break at spaces, so that no number is cut in two."""
+    """Lines break at spaces, and not inside a tensor that fits on one."""
     indent = min(indent, width // 3)
+
+    def joined(tensor: re.Match[str]) -> str:
+        return tensor[0].replace(" ", "\0") if len(tensor[0]) + indent + 8 < width else tensor[0]
+
     lines = textwrap.wrap(
-        printable(text),
+        re.sub(r"\[[^][]*\]", joined, printable(text)),
         max(8, width),
         initial_indent=" " * indent,
         subsequent_indent=" " * (indent + 4),
         break_on_hyphens=False,
     )
-    return [row((line, role)) for line in lines]
+    return [row((line.replace("\0", " "), role)) for line in lines]
 
 
 def _edge_rows(edge: WorkedEdge, width: int) -> list[Row]:

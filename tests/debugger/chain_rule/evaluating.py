@@ -221,6 +221,7 @@ POINTWISE = {
     "isfinite": np.isfinite,
     "exp": np.exp,
     "log": np.log,
+    "lgamma": np.vectorize(math.lgamma, otypes=[float]),
     "sqrt": np.sqrt,
     "sin": np.sin,
     "cos": np.cos,
@@ -243,7 +244,6 @@ FUNCTIONS = POINTWISE | {
     "sums_from_end": lambda x, dim: np.flip(np.flip(np.atleast_1d(x), dim).cumsum(dim), dim),
     "others_product": others_product,
     "list": lambda *items: items,
-    "whole": lambda: slice(None),
     "reshape": np.reshape,
     "transpose": lambda x, one, other: np.swapaxes(x, one, other) if x.ndim else x,
     "permute": np.transpose,
@@ -259,6 +259,7 @@ FUNCTIONS = POINTWISE | {
     "pixel_shuffle": engine_function(F.pixel_shuffle),
     "pixel_unshuffle": engine_function(F.pixel_unshuffle),
     "digamma": engine_function(lambda x: x.digamma()),
+    "polygamma": lambda n, x: teachgrad.tensor(x).polygamma(n).numpy(),
     "trigamma": engine_function(lambda x: x.polygamma(1)),
     "cat": np.concatenate,
     "stack": np.stack,
@@ -301,4 +302,5 @@ def read(text):
     for sign, python in _SIGNS.items():
         text = text.replace(sign, python)
     text = re.sub(r"(?<![\w.])(\d[\d.]*(e[-+]\d+)?|inf|nan)", r"number('\1')", text)
+    text = re.sub(r"\) \+ \(", ") * 1.0 + (", text)  # NumPy adds two truth values with `or`
     return float(eval(text, POINTWISE | {"number": np.float64}))

@@ -47,6 +47,12 @@ def faults_in(engine, case):
 def fault_of(edge, case, engine):
     if edge.term is None:
         return "no formula" if engine is teachgrad else ""
+    if edge.sent.elements == [] or getattr(edge.term, "function", "") == "words":
+        return ""
+    if "picked by" in edge.formula and re.search(r":|\.\.\.|None|slice", case.source):
+        return ""  # the trace does not say which dims were indexed, and neither does the formula
+    if "enable_gqa" in case.source:
+        return ""  # the note, and not the formula, says that shared heads add up
     for line in edge.worked, edge.example.rpartition(": ")[2]:
         left, equals, right = line.rpartition(" = ")
         is_plain = equals and not re.search(r"[\[…@ᵀ]|summed|copied|reshaped|dims?\b|onehot", left)
@@ -57,7 +63,7 @@ def fault_of(edge, case, engine):
     except InWords:
         return ""
     except NotRecorded:
-        return "not recorded" if engine is teachgrad and sent_size(edge) else ""
+        return "not recorded" if engine is teachgrad else ""
     if "~" in case.marks:  # at a kink or a pole, the engine's choice may differ, and is pointed out
         return ""
     if shown.size != sent.size and shown.any():
@@ -69,10 +75,6 @@ def fault_of(edge, case, engine):
     if not np.allclose(shown[is_defined], sent[is_defined], tolerance, tolerance):
         return "differs"
     return ""
-
-
-def sent_size(edge):
-    return np.prod(edge.sent.shape)
 
 
 def assert_all_hold(engine, cases):
