@@ -64,3 +64,17 @@ def test_a_run_without_a_pass_or_a_hook_gives_none():
     with torch.record() as trace:
         torch.ones(1, requires_grad=True).exp()
     assert questions(trace.replay, 5) == []
+
+
+def test_local_derivatives_are_asked_once_and_no_wrong_choice_is_right():
+    with torch.record() as trace:
+        x, W = torch.rand(3, 2), torch.ones(2, 4, requires_grad=True)
+        for _ in range(2):
+            z = x @ W
+            e = z.exp()
+            h = e.tanh()
+            h.sum().backward()
+    asked = {each.right.text: each for each in questions(trace.replay, 50) if each.topic}
+    assert list(asked) == ["`1 − h²`", "`e`", "`xᵀ @ grad`"]
+    assert "local derivative with respect to `z`" in asked["`e`"].prompt
+    assert all(each.rule == "chain-rule" and len(each.choices) == 4 for each in asked.values())

@@ -167,12 +167,16 @@ def broadcast_note(term: Term, to: str) -> str:
     match term:
         case Call("summed", [source, _, Constant(small)]) if large := shape_of(source):
             if broadcast(small, large) == large and math.prod(large) > math.prod(small) > 0:
-                uses = math.prod(large) // math.prod(small)
+                uses = times(math.prod(large) // math.prod(small))
                 return (
                     f"`{to}` was broadcast from {shape_text(small)} to {shape_text(large)}. Each "
-                    f"element was used {uses:,} times, so the gradients of those uses add up."
+                    f"element was used {uses}, so the gradients of those uses add up."
                 )
     return ""
+
+
+def times(count: int) -> str:
+    return "twice" if count == 2 else f"{count:,} times"
 
 
 def local_derivative(segment: Segment, node: int, edge: int) -> float | None:

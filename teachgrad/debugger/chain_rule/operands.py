@@ -48,6 +48,7 @@ _SYNONYMS = {
     "rstd": ("result2",),
     "result": ("result0", "inverse"),
 }
+_SUBSCRIPTS = "₀₁₂₃₄₅₆₇₈₉"
 _REDUCTIONS = {0: "none", 1: "mean", 2: "sum"}
 
 _numbers: weakref.WeakKeyDictionary[Segment, dict[tuple[int, int], TensorValue]]
@@ -213,7 +214,7 @@ class Scope:
         """After `x = f(x)`, two tensors have had one name."""
         if name == "grad":
             return "the variable grad"
-        if self._nesting == 0 and name == self.segment.names.variable(self._event.id):
+        if self._nesting == 0 and name == self.segment.names.tag(self._event.id).split(" v")[0]:
             return f"old {name}"
         for earlier in self._roles[: self._roles.index(role)]:
             edge = self._edge(earlier)
@@ -315,7 +316,8 @@ def name_of(segment: Segment, edge: events.Edge, nesting: int = 0, otherwise: st
             edge = node.event.edges[edge[1]]
             node = segment.nodes.get(edge[0])
     if variable := names.variable(*edge):
-        return Text(variable)
+        tag = names.tag(edge[0])  # in a loop it counts the turns, as in "h₃"
+        return Text(tag if tag.rstrip(_SUBSCRIPTS) == variable else variable)
     if node and (module := _module_that_returned(node, edge[1])):
         return Text(f"{names.module(module)}(…)")
     if node and nesting <= MAX_NESTING:
@@ -344,7 +346,7 @@ def tensor_at(segment: Segment, edge: events.Edge) -> TensorValue | None:
 
 
 def subscript(number: int) -> str:
-    return str(number).translate(str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉"))
+    return str(number).translate(str.maketrans("0123456789", _SUBSCRIPTS))
 
 
 def _is_gradient_of(node: NodeHistory, tensor: TensorValue) -> bool:

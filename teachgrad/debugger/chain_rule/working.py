@@ -62,31 +62,32 @@ class Working:
     step: int  # at which the node's results appear
     heading: str = ""  # "L = tanh(d)"
     arrivals: list[str] = field(default_factory=list)  # the sums where gradients meet
+    change: str = ""  # what hooks did to the gradient before the node ran
     edges: list[WorkedEdge] = field(default_factory=list)
     more: int = 0  # edges that were left out
     notes: list[str] = field(default_factory=list)
     source: list[str] = field(default_factory=list)  # the `backward` of a custom Function
 
 
-def work(moment: Moment, limit: int | None = MAX_EDGES) -> Working | None:
-    """The visit around a step, as far as it has got. None outside a visit."""
+def work(moment: Moment, *, in_full: bool = False) -> Working | None:
+    """The visit around a step, as far as it has got, or `in_full` with all its edges and hooks."""
     visit, node, history = moment.visit, moment.visited_node, moment.running_pass
     if visit is None or node is None or history is None:
         return None
     segment, ran = moment.segment, visit.child(events.Ran)
     working = Working(node, step_of_results(visit))
     working.arrivals = list(_sums(segment, history, visit))
-    if ran and moment.step < working.step:
+    if ran and moment.step < working.step and not in_full:
         ran = None
     if ran and not all(map(same_numbers, visit.opening.grads, ran.grads)):
         before, after = _values_text(visit.opening.grads), _values_text(ran.grads)
         who = _hooks_that_changed(segment, visit, before=ran)
-        working.notes.append(f"{who} changed the gradient from {before} to {after} on its way in.")
+        working.change = f"{who} changed the gradient from {before} to {after} on its way in."
     if node.event.leaf or visit.child(events.Captured):
         return working
     if origin := origin_note(segment, node):
         working.notes.append(origin)
-    _work_edges(moment, working, visit, ran, limit)
+    _work_edges(moment, working, visit, ran, in_full)
     return working
 
 
@@ -101,7 +102,7 @@ def _work_edges(
     working: Working,
     visit: Span[events.Visit],
     ran: events.Ran | None,
-    limit: int | None,
+    in_full: bool,
 ) -> None:
     segment, node = moment.segment, working.node
     entry = entry_for(node.event.name)
@@ -118,8 +119,9 @@ def _work_edges(
     if ran:  # an edge that the pass has pruned gets None
         sent = dict(enumerate(ran.sent))
         tracked = [(at, edge) for at, edge in tracked if sent.get(at) is not None]
-    delivered = dict(enumerate(sent_by(visit)))
-    for at, edge in islice(tracked, limit):
+    has_ended = in_full or moment.step >= visit.last
+    delivered = dict(enumerate(sent_by(visit) if has_ended or not ran else ran.sent))
+    for at, edge in tracked[: None if in_full else MAX_EDGES]:
         worked = WorkedEdge(at, _target(segment, edge), fixed)
         if scope and (term := edges.fitted_formula(scope, at)):
             worked.term, worked.formula = term, edges.formula_text(term)
@@ -177,10 +179,10 @@ def _sums(segment: Segment, history: PassHistory, visit: Span[events.Visit]) -> 
             parts.append(f"{len(deliveries) - MAX_SUMMANDS:,} more")
         total = grads[output]
         sign = "=" if isinstance(total, TensorValue) and notation.is_small(total) else "→"
-        uses = "twice" if len(deliveries) == 2 else f"{len(deliveries):,} times"
+        uses = edges.times(len(deliveries))
         yield (
             f"{name_of(segment, (node, output)).text} is used {uses}, so its gradients add: "
-            f"{' + '.join(parts)} {sign} {value_text(total)}"
+            f"{' + '.join(parts).replace('+ -', '− ')} {sign} {value_text(total)}"
         )
 
 

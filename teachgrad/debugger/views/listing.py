@@ -130,7 +130,7 @@ def timeline(replay: Replay, *, only_hooks: bool = False, explained: bool = Fals
 def edges_as_json(replay: Replay) -> Iterator[dict[str, Any]]:
     """One record for each edge along which a gradient went."""
     for moment in filter(is_worked_at, replay.moments()):
-        working = chain_rule.work(moment, limit=None)
+        working = chain_rule.work(moment, in_full=True)
         if working is None or working.step != moment.step:
             continue
         for edge in working.edges:
@@ -170,7 +170,7 @@ def _worked_step(moment: Moment) -> Iterator[str]:
     if isinstance(moment.event, events.Skipped):
         title, rows = describe(moment.segment, moment.event).text, worked_rows(moment, MATH_WIDTH)
         rows = rows if chain_rule.why_skipped(moment) else []
-    elif working := chain_rule.work(moment, limit=None):
+    elif working := chain_rule.work(moment, in_full=True):
         title = printable(moment.names.node(working.node.event.id))
         rows = rows_of(working, chain_rule.paths_to(moment), MATH_WIDTH, grids=True)
     else:

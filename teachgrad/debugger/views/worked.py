@@ -32,14 +32,15 @@ def rows_of(working: Working, paths: Paths | None, width: int, *, grids: bool) -
     if not (paths and paths.is_folded):  # folded paths are this very sum
         for arrival in working.arrivals:
             rows += _wrapped(arrival, width)
+    if paths:
+        rows += _path_rows(paths, width)
+    rows += paragraph(working.change, width, "changed")
     for edge in working.edges:
         rows += _edge_rows(edge, width)
     if working.more:
         rows += _wrapped(f"… and {count(working.more, 'more edge')}", width, "faint")
     for line in working.source:
         rows += _wrapped(line.lstrip(), width, "name", indent=2 + len(line) - len(line.lstrip()))
-    if paths:
-        rows += _path_rows(paths, width)
     for note in working.notes:
         rows += paragraph(note, width, "faint")
     if grids:
@@ -70,6 +71,8 @@ def _edge_rows(edge: WorkedEdge, width: int) -> list[Row]:
     start, worked = f"to {edge.to}: ", edge.worked and f"= {edge.worked}"
     if edge.term is None and edge.formula != "grad":
         worked = edge.worked and f"→ {edge.worked}"
+    elif edge.worked.startswith(f"{edge.formula} →"):  # there were no numbers to put in
+        worked = edge.worked.removeprefix(f"{edge.formula} ")
     if len(f"{start}{edge.formula} {worked}") <= width and "; where" not in edge.formula:
         rows = [row((start, "name"), edge.formula, " " * bool(worked), (worked, "value"))]
     else:

@@ -37,7 +37,7 @@ def recorded(engine, case):
 
 def faults_in(engine, case):
     for moment in filter(is_worked_at, recorded(engine, case).moments()):
-        working = work(moment, limit=None)
+        working = work(moment, in_full=True)
         name = working.node.event.name
         for edge in working.edges:
             if edge.sent is not None and (fault := fault_of(edge, case, engine)):
@@ -49,7 +49,7 @@ def fault_of(edge, case, engine):
         return "no formula" if engine is teachgrad else ""
     if edge.sent.elements == [] or getattr(edge.term, "function", "") == "words":
         return ""
-    if "picked by" in edge.formula and re.search(r":|\.\.\.|None|slice", case.source):
+    if "picked by" in edge.formula and re.search(r":|\.\.\.|None|slice|byte", case.source):
         return ""  # the trace does not say which dims were indexed, and neither does the formula
     if "enable_gqa" in case.source:
         return ""  # the note, and not the formula, says that shared heads add up
