@@ -9,6 +9,7 @@ import argparse
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from teachgrad.debugger.cli.problem import Problem, warn
@@ -27,8 +28,6 @@ from teachgrad.debugger.trace.events import Branch
 from teachgrad.debugger.trace.writer import open_for_writing
 
 if TYPE_CHECKING:
-    from pathlib import Path
-
     from teachgrad.debugger.live.process import Process
 
 
@@ -114,7 +113,7 @@ def _check_compiles(code: str) -> None:
 
 @contextmanager
 def _started(job: Job, options: argparse.Namespace, plan: Plan) -> Iterator[Process]:
-    from teachgrad.debugger.live.session import typed_in
+    from teachgrad.debugger.live.session import typed_in  # other commands need not wait for these
     from teachgrad.debugger.live.starting import start
 
     first = None if options.same_as is None else open_trace(locate(options.same_as))

@@ -5,7 +5,6 @@ Tensors and plain data go as copies. Imports and definitions go as source, and a
 
 from __future__ import annotations
 
-import ast
 import pickle
 from contextlib import suppress
 from typing import Any
@@ -17,23 +16,6 @@ from teachgrad.debugger.live.messages import Carried
 from teachgrad.debugger.live.scope import Scope
 
 PLAIN = (bool, int, float, complex, str, bytes, type(None), slice, numpy.ndarray, numpy.generic)
-
-
-def definitions_in(code: str) -> dict[str, str]:
-    """For each name that `code` imports or defines, the statement that does it."""
-    found: dict[str, str] = {}
-    for statement in ast.parse(code).body:
-        match statement:
-            case ast.Import(aliases) | ast.ImportFrom(_, aliases):
-                names = [alias.asname or alias.name.partition(".")[0] for alias in aliases]
-            case ast.FunctionDef(name) | ast.ClassDef(name):
-                names = [name]
-            case ast.Assign([ast.Name(name)], ast.Lambda()):
-                names = [name]
-            case _:
-                names = []
-        found |= dict.fromkeys(names, ast.unparse(statement))
-    return found
 
 
 def carry(scope: Scope) -> Carried:

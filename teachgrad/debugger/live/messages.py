@@ -56,7 +56,7 @@ class ListNames(NamedTuple):
 
 
 class ListTensors(NamedTuple):
-    pass
+    with_numbers: bool = False  # else only shapes, which is quick however large they are
 
 
 class Carry(NamedTuple):
@@ -126,7 +126,7 @@ class Picture(NamedTuple):
     position: tuple[int, ...]
     corner: tuple[int, int]
     numbers: list[list[float]]  # the window
-    heat: list[list[float]]  # each cell is the element of its block that is furthest from 0
+    heat: list[list[float]]  # each cell is the mean of a block of elements
     block: tuple[int, int]  # the elements per cell, down and across
     of_whole: str  # statistics
     of_slice: str

@@ -70,10 +70,13 @@ def one_line(value: Any, torch: Any) -> str:
     return f"[{numbers}]" if array.ndim else numbers
 
 
-def summaries(scope: Scope) -> dict[str, Summary]:
+def summaries(scope: Scope, with_numbers: bool) -> dict[str, Summary]:
     """The tensors that have a name at this step, by the code that gives each."""
     found = {}
     for code, tensor in islice(_named_tensors(scope), MAX_LISTED):
+        if not with_numbers:
+            found[code] = Summary(f"[{'×'.join(map(str, tensor.shape))}]", b"")
+            continue
         try:
             array = _as_array(tensor, scope.torch)
         except (TypeError, RuntimeError):  # it has no numbers, as on the meta device
@@ -160,11 +163,11 @@ def _histogram(plane: numpy.ndarray[Any, Any]) -> tuple[list[float], list[int]]:
 
 
 def _shrink(plane: numpy.ndarray[Any, Any], block: tuple[int, int]) -> numpy.ndarray[Any, Any]:
-    """A mean would hide one large element or one NaN, which is what people look for."""
-    plane = plane.astype(numpy.float64)
-    low = high = plane
+    """The mean of each block. One NaN in a block makes it a NaN, so none is hidden."""
+    means = plane.astype(numpy.float64)
     for axis, length in enumerate(block):
         starts = numpy.arange(0, plane.shape[axis], length)
-        low = numpy.minimum.reduceat(low, starts, axis)
-        high = numpy.maximum.reduceat(high, starts, axis)
-    return numpy.where(-low > high, low, high)
+        lengths = numpy.diff(starts, append=plane.shape[axis])  # the last may be shorter
+        with numpy.errstate(over="ignore", invalid="ignore"):
+            means = numpy.add.reduceat(means, starts, axis) / numpy.expand_dims(lengths, 1 - axis)
+    return means

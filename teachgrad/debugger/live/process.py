@@ -56,7 +56,9 @@ class Process:
     def can_reach(self, step: int) -> bool:
         if self.is_closed or self.stop is None:
             return False
-        return step == self.stop.step or (step > self.stop.step and self._can_go_on)
+        if step == self.stop.step:
+            return self._can_go_on or self.has_prompt
+        return step > self.stop.step and self._can_go_on
 
     def go(
         self, step: int, on_progress: Callable[[int], object] = lambda _: None

@@ -14,7 +14,8 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 from teachgrad.debugger.live import messages, pictures
-from teachgrad.debugger.live.carrying import carry, definitions_in
+from teachgrad.debugger.live.carrying import carry
+from teachgrad.debugger.live.code import definitions_in, shows_none
 from teachgrad.debugger.live.evaluation import error_text, evaluate
 from teachgrad.debugger.live.messages import Answer
 from teachgrad.debugger.live.scope import Scope
@@ -72,7 +73,7 @@ class Prompt:
                 scope.definitions |= definitions_in(code)
                 if (value := evaluate(code, scope)) is not None:
                     scope["_"] = value
-                return Answer("" if value is None and not _is_expression(code) else repr(value))
+                return Answer("" if value is None and not shows_none(code) else repr(value))
             case messages.View(code):
                 if self._viewed is None or self._viewed[0] != code:
                     self._viewed = code, pictures.Viewed(evaluate(code, scope), scope.torch)
@@ -81,8 +82,8 @@ class Prompt:
                 return self._completions(text)
             case messages.ListNames():
                 return messages.Names(list(scope.of_step), list(scope.kept))
-            case messages.ListTensors():
-                return pictures.summaries(scope)
+            case messages.ListTensors(with_numbers):
+                return pictures.summaries(scope, with_numbers)
             case messages.Carry():
                 return carry(scope)
         raise ValueError(f"unknown request {request!r}")
@@ -109,15 +110,6 @@ def _hint_at_result(scope: Scope) -> str:
     """The timeline calls a result by its variable, which is assigned only after the step."""
     name = next((name for name in ("output", "tensor") if name in scope.of_step), None)
     return f". The line may not have ended yet: this step's tensor is `{name}`." if name else ""
-
-
-def _is_expression(code: str) -> bool:
-    """Other than a call of `print`. Its value is shown even if it is None, as a `.grad` may be."""
-    try:
-        compile(code, "", "eval")
-    except SyntaxError:
-        return False
-    return not code.lstrip().startswith("print(")
 
 
 @contextmanager

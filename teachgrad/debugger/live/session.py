@@ -65,7 +65,7 @@ class Session:
         """Let an unfinished run go on to `step`, the next `breakpoint()` or its end."""
         with self._turn:
             assert self._recording is not None
-            self._leave_prompt()
+            self.close_prompt()
             self.replay = _record_on(self._recording, step, self.replay.file.name)
             vars(self).pop("typed", None)
             self._close_second_runs()  # they know only the shorter trace
@@ -92,7 +92,7 @@ class Session:
         answer: Answer = self.ask(step, messages.Evaluate(code))
         return answer
 
-    def branch(self, step: int, code: str) -> Session:
+    def branch(self, step: int, code: str, name: str = "the branch") -> Session:
         """Run `code` at that step of a new run, and record the rest. It waits at its last step."""
         with self._turn:
             earlier = self._plan
@@ -100,7 +100,7 @@ class Session:
                 raise CannotReach(
                     f"this branch begins at step {earlier.changes[-1].step}. Go past that"
                 )
-            self._take_names()
+            self.close_prompt()
             plan = Plan(
                 changes=(*earlier.changes, events.Branch(step, code)),
                 carried=(*earlier.carried, self.carried),
@@ -110,7 +110,7 @@ class Session:
                 self._run(process, END, shown_target=self.replay.totals()[0])
                 if process.changes_made < len(plan.changes):
                     raise CannotReach(f"the run ended before step {step}")
-                replay = Replay(TraceFile.copy_of(process.child.trace, "the branch"))
+                replay = Replay(TraceFile.copy_of(process.child.trace, name))
                 replay.wait_until_indexed()
             except BaseException:
                 process.close()
@@ -119,6 +119,17 @@ class Session:
             branch = Session(self._start, replay, plan)
             branch._second, branch.on_progress = process, self.on_progress
             return branch
+
+    def close_prompt(self) -> None:
+        """Undo all that lines have done to the prompt's copy. The names they assigned are kept."""
+        with self._turn:
+            process = self._in_use
+            if process and process.stop and process.has_prompt:
+                carried = process.ask(messages.Carry()) if self._has_new_names else None
+                if isinstance(carried, messages.Carried):
+                    self.carried, self.dropped = carried
+                process.close_prompt()
+            self._has_new_names = False
 
     def prepare(self) -> None:
         """Have a process load the engine now. None of the script's code runs until it is asked."""
@@ -153,9 +164,9 @@ class Session:
         return second if second and second.can_reach(step) else None
 
     def _go(self, step: int) -> Process:
+        if self._in_use and self._in_use.step != step:
+            self.close_prompt()
         process = self._process_for(step)
-        if process is None or process is not self._in_use or process.step != step:
-            self._leave_prompt()
         if process is None:
             if self._departure and step >= self._departure.step:
                 raise self._departure
@@ -190,19 +201,6 @@ class Session:
         if self.keeps_a_spare:
             self.prepare()
         return stop
-
-    def _take_names(self) -> None:
-        process = self._in_use
-        if self._has_new_names and process and process.stop and process.has_prompt:
-            carried = process.ask(messages.Carry())
-            if isinstance(carried, messages.Carried):
-                self.carried, self.dropped = carried
-        self._has_new_names = False
-
-    def _leave_prompt(self) -> None:
-        self._take_names()
-        if self._in_use and self._in_use.stop:
-            self._in_use.close_prompt()
 
     def _close_second_runs(self) -> None:
         for process in (self._second, self._spare):

@@ -19,13 +19,12 @@ from teachgrad.debugger.launch.program import LaunchError
 from teachgrad.debugger.live.errors import CannotReach
 from teachgrad.debugger.live.process import Process
 
-IS_AVAILABLE = sys.platform != "win32"
 PLUGIN = "teachgrad.debugger.live.plugin:Stopper"
 
 
 def start(job: Job, seeds: Mapping[str, int], typed: str | None, unseen: bool) -> Process:
     """`typed` takes the keyboard's place. An `unseen` process has no part in the terminal."""
-    if not IS_AVAILABLE:
+    if sys.platform == "win32":
         raise CannotReach("a script cannot be stopped on Windows. `teachgrad.Run` works there")
     ours, theirs = socket.socketpair()
     with ExitStack() as stack:

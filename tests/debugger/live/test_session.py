@@ -119,7 +119,10 @@ def test_completion_watches_and_pictures(record):
     assert ask(messages.Evaluate("torch.tensor([1.5, 2])", is_watch=True)).value == "[1.5 2]"
     code = "torch.arange(240.0).view(2, 3, 40)"
     picture = ask(messages.View(code, position=(1,), corner=(1, 99), window=(2, 2), cells=(3, 4)))
-    assert (picture.numbers, picture.heat[0]) == ([[198, 199], [238, 239]], [129, 139, 149, 159])
+    assert (picture.numbers, picture.heat[0]) == (
+        [[198, 199], [238, 239]],
+        [124.5, 134.5, 144.5, 154.5],
+    )
     assert (picture.counts, picture.block) == ([15] * 8, (1, 10))
     assert "needs one tensor" in ask(messages.View("keep")).error
     assert {"incoming", "x", "h"} <= set(ask(messages.ListTensors()))

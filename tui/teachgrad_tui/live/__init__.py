@@ -1,0 +1,1 @@
+"""The screens that ask the running script: the prompt, watches, the viewer and what-if branches."""
