@@ -26,7 +26,7 @@ CASES = [
     f"? torch.linalg.solve({BATCH}, f(4, 3), left=False)",
     *each("torch.inverse", "! @@(c(2, 2) * 0)", "! @@(c(3, 2, 2) * 0)"),
     "! torch.linalg.solve(c(2, 2) * 0, f(2))",
-    "[torch.autograd.grad(A.det(), A) for A in [lit([[1.0, 2], [2, 4]])]]",
+    "? [torch.autograd.grad(A.det(), A) for A in [lit([[1.0, 2], [2, 4]])]]",
     "?~ torch.det(f(1, 1) * 0)",
     *each("torch.slogdet torch.linalg.slogdet torch.logdet", f"? @@({BATCH})", "! @@(f(2, 3))"),
     f"?~ torch.logdet(-{FAR_FROM_SINGULAR}), (c(2, 2) * 0).slogdet()",

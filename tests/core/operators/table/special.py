@@ -27,6 +27,9 @@ CASES = [
     *each("expit gammaln psi logit", "torch.special.@@(prob(3))"),
     *each("entr ndtr sinc", "? torch.special.@@(pos(5))"),
     "torch.special.entr(lit([-1, 0, 1])), torch.sinc(lit([0, 1]))",
+    # PyTorch only approximates the gradients of these draws: test_distributions.py compares them.
+    "? torch.distributions.Gamma(pos(9), pos(9)).rsample().detach()",
+    "? torch.distributions.Dirichlet(pos(3, 4)).rsample().detach()",
     "torch.binomial(lit([0, 5, 5, 30, 900]).double().expand(40, 5), c(40, 5).abs() / 1.3)",
     *each(
         "f(3,5) f(5) f(1,4) ints(2,6)",
