@@ -46,7 +46,7 @@ def _gamma(stream: Stream, alpha: float) -> float:
     if alpha < 1:
         shrink: float = (1 - _uniform(stream)) ** (1 / alpha)
         return shrink * _gamma(stream, alpha + 1)
-    d = alpha - 1 / 3
+    d = alpha - float(np.float32(1 / 3))  # rounded as in PyTorch
     while True:
         x = float(stream.normal_in_pairs(1)[0])
         v = (1 + x / math.sqrt(9 * d)) ** 3
