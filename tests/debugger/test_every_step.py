@@ -20,7 +20,7 @@ def test_forwards_and_backwards_show_the_same_and_explain_each_step(path):
     assert [everything_shown(afresh, step) for step in reversed(steps)] == forwards[::-1]
     for line, why, *_ in forwards:
         assert line.text and len(why.text) > 15 and "unknown" not in line.text + why.text
-        assert not why.rule or why.wording in RULES[why.rule].text
+        assert not why.rule or why.clause in why.wording in RULES[why.rule].text
 
 
 def test_every_kind_of_hook_is_recorded_listed_and_explained(tmp_path):

@@ -23,10 +23,15 @@ class Needs(NamedTuple):
     passes: bool
     iterations: bool  # there are several passes, or may be
     hooks: bool
+    call_hooks: bool  # around module calls or optimizer steps, so they need no graph
     matrices: bool  # small ones, whose elements are shown
     saved: bool
     output: bool
     source_lines: int
+
+    @property
+    def order(self) -> bool:
+        return self.call_hooks or (self.hooks and self.graph)
 
 
 class Claim(NamedTuple):
@@ -50,11 +55,13 @@ def _needs_of(segment: Segment) -> Needs:
     is_one_of_many = segment.first > 1 or not isinstance(segment.steps[-1], events.Exit)
     outputs = (getattr(value, "shape", ()) for node in nodes for value in node.outputs)
     sources = {node.at[0] for node in nodes if node.at}
+    kinds = {hook.event.kind for hook in segment.hooks.values() if hook.event.origin != "engine"}
     return Needs(
         graph=bool(nodes),
         passes=is_one_of_many or bool(segment.passes),
         iterations=is_one_of_many or len(segment.passes) > 2,
-        hooks=any(hook.event.origin != "engine" for hook in segment.hooks.values()),
+        hooks=bool(kinds),
+        call_hooks=not kinds.isdisjoint(("forward_pre", "forward", "step_pre", "step_post")),
         matrices=any(len(shape) > 1 and 6 < math.prod(shape) <= 100 for shape in outputs),
         saved=is_one_of_many or any(node.saved for node in nodes),
         output=is_one_of_many or any(isinstance(each, events.Printed) for each in segment.steps),
@@ -79,8 +86,8 @@ def _small(needs: Needs, whole: Region) -> dict[str, Region]:
     left = [
         Claim("source", 4, min(needs.source_lines + 1, 12)),
         Claim("timeline", 4, 99),
-        Claim("order", 6, 6, needs.hooks and needs.graph),
-        Claim("values", 4, 5, not (needs.hooks and needs.graph)),
+        Claim("order", 6, 6, needs.order),
+        Claim("values", 4, 5, not needs.order),
     ]
     return _columns(above, (48, left), (52, [Claim("graph", 4, 99, needs.graph)])) | {"why": below}
 
@@ -92,7 +99,9 @@ def _medium(needs: Needs, whole: Region) -> dict[str, Region]:
         Claim("why", 10, 14),
         Claim("values", 11, 16) if needs.matrices else Claim("values", 5, 7),
     ]
-    right = [Claim("graph", 12, 99, needs.graph), Claim("order", 8, 9, needs.hooks and needs.graph)]
+    right = [Claim("graph", 12, 99, needs.graph), Claim("order", 8, 9, needs.order)]
+    if needs.order and not needs.graph:
+        right.append(left.pop())  # the values
     return _columns(whole, (62, left), (38, right))
 
 
@@ -108,7 +117,7 @@ def _large(needs: Needs, whole: Region) -> dict[str, Region]:
     ]
     right = [
         Claim("timeline", 10, 99),
-        Claim("order", 7, 8, needs.hooks and needs.graph),
+        Claim("order", 7, 8, needs.order),
         Claim("hooks", 4, 6, needs.hooks),
         Claim("scheduler", 4, 6, needs.passes),
         Claim("gradients", 6, 10, needs.passes and not needs.iterations),

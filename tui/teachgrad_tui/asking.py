@@ -41,7 +41,7 @@ class AskingCursor(Cursor):
         )
 
     def seek_anywhere(self, search: Search, direction: int = 1) -> None:
-        """On from here, and then round from the other end."""
+        """Search on from here, and then wrap around from the other end."""
         other_end = 0 if direction > 0 else sys.maxsize
         again = partial(self.seek, search, other_end, direction, f"There is no {search.title}.")
         self.seek(search, self.moment.step, direction, again)

@@ -88,7 +88,7 @@ class Cursor(Screen[None]):
         self.in_background(f"Looking for the next {search.title}", find, arrive)
 
     def go_far(self, step: int) -> None:
-        """To a step that the index may not have reached yet."""
+        """Go to a step that the index may not have reached yet."""
         if self.replay.is_indexed or step <= self.replay.totals()[0]:
             self.go(step, jump=True)
         else:

@@ -48,7 +48,7 @@ class Choices(OptionList):
 
 
 class Menu(ModalScreen[int | None]):
-    """Gives the position of the choice."""
+    """A list to choose from. It returns the position of the choice."""
 
     BINDINGS: ClassVar[list[BindingType]] = [bound("escape,q", "dismiss"), bound("enter", "take")]
 

@@ -30,10 +30,13 @@ SIGNS: dict[str, dict[str, str]] = {
     },
     "In formulas": {
         "grad": "the gradient that the node got",
-        "∂L/∂d": "the gradient of L with respect to d",
+        "grad₁": "the one that pass 1 had there",
         "· @": "times, element by element; as matrices",
         "Xᵀ": "transposed",
-        "Σ": "a sum",
+        "x² σ": "a power; the sigmoid",
+        "Φ φ": "the normal distribution; its density",
+        "at [0, 2]": "one element, worked by hand",
+        "L → d → a": "a path from the root to a leaf",
     },
     "Elsewhere": {
         "…": "something is cut off here",

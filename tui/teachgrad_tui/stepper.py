@@ -130,7 +130,7 @@ class Stepper(AskingCursor):
         self.survey.read(self, search, announce)
 
     def _findings(self, cancelled: Cancelled) -> list[Finding]:
-        """For one who is waiting, so this search does not pause."""
+        """The findings, searched for without pausing, since the user is waiting for them."""
 
         def keep_the_survey_quiet() -> bool:
             self.survey.pause()
@@ -144,7 +144,7 @@ class Stepper(AskingCursor):
         return found
 
     def _has_crashed(self) -> bool:
-        """And the cursor has not left the first step yet."""
+        """Whether the run ended in an error, and the cursor has not left the first step yet."""
         if self.moment.step > 1 or self.history or not self.replay.is_indexed:
             return False
         last_segment = len(self.replay.file.extents) - 1

@@ -108,7 +108,7 @@ def _why_now(
     origins = dict.fromkeys(_sender(moment, each) for each in deliveries)
     text = f"{name} gets {grads} from {listed(origins)}."
     if node.wrapper:
-        return Explanation(f"{text} It only hands that on, and carries the module's hooks.")
+        return Explanation(text)
     if any(hook.is_on(moment.step) for hook in moment.segment.hooks_on(node)):
         return Explanation(text, "node-order")
     if node.event.leaf or not moment.segment.spans[event.id].child(events.Ran):

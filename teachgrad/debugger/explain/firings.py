@@ -148,9 +148,10 @@ def _remark(moment: Moment, hook: HookHistory, span: Span[events.Firing]) -> Exp
     node = moment.visited_node
     is_higher = node is not None and any(root and root.order > node.order for root in roots)
     if is_higher and hook.firings[0].first < history.span.first and kind != "unpack":
-        rule = "full-hook-in-second-pass" if kind in FULL_BACKWARD else "refire-where-reached"
         text = "It fires again, as this pass has come back into the first graph."
-        return Explanation(text, rule, "crosses both")
+        if kind in FULL_BACKWARD:
+            return Explanation(text, "full-hook-in-second-pass", "crosses both")
+        return Explanation(text, "refire-where-reached")
     if history.opening.create_graph and any(isinstance(e, events.Node) for e in span.children):
         return Explanation("What it computes becomes part of the new graph.", "hooks-are-recorded")
     return _at_a_node(moment, hook, span, moment.visit)
@@ -242,7 +243,7 @@ def _engines_own(moment: Moment, hook: HookHistory) -> Explanation:
         module = code(moment.names.module(node.wrapper.module))
         text = f"the pass is at the {node.wrapper.side} of {module}. "
         return Explanation(
-            f"{text}The engine now runs its {which}.", "two-wrapper-nodes", "The one on"
+            f"{text}The engine now runs any {which} that it has.", "two-wrapper-nodes"
         )
     if kind == "node_post":
         return Explanation(

@@ -88,7 +88,7 @@ class Moment:
         return [self.segment.passes[span.opening.id] for span in enclosing(self.span, events.Pass)]
 
     def state_of(self, node: int) -> NodeState:
-        """In the innermost pass that has to do with it."""
+        """The state of a node in the innermost running pass that involves it."""
         for history in self._running_passes:
             state = history.state_of(node, self.step)
             if state != "idle":
@@ -133,12 +133,12 @@ class Replay:
         return segment.last, max([self.file.extents[-1].passes, *numbers])
 
     def index_of(self, step: int) -> int:
-        """Of the segment that holds `step`."""
+        """The index of the segment that holds `step`."""
         self.file.wait_for(step)
         return max(0, bisect.bisect_left(self.file.extents, step, key=lambda each: each.steps) - 1)
 
     def at(self, step: int) -> Moment:
-        """A step beyond either end means that end."""
+        """The run at `step`. A step beyond either end means that end."""
         index = self.index_of(max(1, step))
         while not (segment := self.segment(index)).steps:
             if index == 0:

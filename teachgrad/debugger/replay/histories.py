@@ -1,4 +1,4 @@
-"""All that one segment of a trace says about a span, a node, a hook or a pass.
+"""What one segment of a trace says about a span, a node, a hook or a pass.
 
 A history covers the whole segment and notes the step at which each thing happened. So the state at
 any step can be read off it, and going backwards needs no undo.
@@ -50,7 +50,7 @@ class Span(Generic[OpeningT]):
         return self.end.result if self.end else None
 
     def child(self, kind: type[EventT]) -> EventT | None:
-        """The first of that kind."""
+        """The first event of that kind directly inside this span."""
         if self._first_by_kind is None:
             self._first_by_kind = {type(event): event for event in reversed(self.children)}
         return cast("EventT | None", self._first_by_kind.get(kind))

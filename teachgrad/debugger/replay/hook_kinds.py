@@ -27,9 +27,12 @@ class Kind(NamedTuple):
 
 def _registration(what: str) -> Kind:
     return Kind(
-        f"{what} registration hook", "module name value", "value", "registration-routes",
+        f"{what} registration hook",
+        "module name value",
+        "value",
+        "registration-routes",
         f"whenever a {what} is assigned to a module, before it is stored",
-    )  # fmt: skip
+    )
 
 
 def _optimizer(title: str, parameters: str, when: str) -> Kind:

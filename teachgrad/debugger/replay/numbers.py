@@ -22,7 +22,7 @@ def shape_of(tensor: TensorValue) -> str:
 
 
 def elements_of(tensor: TensorValue) -> list[Number] | None:
-    """None unless they were recorded, and fit the shape."""
+    """The tensor's elements, if they were recorded and fit its shape."""
     elements = tensor.elements
     fits = elements is not None and min(tensor.shape, default=1) >= 0
     return elements if fits and len(elements or ()) == math.prod(tensor.shape) else None
@@ -63,7 +63,7 @@ def tensors_in(values: Iterable[Value]) -> Iterator[TensorValue]:
 
 
 def same_numbers(one: Value, other: Value) -> bool:
-    """As far as the trace can tell."""
+    """Whether two values hold the same numbers, as far as the trace can tell."""
     if isinstance(one, TensorValue) and isinstance(other, TensorValue):
         if one.elements is None and one.stats is None:
             return (one.id, one.version) == (other.id, other.version)

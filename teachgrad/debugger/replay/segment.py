@@ -25,7 +25,10 @@ from teachgrad.debugger.trace.events import Event
 
 
 class Segment:
-    """An event that is no step takes effect at the next step. An unknown id is passed over."""
+    """The events of one segment, indexed by span, node, hook and pass.
+
+    An event that is no step takes effect at the next step. An unknown id is passed over.
+    """
 
     def __init__(self, index: int, first: int, lines: Sequence[Event], syntax: Syntax) -> None:
         self.index = index
@@ -90,7 +93,7 @@ class Segment:
         return parts
 
     def hooks_on(self, node: NodeHistory, kind: str | None = None) -> list[HookHistory]:
-        """In the order of registration. A leaf's hooks are its own, and outlast its nodes."""
+        """A node's hooks, oldest first. For a leaf's node, also those of the leaf itself."""
         if (node, kind) not in self._hooks_on:
             found = self._hooks_by_holder.get(node.event.id, [])
             if node.event.leaf:
@@ -100,7 +103,7 @@ class Segment:
         return self._hooks_on[node, kind]
 
     def hooks_of(self, owner: int) -> list[HookHistory]:
-        """Those of a module or an optimizer; for 0, the global ones."""
+        """The hooks of a module or an optimizer; for 0, the global ones."""
         return self._hooks_by_holder.get(owner, [])
 
     @cached_property

@@ -141,7 +141,7 @@ class Captions:
         if len(values) != 1:
             return (names[0], "name"), (f" = {len(values)} tensors" * bool(values), "value")
         shape, is_one_number = f"[{shape_of(values[0])}]", math.prod(values[0].shape) == 1
-        name, value = " = ".join(names), brief(values[0])
+        name, value = " = ".join(names), brief(values[0]) if _has_numbers(values[0]) else shape
         if len(name) + len(value) + 3 > limit:
             name = names[0]
         if len(name) + len(value) + 3 > limit and len(value) > len(shape) and not is_one_number:
@@ -176,7 +176,8 @@ class Captions:
                 f"{came} → {now}" if now not in ("", came) else came,
                 "changed",
             )
-        parts = [each.value for each in history.deliveries.get(node, ()) if each.step <= step]
+        # A delivery counts from the step after its sender's last, and is shown with that last.
+        parts = [each.value for each in history.deliveries.get(node, ()) if each.step <= step + 1]
         due = history.expected[node]
         if not parts:
             return ()

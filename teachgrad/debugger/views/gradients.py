@@ -109,7 +109,7 @@ def _longest_path(segment: Segment, history: PassHistory) -> list[int]:
 
 
 def _leaves(segment: Segment, latest: PassHistory) -> Iterator[Layer]:
-    """Of the outermost pass, and of all that are nested in it."""
+    """The leaves of the outermost pass, and of all that are nested in it."""
     outermost = enclosing(latest.span, events.Pass)[-1]
     passes = segment.passes.values()
     nested = [each for each in passes if outermost.first <= each.span.first <= outermost.last]

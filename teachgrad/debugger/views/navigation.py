@@ -37,7 +37,7 @@ def _is_error(moment: Moment) -> bool:
 
 
 def _has_non_finite(moment: Moment) -> bool:
-    """Among the values that the step shows. A call's result is shown where it was made."""
+    """Whether a value that the step shows holds a NaN or an infinity."""
     event, span = moment.event, moment.span
     shown = [event]
     if isinstance(event, events.Firing | events.Visit) and span:
@@ -45,7 +45,7 @@ def _has_non_finite(moment: Moment) -> bool:
     return any(non_finite(each) for one in shown for each in tensors_in(results_of(one)))
 
 
-def _is_hook_business(moment: Moment) -> bool:
+def _concerns_a_hook(moment: Moment) -> bool:
     return isinstance(moment.event, events.Hook | events.Removed) or is_about_a_hook(moment)
 
 
@@ -56,7 +56,7 @@ ERROR = Search("error", _is_error, (b'"raised"', b'"exit"'))
 NON_FINITE = Search("NaN or infinity", _has_non_finite, (b'"nan', b'inf"', b'"infinities"'))
 
 FILTERS = (
-    Search("hooks", _is_hook_business, (*HOOK.words, b'"hook"')),
+    Search("hooks", _concerns_a_hook, (*HOOK.words, b'"hook"')),
     _of_kind("backward", events.Pass, events.Visit, events.Ran, events.Captured, events.End),
     _of_kind("new nodes", events.Node),
     _of_kind("modules", events.Call, events.Forward, events.Assigned, events.OptimizerStep),
@@ -101,7 +101,7 @@ def write_to(storage: int) -> Search:
 
 
 class Breakpoint(NamedTuple):
-    """By name and not by id, so that it holds in every round of training, and after a rerun."""
+    """A place to stop at. It goes by name, so it holds in every iteration and after a rerun."""
 
     on: Literal["node", "hook", "module", "name", "line"]  # "name" is any of the first three
     name: str  # for a line, the path of its file
@@ -144,7 +144,7 @@ def _called(moment: Moment, event: events.Event) -> tuple[Any, list[str]]:
 
 
 def breakpoints_for(moment: Moment) -> Iterator[Breakpoint]:
-    """Those that it makes sense to offer at a step."""
+    """The breakpoints that it makes sense to offer at a step."""
     around = [span.opening for span in moment.span.outwards()] if moment.span else []
     if isinstance(moment.event, events.Hook):
         yield Breakpoint("hook", moment.names.hook(moment.event.id))

@@ -40,7 +40,7 @@ Rungs = list[tuple[str, list[Item]]]
 
 
 def ladder(moment: Moment) -> tuple[str, list[Row]]:
-    """Its title, and its rows."""
+    """The title and rows of the order pane: one numbered rung for each kind of hook."""
     names = moment.names
     for span in moment.span.outwards() if moment.span else ():
         opening = span.opening

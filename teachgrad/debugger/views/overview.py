@@ -7,6 +7,7 @@ import functools
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 from teachgrad.debugger.replay import Replay
@@ -15,9 +16,17 @@ from teachgrad.debugger.replay.numbers import as_float, elements_of, number, sta
 from teachgrad.debugger.replay.segment import Segment
 from teachgrad.debugger.text import shorten_path
 from teachgrad.debugger.views.gradients import MIN_DECADES, Layer, layers_of
-from teachgrad.debugger.views.rows import Piece, Row, note, row
+from teachgrad.debugger.views.rows import Piece, Role, Row, note, row
 
 BARS = " ▁▂▃▄▅▆▇█"
+HEAT: dict[str, Role] = {  # small gradients are cold, and large ones hot
+    **dict.fromkeys("▁▂", "cold3"),
+    **dict.fromkeys("▃▄", "cold1"),
+    "▅": "heat1",
+    "▆": "heat2",
+    "▇": "heat3",
+    "!": "error",
+}
 LOSS_HEIGHT = 4
 MAX_LOSSES, MAX_LAYERS = 3, 60
 NUMBER_WIDTH = 10
@@ -107,12 +116,13 @@ class Overview:
         iteration = self.run[marked]
         here = max(0, bisect.bisect_right(columns, marked) - 1)
 
-        def line(name: str, value: str, plot: str, target: int) -> Row:
+        def line(name: str, value: str, plot: str, target: int, is_heat: bool = False) -> Row:
             label: Piece = (f"{shorten_path(name, name_width):<{name_width}} ", "name")
-            pieces: list[Piece] = [(plot, "node")]
+            roles: list[Role] = [HEAT.get(each, "node") if is_heat else "node" for each in plot]
             if len(self.run) > 1:
-                pieces = [(plot[:here], "node"), (plot[here : here + 1], "changed")]
-                pieces.append((plot[here + 1 :], "node"))
+                roles[here] = "changed"
+            runs = groupby(zip(plot, roles, strict=True), key=lambda cell: cell[1])
+            pieces: list[Piece] = [("".join(c for c, _ in run), role) for role, run in runs]
             return row(label, (f"{value:>{NUMBER_WIDTH}} ", "value"), *pieces, target=target)
 
         rows = [self._axis(left, columns, here, iteration)] if len(self.run) > 1 else []
@@ -129,7 +139,8 @@ class Overview:
         for name in self.layers:
             layer = iteration.layers.get(name)
             norm = f"{layer.norm:.2e}" if layer else ""
-            rows.append(line(name, norm, plots[name, False][0], self._target(marked, name)))
+            target = self._target(marked, name)
+            rows.append(line(name, norm, plots[name, False][0], target, is_heat=len(self.run) > 1))
         if self._left_out:
             rows += note(f"… and {self._left_out:,} more")
         return Chart(rows or note("No gradient's size was recorded."), left, columns)

@@ -17,6 +17,7 @@ Role: TypeAlias = Literal[
     "keyword", "string", "here", "heat1", "heat2", "heat3", "cold1", "cold2", "cold3",
 ]  # fmt: skip
 Piece: TypeAlias = tuple[str, Role]
+SHORT_VECTOR = re.compile(r"\[[-\d.e; ]{1,24}\]")  # which stays on one line
 NUMBER = re.compile(r"[-−]?\d[\d.,×]*(?:e[-+−]?\d+)?")  # a shape counts as one
 
 
@@ -93,7 +94,9 @@ def paragraph(text: str, width: int, role: Role = "plain") -> list[Row]:
     for at, part in enumerate(parts):
         roles += ["name" if at % 2 and role == "plain" else role] * len(part)
     plain, rows, start = "".join(parts), [], 0
-    for line in textwrap.wrap(plain, max(1, width), break_on_hyphens=False):
+    joined = SHORT_VECTOR.sub(lambda vector: vector[0].replace(" ", "\0"), plain)
+    for wrapped in textwrap.wrap(joined, max(1, width), break_on_hyphens=False):
+        line = wrapped.replace("\0", " ")
         start = plain.index(line, start)
         runs = groupby(zip(line, roles[start:], strict=False), key=lambda cell: cell[1])
         rows.append(row(*[("".join(each for each, _ in run), own) for own, run in runs]))

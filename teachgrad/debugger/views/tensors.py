@@ -25,7 +25,7 @@ Line = list[Piece]
 
 
 def facts(tensor: TensorValue) -> str:
-    """What is not the default."""
+    """The shape, dtype, device and tracking, where they are not the default."""
     is_evident = tensor.elements and len(tensor.shape) < 2
     words = [f"shape {shape_of(tensor)}"] if tensor.shape and not is_evident else []
     words += [tensor.dtype] if tensor.dtype != "float32" else []

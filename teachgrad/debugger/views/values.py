@@ -73,7 +73,7 @@ def _needs_the_width(value: Value, room: int) -> bool:
 
 
 def entries(moment: Moment) -> list[Entry]:
-    """With each tuple, list and dict taken apart."""
+    """The labelled values of a step, with each tuple, list and dict taken apart."""
     flat = (each for entry in _entries(moment) for each in _flattened(entry))
     return list(islice(flat, MAX_ENTRIES))
 

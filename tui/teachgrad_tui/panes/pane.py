@@ -126,7 +126,7 @@ class Pane(Widget, can_focus=True):
         return max((len(cells_of(row.pieces)) for row in in_view), default=0)
 
     def _repaint(self) -> None:
-        """Only the lines that have changed, since most of the time goes into painting them."""
+        """Refresh only the lines that have changed, since painting takes most of the time."""
         rows = self.rows[self.top : self.top + self.size.height]
         selected = self.selected if self.has_focus else None
         lines = [(row, self.left, at == selected) for at, row in enumerate(rows, self.top)]

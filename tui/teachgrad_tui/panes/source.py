@@ -35,6 +35,8 @@ class SourcePane(Pane):
         if place is None:
             return note("This step has no line of yours.")
         self.heading = f"Source · {syntax.file_and_line(place)}"
+        if len(self.heading) + 10 > width:
+            self.heading = f"Source · line {place[1]}"
         if not syntax.lines(place[0]):
             return note("The source is not in the trace.")
         is_current = moment.place is not None
