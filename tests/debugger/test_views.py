@@ -56,6 +56,12 @@ def test_the_graph_shows_each_gradient_once_it_has_arrived():
     assert "▲ × 2" in last and "grad 1.573" in last and not {"△", "▼"} & set(last)
 
 
+def test_gradients_that_meet_are_shown_as_a_sum():
+    moments = recorded(ROOT / "lessons/examples/who_runs_next.py").moments()
+    shown = re.findall(r"grad (100 \+ \S+|110)", "".join(map(picture, moments)))
+    assert list(dict.fromkeys(shown)) == ["100 + ?", "100 + 10", "110"]
+
+
 def test_a_leaf_shows_the_value_that_this_iteration_used(run):
     passes = steps_of(run(TRAINING), events.Pass)[:3]
     assert [re.search(r" w = (\S+)", picture(each))[1] for each in passes] == ["8", "4", "2"]

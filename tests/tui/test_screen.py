@@ -50,7 +50,7 @@ def shown(tui):
 
 @pytest.mark.parametrize("size", [(20, 5), (80, 22), (120, 33), (100, 28), (200, 53)])
 def test_panes_never_overlap_or_leave_the_screen(size):
-    for flags in itertools.product([False, True], repeat=8):
+    for flags in itertools.product([False, True], repeat=9):
         regions = arrange(Needs(*flags, source_lines=12), *size).values()
         assert all(Region(0, 0, *size).contains_region(each) for each in regions)
         assert not any(a.overlaps(b) for a, b in itertools.combinations(regions, 2))

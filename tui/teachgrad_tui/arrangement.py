@@ -9,8 +9,10 @@ from typing import NamedTuple
 from textual.geometry import Region
 
 from teachgrad.debugger.replay import Moment
+from teachgrad.debugger.replay.hook_kinds import MODULE_BACKWARD, ON_GRAPH
 from teachgrad.debugger.replay.segment import Segment
 from teachgrad.debugger.trace import events
+from teachgrad.debugger.views.memory import holdings
 
 GUTTER = 2
 MEDIUM, LARGE = (100, 30), (170, 46)  # the least columns and rows of each size of screen
@@ -23,6 +25,7 @@ class Needs(NamedTuple):
     passes: bool
     iterations: bool  # there are several passes, or may be
     hooks: bool
+    node_hooks: bool
     call_hooks: bool  # around module calls or optimizer steps, so they need no graph
     matrices: bool  # small ones, whose elements are shown
     saved: bool
@@ -31,7 +34,7 @@ class Needs(NamedTuple):
 
     @property
     def order(self) -> bool:
-        return self.call_hooks or (self.hooks and self.graph)
+        return self.call_hooks or (self.node_hooks and self.graph)
 
 
 class Claim(NamedTuple):
@@ -59,11 +62,13 @@ def _needs_of(segment: Segment) -> Needs:
     return Needs(
         graph=bool(nodes),
         passes=is_one_of_many or bool(segment.passes),
-        iterations=is_one_of_many or len(segment.passes) > 2,
+        iterations=is_one_of_many
+        or sum(not each.opening.span for each in segment.passes.values()) > 2,
         hooks=bool(kinds),
+        node_hooks=not kinds.isdisjoint((*ON_GRAPH, *MODULE_BACKWARD)),
         call_hooks=not kinds.isdisjoint(("forward_pre", "forward", "step_pre", "step_post")),
         matrices=any(len(shape) > 1 and 6 < math.prod(shape) <= 100 for shape in outputs),
-        saved=is_one_of_many or any(node.saved for node in nodes),
+        saved=is_one_of_many or bool(holdings(segment)),
         output=is_one_of_many or any(isinstance(each, events.Printed) for each in segment.steps),
         source_lines=max((len(segment.syntax.lines(each)) for each in sources), default=30),
     )
@@ -108,7 +113,7 @@ def _medium(needs: Needs, whole: Region) -> dict[str, Region]:
 def _large(needs: Needs, whole: Region) -> dict[str, Region]:
     left = [
         Claim("source", 8, needs.source_lines + 1),
-        Claim("why", 15, 24),
+        Claim("why", 14, 18),
         Claim("values", 16, 20) if needs.matrices else Claim("values", 7, 9),
     ]
     middle = [
@@ -116,11 +121,11 @@ def _large(needs: Needs, whole: Region) -> dict[str, Region]:
         Claim("run", 12, 16, needs.iterations and needs.graph),
     ]
     right = [
-        Claim("timeline", 10, 99),
+        Claim("timeline", 14, 99),
         Claim("order", 7, 8, needs.order),
         Claim("hooks", 4, 6, needs.hooks),
         Claim("scheduler", 4, 6, needs.passes),
-        Claim("gradients", 6, 10, needs.passes and not needs.iterations),
+        Claim("gradients", 5, 9, needs.passes and not needs.iterations),
         Claim("memory", 7, 8, needs.saved),
         Claim("output", 4, 6, needs.output),
     ]

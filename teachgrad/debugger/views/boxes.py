@@ -13,13 +13,13 @@ from teachgrad.debugger.replay import Moment
 from teachgrad.debugger.replay.histories import NEVER, NodeHistory, PassHistory, Span, enclosing
 from teachgrad.debugger.replay.numbers import brief, shape_of, size_of, tensors_in
 from teachgrad.debugger.replay.segment import Segment
-from teachgrad.debugger.text import shorten, shorten_path
+from teachgrad.debugger.text import count, shorten, shorten_path
 from teachgrad.debugger.trace import events
 from teachgrad.debugger.trace.values import TensorValue, Value
 from teachgrad.debugger.views.describe import order_mark, outcome_of
 from teachgrad.debugger.views.gradients import latest_pass
 from teachgrad.debugger.views.graph import Fold, Unit
-from teachgrad.debugger.views.rows import Piece
+from teachgrad.debugger.views.rows import NUMBER, Piece
 
 MAX_TITLE, MAX_COMPACT_TITLE = 28, 16
 MAX_COMPACT_EXPRESSION = MAX_EDGE_LABEL = 12
@@ -140,11 +140,14 @@ class Captions:
         limit = MAX_COMPACT_TITLE if self.compact else MAX_TITLE
         if len(values) != 1:
             return (names[0], "name"), (f" = {len(values)} tensors" * bool(values), "value")
-        shape, is_one_number = f"[{shape_of(values[0])}]", math.prod(values[0].shape) == 1
-        name, value = " = ".join(names), brief(values[0]) if _has_numbers(values[0]) else shape
+        (tensor,) = values
+        size = math.prod(tensor.shape)
+        # "[3]" alone would be read as a vector that holds a 3.
+        shape = f"[{count(size, 'value')}]" if len(tensor.shape) == 1 else f"[{shape_of(tensor)}]"
+        name, value = " = ".join(names), brief(tensor) if _has_numbers(tensor) else shape
         if len(name) + len(value) + 3 > limit:
             name = names[0]
-        if len(name) + len(value) + 3 > limit and len(value) > len(shape) and not is_one_number:
+        if len(name) + len(value) + 3 > limit and len(value) > len(shape) and size > 1:
             value = shape
         return (name, "faint" if name.startswith("#") else "name"), (f" = {value}", "value")
 
@@ -183,6 +186,10 @@ class Captions:
             return ()
         if due == 1:
             return ("grad ", "faint"), (size_of(parts[0]), "changed")
+        terms = [*map(size_of, parts), *["?"] * (due - len(parts))]
+        is_a_sum = len({each.output for each in history.deliveries[node]}) == 1
+        if is_a_sum and due == 2 and all(NUMBER.fullmatch(each) for each in terms[: len(parts)]):
+            return ("grad ", "faint"), (" + ".join(terms), "changed")
         return ((f"{len(parts)} of {due} in", "faint"),)
 
     def _after_hooks(self, visit: Span[events.Visit], step: int) -> str:
