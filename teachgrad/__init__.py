@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from teachgrad import accelerator as accelerator
     from teachgrad import backends as backends
     from teachgrad import distributions as distributions
+    from teachgrad import func as func
     from teachgrad import linalg as linalg
     from teachgrad import mps as mps
     from teachgrad import nn as nn
@@ -41,8 +42,10 @@ if TYPE_CHECKING:
     from teachgrad import version as version
     from teachgrad import xpu as xpu
     from teachgrad._namespace import *
+    from teachgrad.debugger.live.function import Run as Run
     from teachgrad.debugger.tracing import Trace as Trace
     from teachgrad.debugger.tracing import record as record
+    from teachgrad.func import vmap as vmap
     from teachgrad.serialization import load as load
     from teachgrad.serialization import save as save
     from teachgrad.torch_version import __version__ as __version__
@@ -52,6 +55,7 @@ else:
         dict.fromkeys(_ALSO_IN_FUNCTIONAL.split(), "nn.functional")
         | dict.fromkeys(("load", "save"), "serialization")
         | dict.fromkeys(("Trace", "record"), "debugger.tracing")
+        | {"Run": "debugger.live.function", "vmap": "func"}
         | {"__version__": "torch_version"},
         _load_namespace,
     )

@@ -2,7 +2,7 @@
 
 from teachgrad._compat import lazy
 from teachgrad._compat.tuning import is_multithreading_enabled, set_multithreading_enabled
-from teachgrad.autograd import function, functional, grad_mode, graph
+from teachgrad.autograd import forward_ad, function, functional, grad_mode, graph
 from teachgrad.autograd.function import Function
 from teachgrad.autograd.gradcheck import gradcheck, gradgradcheck
 from teachgrad.autograd.variable import Variable
@@ -18,6 +18,7 @@ __all__ = [
     "backward",
     "detect_anomaly",
     "enable_grad",
+    "forward_ad",
     "function",
     "functional",
     "grad",

@@ -5,6 +5,11 @@ from __future__ import annotations
 from collections.abc import Container, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from teachgrad.autograd._outputs import set_outputs
+from teachgrad.autograd.forward_ad import check_pair
+from teachgrad.core import observer
+from teachgrad.core.engine.accumulate import edge_of
+from teachgrad.core.engine.modes import state
 from teachgrad.core.engine.node import Grads, Node, Spec, filled
 from teachgrad.core.engine.saved import SavedTensor, freed_error
 from teachgrad.core.errors import user_error, warn
@@ -24,19 +29,23 @@ class FunctionCtx(Node):
 
     # What `forward` declares. `Function.apply` acts on these afterwards, and clears them.
     to_save: Sequence[Tensor | None] = ()
+    saved_for_forward: Sequence[Tensor | None] = ()
     dirty_tensors: Sequence[Tensor] = ()
     non_differentiable: Sequence[Tensor] = ()
     materialize_grads = True
     _materialize_non_diff_grads = True
 
     _is_freed = False
+    _in_jvp = False
+    _waiting_layers = 0  # those that have yet to call `_jvp`
 
     def save_for_backward(self, *tensors: Tensor | None) -> None:
         """Keep tensors for `backward`, version-checked and freed like those of built-in nodes."""
         self.to_save = tensors
 
     def save_for_forward(self, *tensors: Tensor | None) -> None:
-        """Keep tensors for `jvp`. With no forward mode to call it, there is nothing to keep."""
+        """Keep tensors for `jvp`, which finds them in `saved_tensors`."""
+        self.saved_for_forward = tensors
 
     def mark_dirty(self, *args: Tensor) -> None:
         """Say that `forward` changed these inputs in place (`mark-dirty`)."""
@@ -54,6 +63,8 @@ class FunctionCtx(Node):
 
     @property
     def saved_tensors(self) -> tuple[Any, ...]:
+        if self._in_jvp:
+            return tuple(self.saved_for_forward)
         tensors = tuple([saved.read(self) for saved in self._raw_saved_tensors])
         if self._forward_cls.clear_saved_tensors_on_access:
             self._release()
@@ -78,6 +89,73 @@ class FunctionCtx(Node):
     def _release(self) -> None:
         super()._release()
         self._is_freed = True  # even if nothing was saved, as in PyTorch
+
+    def _apply(self, *args: Any) -> Any:
+        """Run the Function's `forward`, and become the node of its outputs."""
+        if state.layers:
+            self._waiting_layers += 1
+            returned = state.layers[-1].intercept(self, args, in_place=False)
+            self._waiting_layers -= 1
+        else:
+            returned = self._forward(args)
+        if self.saved_for_forward and not self._waiting_layers:
+            self.saved_for_forward = ()  # it may hold an output, which holds this node
+        return returned
+
+    def _forward(self, args: tuple[Any, ...]) -> Any:
+        function, inputs, is_tensor, needs_grad = self._forward_cls, [], [], []
+        for arg in args:
+            is_tensor.append(isinstance(arg, Tensor))
+            needs_grad.append(is_tensor[-1] and arg.requires_grad)
+            if is_tensor[-1]:
+                inputs.append(arg)
+        self._is_tensor, self.needs_input_grad = is_tensor, tuple(needs_grad)
+        was_enabled, probe = state.grad_enabled, observer.active
+        if was_enabled and True in needs_grad:
+            self.next_functions = tuple(map(edge_of, inputs))
+        elif probe and not was_enabled:
+            probe.unrecorded(function.__name__, inputs)
+
+        state.grad_enabled = False  # `ctx-is-the-node`
+        try:
+            if probe:
+                with probe.expecting_no_grad():
+                    returned = function._call_forward(self, args)
+            else:
+                returned = function._call_forward(self, args)
+        finally:
+            state.grad_enabled = was_enabled
+
+        if isinstance(returned, tuple):
+            return set_outputs(self, inputs, returned)
+        return set_outputs(self, inputs, (returned,))[0]
+
+    def _jvp(self, args: Sequence[Any], given: Sequence[Any], outputs: Sequence[Any]) -> Grads:
+        """Call the Function's own `jvp`."""
+        tangents = list(given)
+        for at, arg in enumerate(args):
+            is_missing = tangents[at] is None and isinstance(arg, Tensor)
+            if is_missing and self.materialize_grads and arg.dtype.is_differentiable:
+                tangents[at] = arg.new_zeros(arg.shape)
+        self._in_jvp = True
+        try:
+            returned = self._forward_cls.jvp(self, *tangents)
+        finally:
+            self._in_jvp = False
+        found = returned if isinstance(returned, tuple) else (returned,)
+        if len(found) != len(outputs):
+            raise user_error(
+                RuntimeError,
+                f"Function's jvp returned an invalid number of forward gradients: {len(found)} "
+                f"for {len(outputs)} outputs.",
+            )
+        for output, tangent in zip(outputs, found, strict=True):
+            if tangent is not None:
+                check_pair(output, tangent)
+        if observer.active:
+            inputs = [pair for pair in zip(args, given, strict=True) if isinstance(pair[0], Tensor)]
+            observer.active.graph.carried_forward(self, inputs, zip(outputs, found, strict=True))
+        return found
 
     def apply(self, *grads: Any) -> Any:
         """Call the Function's own `backward`."""

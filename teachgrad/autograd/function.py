@@ -4,19 +4,16 @@ from __future__ import annotations
 
 import functools
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, ClassVar
 
+from teachgrad.autograd._function_vmap import forward_under_vmap
 from teachgrad.autograd.context import FunctionCtx
-from teachgrad.core import observer
+from teachgrad.core.arrays.batched import Level
 from teachgrad.core.engine.accumulate import edge_of
 from teachgrad.core.engine.modes import no_grad, state
 from teachgrad.core.engine.node import NO_EDGE, Node, attach, spec_of
-from teachgrad.core.engine.saved import SavedTensor
-from teachgrad.core.engine.versions import count_write
-from teachgrad.core.engine.views import Restriction, check_writable, mark_as_view, rebase
 from teachgrad.core.errors import user_error, warn
-from teachgrad.core.tensor import Tensor, wrap
 
 __all__ = ["BackwardCFunction", "Function", "FunctionCtx", "InplaceFunction", "once_differentiable"]
 
@@ -28,6 +25,7 @@ class Function:
 
     _backward_cls: ClassVar[type[FunctionCtx]]
     clear_saved_tensors_on_access = False  # whether reading `ctx.saved_tensors` frees them
+    generate_vmap_rule = False  # whether `vmap` may simply run `forward` and `backward` batched
     boxed_grads_call = False  # whether `backward` takes its gradients as one list
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -55,6 +53,20 @@ class Function:
             f"You must implement either the backward or vjp method of {ctx._forward_cls.__name__}.",
         )
 
+    @staticmethod
+    def jvp(ctx: Any, *grad_inputs: Any) -> Any:
+        """For forward mode: takes a tangent per argument, and returns one per output."""
+        raise user_error(
+            NotImplementedError,
+            "You must implement the jvp function for custom autograd.Function to use it with "
+            f"forward mode AD, and {ctx._forward_cls.__name__} has none.",
+        )
+
+    @staticmethod
+    def vmap(info: Any, in_dims: tuple[Any, ...], *args: Any) -> Any:
+        """`forward` for arguments with a batch at `in_dims`. Returns `(output, out_dims)`."""
+        raise user_error(NotImplementedError, "This Function has no `vmap`.")
+
     vjp = backward  # another name for it: the vector-Jacobian product
 
     @classmethod
@@ -64,6 +76,14 @@ class Function:
         if cls.backward is not Function.backward:
             raise user_error(RuntimeError, "Implementing both 'backward' and 'vjp' is not allowed.")
         return cls.vjp
+
+    @classmethod
+    def _call_forward(cls, ctx: FunctionCtx, args: tuple[Any, ...]) -> Any:
+        if cls.setup_context is Function.setup_context:
+            return cls.forward(ctx, *args)
+        returned = forward_under_vmap(cls, args) if Level.alive else cls.forward(*args)
+        cls.setup_context(ctx, args, returned)
+        return returned
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         raise user_error(
@@ -77,34 +97,16 @@ class Function:
         takes_ctx = cls.setup_context is Function.setup_context
         if kwargs or not takes_ctx:
             args = _positional(cls.forward, args, kwargs, takes_ctx)
-        if state.layers:
-            return state.layers[-1].intercept(cls, args, in_place=False)
-        ctx, inputs, is_tensor, needs_grad = cls._backward_cls(), [], [], []
-        for arg in args:
-            is_tensor.append(isinstance(arg, Tensor))
-            needs_grad.append(is_tensor[-1] and arg.requires_grad)
-            if is_tensor[-1]:
-                inputs.append(arg)
-        ctx._is_tensor, ctx.needs_input_grad = is_tensor, tuple(needs_grad)
-        was_enabled, probe = state.grad_enabled, observer.active
-        if was_enabled and True in needs_grad:
-            ctx.next_functions = tuple(map(edge_of, inputs))
-        elif probe and not was_enabled:
-            probe.unrecorded(cls.__name__, inputs)
-
-        state.grad_enabled = False  # `ctx-is-the-node`
-        try:
-            with probe.expecting_no_grad() if probe else observer.UNOBSERVED:
-                if takes_ctx:
-                    returned = cls.forward(ctx, *args)
-                else:
-                    returned = cls.forward(*args)
-                    cls.setup_context(ctx, args, returned)
-        finally:
-            state.grad_enabled = was_enabled
-
-        outputs = _finish(ctx, inputs, returned if isinstance(returned, tuple) else (returned,))
-        return outputs if isinstance(returned, tuple) else outputs[0]
+        if state.transforms and takes_ctx:  # `transforms-need-setup-context`
+            raise user_error(
+                RuntimeError,
+                "In order to use an autograd.Function with functorch transforms (vmap, grad, jvp, "
+                f"jacrev, ...), it must override the setup_context staticmethod. {cls.__name__} "
+                "does not.",
+                fix="take `ctx` out of `forward`, and save in `setup_context`. A module's full "
+                "backward hook is built on such a Function: there, use a tensor hook.",
+            )
+        return cls._backward_cls()._apply(*args)
 
 
 class InplaceFunction(Function):
@@ -129,97 +131,6 @@ def _positional(
             fix="give `apply` only arguments that have a position, and skip none before them.",
         )
     return bound.args[takes_ctx:]
-
-
-def _among(tensor: object, tensors: Sequence[object]) -> bool:
-    return id(tensor) in map(id, tensors)  # a plain `in` would compare the elements
-
-
-def _finish(ctx: FunctionCtx, inputs: list[Tensor], raw: tuple[Any, ...]) -> tuple[Any, ...]:
-    """Make what `forward` returned the outputs of `ctx`, and save what it asked to."""
-    zeros_specs, specs = [], []
-    for out in raw:
-        spec = spec_of(out) if isinstance(out, Tensor) else None
-        is_float = spec is not None and spec.array_type.kind not in "biu"
-        has_gradient = is_float and not _among(out, ctx.non_differentiable)
-        zeros_specs.append(spec)
-        specs.append(spec if has_gradient and ctx.next_functions else None)
-    ctx._zeros_specs, ctx._specs = zeros_specs, tuple(specs)
-    if ctx.dirty_tensors:
-        _check_dirty(ctx, inputs, raw)
-    is_one_of_many = len(specs) - specs.count(None) > 1
-    restriction = Restriction.MULTIPLE_VIEWS if is_one_of_many else Restriction.CUSTOM_FUNCTION
-
-    outputs, written = list(raw), []
-    for output_nr, out in enumerate(raw):
-        if not isinstance(out, Tensor):
-            continue
-        is_input, is_dirty = _among(out, inputs), _among(out, ctx.dirty_tensors)
-        is_tracked = specs[output_nr] is not None
-        if is_dirty and is_tracked:
-            written.append(output_nr)
-        else:
-            outputs[output_nr] = out = _own_tensor(out, is_input, is_dirty, is_tracked)
-            if is_tracked:
-                attach(out, ctx, output_nr)
-        if out._view is not None and not (is_input and is_dirty):
-            out._view.restriction, out._view.version = restriction, out._version_counter.count
-
-    if ctx.next_functions and ctx.to_save:
-        _save(ctx, {id(out): nr for nr, out in enumerate(outputs) if specs[nr]})
-    if ctx.next_functions and observer.active:
-        observer.active.graph.created(ctx, outputs)
-    for output_nr in written:
-        outputs[output_nr]._grad = None  # unlike a built-in operation, this drops a retained one
-        rebase(outputs[output_nr], ctx, output_nr)
-    ctx.to_save = ctx.dirty_tensors = ctx.non_differentiable = ()
-    return tuple(outputs)
-
-
-def _own_tensor(out: Tensor, is_input: bool, is_dirty: bool, tracked: bool) -> Tensor:
-    """An input that is handed back must keep its own history, so a stand-in is returned."""
-    if not tracked and out.requires_grad and (is_input or out._view is None):
-        return wrap(out._array, out)
-    if is_input and not is_dirty:
-        return mark_as_view(wrap(out._array.view()), out)  # `mark-dirty`
-    return out
-
-
-def _check_dirty(ctx: FunctionCtx, inputs: list[Tensor], outputs: tuple[Any, ...]) -> None:
-    for tensor in ctx.dirty_tensors:
-        if not _among(tensor, inputs):
-            warn("ctx.mark_dirty() received a tensor that was not an input, which needs no mark.")
-        if not _among(tensor, outputs):
-            raise user_error(
-                RuntimeError,
-                "Some elements marked as dirty during the forward method were not returned as "
-                "output.",
-                fix="return every tensor that is passed to `mark_dirty`.",
-            )
-        if ctx.next_functions:
-            if tensor._view is not None and len(outputs) > 1:
-                raise user_error(
-                    RuntimeError,
-                    "If your Function modifies inplace an input that is a view, it cannot return "
-                    "more than one Tensor: the base's new history has room for one.",
-                )
-            check_writable(tensor)
-        count_write(tensor, ctx._forward_cls.__name__)
-
-
-def _save(ctx: FunctionCtx, output_nrs: dict[int, int]) -> None:
-    for position, tensor in enumerate(ctx.to_save):
-        if tensor is not None and not isinstance(tensor, Tensor):
-            raise user_error(
-                TypeError,
-                f"save_for_backward can only save variables, but argument {position} is of type "
-                f"{type(tensor).__name__}.",
-                fix="keep other values as attributes: `ctx.name = value`.",
-            )
-    ctx._kept = tuple(
-        SavedTensor(f"saved_tensors[{position}]", tensor, output_nrs.get(id(tensor)))
-        for position, tensor in enumerate(ctx.to_save)
-    )
 
 
 class Error(Node):

@@ -9,10 +9,12 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
+from teachgrad.autograd.forward_ad import dual_level, make_dual, unpack_dual
+from teachgrad.core.engine.batches import add_batch_dim, batch_level, remove_batch_dim
 from teachgrad.core.engine.modes import enable_grad
 from teachgrad.core.engine.passes import grad
-from teachgrad.core.errors import unsupported, user_error
-from teachgrad.core.functions import stack
+from teachgrad.core.errors import user_error
+from teachgrad.core.functions import eye, stack
 from teachgrad.core.operators.creation.factories import ones_like, zeros_like
 from teachgrad.core.tensor import Tensor
 
@@ -89,9 +91,18 @@ class _Call:
             )
         return self.product(self.outputs, self.inputs, [ones_like(self.outputs[0])], again=True)
 
-    def blocks(self, output: Tensor) -> Tensors:
-        """The Jacobian of `output` for each input: one backward pass for each of its elements."""
+    def blocks(self, output: Tensor, vectorize: bool) -> Tensors:
+        """The Jacobian of `output` for each input: a pass for each element, or one under vmap."""
         rows, flat = [], output.reshape(-1)
+        if vectorize and len(flat):
+            with batch_level(len(flat)) as level:
+                one_hots = add_batch_dim(
+                    eye(len(flat), dtype=flat.dtype, device=flat.device), 0, level
+                )
+                found = self.product((flat,), self.inputs, [one_hots])
+                return tuple(
+                    remove_batch_dim(g, 0, level).reshape(output.shape + g.shape) for g in found
+                )
         for index in range(len(flat)):
             one_hot = zeros_like(flat)
             one_hot[index] = 1
@@ -129,12 +140,46 @@ def _vectors(v: Any, beside: Tensors) -> Tensors:
 
 
 def _check_strategy(strategy: str, vectorize: bool, strict: bool) -> None:
-    if strategy == "forward-mode":
-        raise unsupported("forward-mode differentiation")
-    if strategy != "reverse-mode":
-        raise user_error(AssertionError, f"strategy should be 'reverse-mode', not {strategy!r}.")
+    if strategy not in ("reverse-mode", "forward-mode"):
+        raise user_error(
+            AssertionError,
+            f"strategy should be 'reverse-mode' or 'forward-mode', not {strategy!r}.",
+        )
+    if strategy == "forward-mode" and not vectorize:
+        raise user_error(NotImplementedError, "The forward-mode strategy needs `vectorize=True`.")
     if vectorize and strict:
         raise user_error(RuntimeError, "`strict=True` and `vectorize=True` do not go together.")
+
+
+def _forward_jacobian(func: Func, inputs: Any, create_graph: bool) -> Any:
+    """One run of `func` under vmap, with a column of the identity for each example's tangent."""
+    if create_graph:
+        raise user_error(NotImplementedError, "The forward-mode strategy takes no `create_graph`.")
+    primals = _as_tensors(inputs, "inputs")
+    with batch_level(sum(each.numel() for each in primals)) as level, dual_level():
+        tangents = [add_batch_dim(each, 0, level) for each in identity_for(primals)]
+        returned = func(*map(make_dual, primals, tangents))
+        rows = []
+        for output in _as_tensors(returned, "outputs of the user-provided function"):
+            tangent = unpack_dual(output).tangent
+            columns = zeros_like(output) if tangent is None else tangent
+            row = blocks_of(remove_batch_dim(columns, output.ndim, level), primals)
+            rows.append(tuple(row) if isinstance(inputs, tuple) else row[0])
+    return tuple(rows) if isinstance(returned, tuple) else rows[0]
+
+
+def identity_for(tensors: Sequence[Tensor]) -> list[Tensor]:
+    """The identity over all their elements, cut into a batch of one-hot tensors for each."""
+    counts = [each.numel() for each in tensors]
+    parts = eye(sum(counts), device=tensors[0].device).split(counts, 1)
+    pairs = zip(parts, tensors, strict=True)
+    return [part.to(like).reshape(len(part), *like.shape) for part, like in pairs]
+
+
+def blocks_of(columns: Tensor, inputs: Sequence[Tensor]) -> list[Tensor]:
+    """Cut the last dimension, which runs over the elements of all `inputs`, into their shapes."""
+    pairs = zip(columns.split([each.numel() for each in inputs], -1), inputs, strict=True)
+    return [part.reshape(columns.shape[:-1] + input.shape) for part, input in pairs]
 
 
 @enable_grad()
@@ -183,13 +228,17 @@ def jacobian(
     inputs: Any,
     create_graph: bool = False,
     strict: bool = False,
-    vectorize: bool = False,  # gives the same result; here it is a loop either way
+    vectorize: bool = False,
     strategy: str = "reverse-mode",
 ) -> Any:
     """Entry `[i][j]` has the shape of output `i` followed by that of input `j`."""
     _check_strategy(strategy, vectorize, strict)
+    if strategy == "forward-mode":
+        return _forward_jacobian(func, inputs, create_graph)
     call = _Call(func, inputs, create_graph, strict)
-    return call.like_outputs([call.like_inputs(call.blocks(each)) for each in call.outputs])
+    return call.like_outputs(
+        [call.like_inputs(call.blocks(each, vectorize)) for each in call.outputs]
+    )
 
 
 @enable_grad()
@@ -203,5 +252,15 @@ def hessian(
 ) -> Any:
     """The Jacobian of the gradient."""
     _check_strategy(outer_jacobian_strategy, vectorize, strict)
+
+    def gradient(*duals: Tensor) -> Any:
+        tracked = tuple(x if x.requires_grad else x.requires_grad_() for x in duals)
+        call = _Call(func, tracked if isinstance(inputs, tuple) else tracked[0], True, strict)
+        return call.like_inputs(call.gradient())
+
+    if outer_jacobian_strategy == "forward-mode":
+        return _forward_jacobian(gradient, inputs, create_graph)
     call = _Call(func, inputs, create_graph, strict)
-    return call.like_inputs([call.like_inputs(call.blocks(each)) for each in call.gradient()])
+    return call.like_inputs(
+        [call.like_inputs(call.blocks(each, vectorize)) for each in call.gradient()]
+    )

@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from teachgrad.autograd.forward_ad import dual_level, make_dual, unpack_dual
 from teachgrad.autograd.function import Function
 from teachgrad.core.arrays import Array, dtypes, quietly
 from teachgrad.core.arrays.layout import repeats_elements
 from teachgrad.core.engine.passes import grad
-from teachgrad.core.errors import unsupported, user_error, warn
+from teachgrad.core.errors import user_error, warn
 from teachgrad.core.operators.creation.factories import ones_like, tensor, zeros_like
 from teachgrad.core.tensor import Tensor, wrap
 
@@ -40,14 +41,12 @@ def gradcheck(
     fast_mode: bool = False,
     masked: bool | None = None,
 ) -> bool:
-    """Compare backward with finite differences, for each of `inputs` that requires grad.
+    """Compare autograd with finite differences, for each of `inputs` that requires grad.
 
     The whole Jacobian is always compared, which covers what `fast_mode` and `check_batched_grad`
     would. The engine gives each gradient its input's dtype, and `masked` is for sparse tensors.
     """
-    if check_forward_ad:
-        raise unsupported("forward-mode differentiation")
-    if check_batched_forward_grad or not check_backward_ad:
+    if not check_forward_ad and (check_batched_forward_grad or not check_backward_ad):
         raise user_error(AssertionError, "These options need check_forward_ad to be True.")
     args = _as_tuple(inputs)
     variables = _variables_among(args)
@@ -58,6 +57,21 @@ def gradcheck(
     try:
         outputs = evaluate()
         measured = [_measured_jacobians(evaluate, outputs, x, eps) for x in variables]
+        for place in range(len(variables)) if check_forward_ad else ():
+            for number, jacobian in enumerate(
+                _forward_jacobians(func, args, variables[place], outputs)
+            ):
+                if outputs[number].dtype.is_differentiable:
+                    _compare(
+                        measured[place][number],
+                        jacobian,
+                        (number, place),
+                        rtol,
+                        atol,
+                        "forward mode",
+                    )
+        if not check_backward_ad:
+            return True
         tracked = [output for output in outputs if output.requires_grad]
         if not tracked and any(jacobian.any() for each in measured for jacobian in each):
             raise user_error(
@@ -169,6 +183,23 @@ def _measured_jacobians(
     return jacobians
 
 
+def _forward_jacobians(
+    func: Callable[..., Any], args: Sequence[Any], variable: Tensor, outputs: list[Tensor]
+) -> list[Array]:
+    """One for each output. A run whose tangent is a single 1 gives a row."""
+    jacobians = [np.zeros((variable.numel(), output.numel())) for output in outputs]
+    for row, index in enumerate(np.ndindex(variable.shape)):
+        tangent = variable.new_zeros(variable.shape)
+        tangent[index] = 1
+        with dual_level():
+            dual = make_dual(variable, tangent)
+            returned = _as_tuple(func(*[dual if arg is variable else arg for arg in args]))
+            duals = [unpack_dual(each) for each in returned if isinstance(each, Tensor)]
+        for jacobian, (_, found) in zip(jacobians, duals, strict=True):
+            jacobian[row] = 0 if found is None else _flat(found)
+    return jacobians
+
+
 def _claimed_jacobians(output: Tensor, variables: list[Tensor], nondet_tol: float) -> list[Array]:
     """One for each input. A backward pass from a single 1 gives a column; each is run twice."""
     runs = [[np.zeros((x.numel(), output.numel())) for x in variables] for _ in range(2)]
@@ -191,16 +222,22 @@ def _claimed_jacobians(output: Tensor, variables: list[Tensor], nondet_tol: floa
 
 
 def _compare(
-    measured: Array, claimed: Array, which: tuple[int, int], rtol: float, atol: float
+    measured: Array,
+    claimed: Array,
+    which: tuple[int, int],
+    rtol: float,
+    atol: float,
+    mode: str = "backward",
 ) -> None:
     wrong = ~quietly(np.isclose, claimed, measured, rtol, atol)
     if wrong.any():
+        how = "" if mode == "backward" else f" computed with {mode}"
         row, column = np.argwhere(wrong)[0]
         raise user_error(
             GradcheckError,
-            f"Jacobian mismatch for output {which[0]} with respect to input {which[1]}. For "
+            f"Jacobian{how} mismatch for output {which[0]} with respect to input {which[1]}. For "
             f"element {column} of the output and element {row} of the input, nudging gives "
-            f"{measured[row, column]:.6g} and backward gives {claimed[row, column]:.6g}.\n"
+            f"{measured[row, column]:.6g} and {mode} gives {claimed[row, column]:.6g}.\n"
             f"numerical:{tensor(measured)}\nanalytical:{tensor(claimed)}",
         )
 

@@ -7,15 +7,17 @@ the core does not know `nn`.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 if TYPE_CHECKING:
     from teachgrad.core.engine.hooks import Hook
     from teachgrad.core.engine.node import Grads, Node
     from teachgrad.core.engine.task import GraphTask
     from teachgrad.core.tensor import Tensor
+
+Duals: TypeAlias = Iterable[tuple[Any, "Tensor | None"]]  # values, each with its tangent
 
 active: Observer | None = None
 UNOBSERVED = nullcontext()  # stands in for one of the observer's `with` blocks
@@ -45,6 +47,8 @@ class Observer(Protocol):
 
 class GraphObserver(Protocol):
     def created(self, node: Node, outputs: Sequence[Any]) -> None: ...
+    def carried_forward(self, node: Node, inputs: Duals, outputs: Duals) -> None:
+        """Forward mode has found the outputs' tangents. `node` says by which operation."""
 
 
 class PassObserver(Protocol):

@@ -81,7 +81,7 @@ class Tensor(TensorMethods):
     @property
     def data(self) -> Tensor:
         """The same memory, outside the graph and with its own version (`version-counter`)."""
-        alias = wrap(self._array)
+        alias = wrap(self._array.view())
         alias._version_counter = UNVERSIONED if self.is_inference() else UNWRITTEN
         if observer.active:
             observer.active.cut("data", self, alias)

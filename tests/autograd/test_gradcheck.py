@@ -86,5 +86,5 @@ def test_single_precision_gets_a_warning():
 
 def test_forward_mode_is_refused():
     x = teachgrad.ones(1, dtype=teachgrad.float64, requires_grad=True)
-    with pytest.raises(NotImplementedError, match="forward-mode"):
-        teachgrad.autograd.gradcheck(teachgrad.exp, x, check_forward_ad=True)
+    with pytest.raises(AssertionError, match="check_forward_ad"):
+        teachgrad.autograd.gradcheck(teachgrad.exp, x, check_backward_ad=False)

@@ -7,6 +7,8 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
+from teachgrad.core.arrays.batched import BatchedArray, refuse_values
+
 Array: TypeAlias = Any  # NumPy's array, or that of a library with NumPy's interface
 Number: TypeAlias = bool | int | float
 Shape: TypeAlias = tuple[int, ...]
@@ -18,6 +20,8 @@ def xp(array: Array) -> Any:
     """The module that `array` belongs to. Operations write `xp(x).exp(x)` and never name NumPy."""
     if type(array) is np.ndarray or isinstance(array, np.generic | np.ndarray):
         return np
+    if type(array) is BatchedArray:  # outside a kernel
+        refuse_values()
     return sys.modules[type(array).__module__.partition(".")[0]]
 
 
@@ -25,6 +29,7 @@ def xp(array: Array) -> Any:
 # is many times cheaper than `with np.errstate(...)`, and this is on the path of every operation.
 _SILENT = contextvars.Context()
 _SILENT.run(np.seterr, all="ignore")
+_SILENT.run(np.setbufsize, 1024)  # with a small buffer, NumPy copies less of a broadcast operand
 silent_context = _SILENT.copy
 
 # glibc hands large freed blocks back to the system, and each training step would then fault them

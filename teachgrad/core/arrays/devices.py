@@ -11,6 +11,13 @@ import numpy as np
 
 from teachgrad.core.arrays import gpu
 from teachgrad.core.arrays.backend import Array, Number, Shape, quietly, xp
+from teachgrad.core.arrays.batched import (
+    BatchedArray,
+    aligned,
+    check_can_hold,
+    levels_of,
+    refuse_values,
+)
 from teachgrad.core.arrays.shapes import inverse_order
 from teachgrad.core.errors import user_error
 
@@ -83,7 +90,9 @@ def locate(where: Device) -> device:
 
 
 def device_of(array: Array) -> device:
-    return CPU if type(array) is np.ndarray else _gpu(array.device.id)
+    if type(array) is np.ndarray:
+        return CPU
+    return device_of(array.data) if type(array) is BatchedArray else _gpu(array.device.id)
 
 
 @functools.cache
@@ -115,7 +124,7 @@ def full(shape: Shape, value: Number, array_type: Any, where: device) -> Array:
 
 
 def compute(op: Any, arrays: list[Any]) -> Any:
-    """Run an operation's kernel where its arrays are. Not needed while `only_numpy` holds."""
+    """Run an operation's kernel where its arrays are."""
     kernel = op._compute
     if op.mixes_devices:
         where = device_of(arrays[0])
@@ -138,6 +147,9 @@ def compute(op: Any, arrays: list[Any]) -> Any:
 
 def overwrite(target: Array, source: Array) -> None:
     """Write the result of an in-place operation. A 0-d CPU tensor cannot take a GPU's."""
+    if type(target) is BatchedArray or type(source) is BatchedArray:
+        check_can_hold(target, levels_of([source]))
+        target, source = target.data, aligned(source, target.levels, target.ndim)
     if gpu.cupy is None or type(source) is not gpu.cupy.ndarray:
         quietly(np.copyto, target, source, "unsafe")
     elif type(target) is np.ndarray:
@@ -158,6 +170,8 @@ def mixing_error(first: device, second: device) -> RuntimeError:
 
 def to_host(array: Array) -> Array:
     """`array` as NumPy's. From a GPU that is a copy, and waits for all the work queued there."""
+    if type(array) is BatchedArray:
+        refuse_values()
     return (
         array
         if isinstance(array, np.ndarray | np.generic)

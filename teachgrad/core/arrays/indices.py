@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from teachgrad.core.arrays.backend import Array, Shape, xp
+from teachgrad.core.arrays.batched import data_of
 from teachgrad.core.arrays.devices import on_device_of
 from teachgrad.core.arrays.layout import lay_out_like, restride, strides_of
 from teachgrad.core.arrays.ordering import doubling_steps
@@ -33,6 +34,7 @@ def check_positions(index: Array, kind: type[Exception] = RuntimeError) -> None:
 
 def extremes(array: Array) -> list[Any]:
     """The least and the greatest element, if there is any. It waits for a GPU, but only once."""
+    array = data_of(array)
     if not array.size:
         return []
     if type(array) is np.ndarray:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from teachgrad.core.arrays.backend import Array, Shape, xp
+from teachgrad.core.arrays.batched import Levels, batched, data_of, levels_of, sizes_of
 from teachgrad.core.arrays.devices import device_of, run_on
 from teachgrad.core.arrays.shapes import inverse_order
 
@@ -45,7 +46,8 @@ class Geometry(NamedTuple):
 
 def owner_of(array: Array) -> Array:
     """The array that allocated the memory which `array` shows."""
-    owner, link = array, array.base
+    owner = array = data_of(array)
+    link = array.base
     while link is not None:
         if isinstance(link, type(array)):
             owner = link
@@ -54,6 +56,7 @@ def owner_of(array: Array) -> Array:
 
 
 def address_of(array: Array) -> int:
+    array = data_of(array)
     on_host = isinstance(array, np.ndarray)
     return int(array.__array_interface__["data"][0] if on_host else array.data.ptr)
 
@@ -96,9 +99,13 @@ def memory_of(array: Array) -> Array:
     return restride(owner, (length,), (1,)).view(array.dtype)
 
 
-def empty_strided(like: Array, shape: Shape, strides: Shape) -> Array:
-    memory = run_on(device_of(like), xp(like).empty, Geometry(shape, strides, 0).end, like.dtype)
-    return restride(memory, shape, strides)
+def empty_strided(like: Array, shape: Shape, strides: Shape, levels: Levels = ()) -> Array:
+    """With the type, the device and the batches of `like`, and any further `levels`."""
+    levels, span = levels_of([like], levels), Geometry(shape, strides, 0).end
+    sizes, empty = sizes_of(levels), xp(data_of(like)).empty
+    memory = run_on(device_of(like), empty, prod(sizes) * span, like.dtype)
+    steps = [span * step for step in dense_strides(sizes)]
+    return batched(restride(memory, (*sizes, *shape), (*steps, *strides)), levels)
 
 
 def repeats_elements(array: Array) -> bool:

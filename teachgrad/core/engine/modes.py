@@ -5,7 +5,8 @@ from __future__ import annotations
 import functools
 import inspect
 import threading
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
 if TYPE_CHECKING:
@@ -21,12 +22,22 @@ class ThreadState(threading.local):
         self.grad_enabled = True
         self.inference = False
         self.layers: tuple[Layer, ...] = ()  # what every operation passes first, innermost last
+        self.transforms = 0  # how many of `torch.func`'s are running
         self.task: GraphTask | None = None  # the innermost pass that is running
         self.saved_tensor_hooks: tuple[tuple[Hook, Hook], ...] = ()  # (pack, unpack), inmost last
         self.saved_tensor_hooks_refusal: str | None = None
 
 
 state = ThreadState()
+
+
+@contextmanager
+def inside_transform() -> Iterator[None]:
+    state.transforms += 1
+    try:
+        yield
+    finally:
+        state.transforms -= 1
 
 
 def is_grad_enabled() -> bool:

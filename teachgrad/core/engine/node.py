@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 from teachgrad.core import tensor as _tensor
+from teachgrad.core.arrays.batched import Levels, batched, levels_of, sizes_of
 from teachgrad.core.arrays.devices import CPU, device, device_of, full
 from teachgrad.core.engine import anomaly
 from teachgrad.core.engine.hooks import HookFunction, HookTable, RemovableHandle, add_hook
@@ -39,6 +40,7 @@ class Spec:
     shape: Shape
     array_type: ArrayType
     device: device = CPU
+    levels: Levels = ()  # the calls of `vmap` for which it is batched
     takes_any_type: bool = False  # for a leaf whose `grad_dtype` is None
 
 
@@ -126,13 +128,14 @@ def spec_of(tensor: Tensor) -> Spec:
     array = tensor._array
     if type(array) is np.ndarray:
         return _shared_spec(array.shape, array.dtype)
-    return Spec(array.shape, array.dtype, device_of(array))
+    return Spec(array.shape, array.dtype, device_of(array), levels_of([array]))
 
 
 def filled(spec: Spec, value: int) -> Tensor:
     """A gradient of ones or zeros for an output that is known only by its `spec`."""
-    if spec.device is not CPU:
-        return _tensor.wrap(full(spec.shape, value, spec.array_type, spec.device))
+    if spec.device is not CPU or spec.levels:
+        data = full((*sizes_of(spec.levels), *spec.shape), value, spec.array_type, spec.device)
+        return _tensor.wrap(batched(data, spec.levels))
     array = np.empty(spec.shape, spec.array_type)
     array.fill(value)
     return _tensor.wrap(array)

@@ -30,7 +30,9 @@ from teachgrad.core import observer
 from teachgrad.core import tensor as _tensor
 from teachgrad.core.arrays import Array, devices
 from teachgrad.core.arrays.backend import silent_context
+from teachgrad.core.arrays.batched import Level
 from teachgrad.core.arrays.layout import strides_of
+from teachgrad.core.engine import dispatch
 from teachgrad.core.engine.accumulate import edge_of
 from teachgrad.core.engine.checks import check_can_overwrite, explain_failure
 from teachgrad.core.engine.formulas import Recipe, expose_kept_values
@@ -61,6 +63,7 @@ class Op(Node):
     is_view: ClassVar[bool] = False  # whether its results show the memory of its first argument
     restriction: ClassVar[Restriction | None] = None  # on writing to those views
     mixes_devices: ClassVar[bool] = False  # whether the rest may come to the first one's device
+    handles_batches: ClassVar[bool] = False  # whether `forward` is given a `BatchedArray` as it is
     pytorch_names: ClassVar[Mapping[str, str]] = {"input": "self"}
     _recipe: ClassVar[Recipe]
 
@@ -87,10 +90,10 @@ class Op(Node):
         for arg in args:
             arrays.append(arg._array if isinstance(arg, Tensor) else arg)
         try:
-            if devices.only_numpy:
+            if devices.only_numpy and not Level.alive:
                 array = silent_context().run(cls._compute, arrays)
             else:
-                array = devices.compute(cls, arrays)
+                array = dispatch.compute(cls, arrays)
         except (ValueError, TypeError, IndexError, AttributeError, OverflowError) as error:
             if is_user_error(error):
                 raise

@@ -5,14 +5,15 @@ from __future__ import annotations
 import contextvars
 import math
 import threading
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from teachgrad.core import observer
 from teachgrad.core import tensor as _tensor
+from teachgrad.core.arrays.batched import open_vmaps
 from teachgrad.core.arrays.dtypes import dtype_of
 from teachgrad.core.engine.accumulate import edge_of
-from teachgrad.core.engine.batches import row_by_row
+from teachgrad.core.engine.batches import add_batch_dim, batch_level, remove_batch_dim
 from teachgrad.core.engine.loop import run_backward
 from teachgrad.core.engine.modes import set_grad_enabled, state
 from teachgrad.core.engine.node import Edge, Grads, Node, Spec, filled, spec_of
@@ -45,6 +46,13 @@ def backward(
     inputs: Places | Mapping[str, Tensor] | None = None,
 ) -> None:
     """Add the gradient of `tensors` to `.grad`, of every leaf behind them or only of `inputs`."""
+    if state.transforms or open_vmaps.levels:
+        raise user_error(
+            RuntimeError,
+            "backward() called inside a functorch transform. A transform returns gradients, and "
+            "has no `.grad` to put them in.",
+            fix="use `torch.func.grad` or `torch.func.vjp` here, or call backward() outside.",
+        )
     if grad_variables is not None:
         warn("`grad_variables` is deprecated. Use `grad_tensors` instead.", FutureWarning)
         if grad_tensors is not None:
@@ -86,15 +94,12 @@ def grad(
         )
     listed = _listed(inputs)
 
-    def one_pass(given: Seeds, retain: bool | None) -> list[Tensor | None]:
+    def one_pass(given: Seeds) -> list[Tensor | None]:
         roots, seeds = _roots_and_seeds(outputs, given, create_graph)
         edges = _input_edges(listed)
-        return _run(roots, seeds, edges, retain, create_graph, accumulates=False).captured
+        return _run(roots, seeds, edges, retain_graph, create_graph, accumulates=False).captured
 
-    if is_grads_batched:
-        found = row_by_row(one_pass, _listed(grad_outputs), retain_graph)
-    else:
-        found = one_pass(grad_outputs, retain_graph)
+    found = _for_each_row(one_pass, grad_outputs) if is_grads_batched else one_pass(grad_outputs)
     for index, each in enumerate(listed):  # `unused-inputs`
         if found[index] is None and materialize_grads:
             found[index] = _zeros_for(each, create_graph)
@@ -107,6 +112,23 @@ def grad(
                 "or copy of it; or set `allow_unused=True` to get None.",
             )
     return dict(zip(inputs, found, strict=True)) if isinstance(inputs, Mapping) else tuple(found)
+
+
+def _for_each_row(
+    one_pass: Callable[[Seeds], list[Tensor | None]], given: Seeds
+) -> list[Tensor | None]:
+    """`is_grads_batched`: one pass under `vmap`, so each hook fires once (`batched-gradients`)."""
+    seeds = _listed(given)
+    sizes = {len(each) if isinstance(each, _tensor.Tensor) and each.ndim else 0 for each in seeds}
+    if len(sizes) != 1 or 0 in sizes:
+        raise user_error(
+            RuntimeError,
+            "If `is_grads_batched=True`, each of `grad_outputs` must have one more dimension than "
+            "its output, in front, and all must have the same number of rows.",
+        )
+    with batch_level(sizes.pop()) as level:
+        found = one_pass([add_batch_dim(seed, 0, level) for seed in seeds])
+        return [None if each is None else remove_batch_dim(each, 0, level) for each in found]
 
 
 def _run(
@@ -236,6 +258,8 @@ def _fitted(seed: object, spec: Spec, index: int, create_graph: bool) -> Tensor:
             f"invalid gradient at index {index} - expected device {where} but got {seed.device}.",
         )
     with set_grad_enabled(create_graph):
+        if spec.levels:  # under vmap, every example needs a gradient of its own
+            seed = seed + filled(spec, 0)
         return seed.to(where, seed.dtype if spec.takes_any_type else dtype_of(spec.array_type))
 
 

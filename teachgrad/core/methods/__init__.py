@@ -5,12 +5,13 @@ Python's types from Tensor's annotations.
 """
 
 from teachgrad._compat.lacking import LackingMethods
+from teachgrad.core.engine import batches
 from teachgrad.core.methods.arranging import ArrangingMethods
 from teachgrad.core.methods.computing import ComputingMethods
 from teachgrad.core.methods.holding import HoldingMethods
 from teachgrad.core.methods.reducing import ReducingMethods
-from teachgrad.core.operators.copies import copying, joining
-from teachgrad.core.operators.creation import factories
+from teachgrad.core.operators.copies import copying
+from teachgrad.core.operators.creation import factories, generator
 from teachgrad.core.operators.views import strided
 
 
@@ -24,5 +25,6 @@ class TensorMethods(
     # For the engine, which is imported by the operators and so cannot import them.
     _empty_like = factories.empty_like
     _contiguous_copy = copying.contiguous_copy
-    _stack = staticmethod(joining.stack)
+    _generator = generator.default_generator
+    _remove_batch_dim = batches.remove_batch_dim
     _rebuilt_node = strided.rebuilt_node

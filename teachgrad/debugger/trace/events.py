@@ -156,6 +156,18 @@ class Node(Event, tag="node"):
     settings: dict[str, Value] = {}  # what it keeps besides tensors, as in PyTorch's `_saved_NAME`
 
 
+class Tangent(Event, tag="tangent"):
+    """Forward mode has taken tangents through an operation. `name` is that of its node."""
+
+    name: str
+    inputs: list[Value]  # per edge that the node would have
+    given: list[Value]  # their tangents
+    outputs: list[Value]
+    tangents: list[Value]  # of the outputs
+    saved: list[Saved] = []  # as for a node
+    settings: dict[str, Value] = {}
+
+
 class Wrapper(Event, tag="wrapper"):
     """This node stands at a module's input or output, to run its backward hooks."""
 

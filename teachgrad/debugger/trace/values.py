@@ -35,6 +35,7 @@ class TensorValue(Struct, tag_field="is", tag="tensor", omit_defaults=True, gc=F
     output: int = 0  # which of that node's outputs it is
     elements: list[Number] | None = None  # row by row; the reader works out their statistics
     stats: Stats | None = None
+    batch: tuple[int, ...] = ()  # under vmap: its sizes. `shape` is one example's, `stats` all's
 
 
 class Group(Struct, tag_field="is", tag="group", omit_defaults=True, gc=False):

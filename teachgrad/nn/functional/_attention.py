@@ -6,6 +6,7 @@ import math
 
 from teachgrad.core.arrays import dtypes
 from teachgrad.core.arrays.shapes import can_expand
+from teachgrad.core.engine.forward_mode import in_forward_mode
 from teachgrad.core.errors import user_error
 from teachgrad.core.operators.layers.attention import (
     SafeSoftmaxBackward0,
@@ -41,7 +42,9 @@ def scaled_dot_product_attention(
     if scale is None:
         scale = 1 / math.sqrt(query.shape[-1] or 1)
     allowed, tensors = allowed_backends.get(), (query, key, value, attn_mask)
-    if SDPBackend.FLASH_ATTENTION in allowed and not dropout_p and _can_fuse(*tensors, enable_gqa):
+    # The fused kernel has only a first backward formula, and forward mode needs more.
+    may_fuse = SDPBackend.FLASH_ATTENTION in allowed and not dropout_p and not in_forward_mode()
+    if may_fuse and _can_fuse(*tensors, enable_gqa):
         fused = ScaledDotProductFlashAttentionForCpuBackward0
         return fused.apply_all(*tensors, bool(is_causal), scale)[0]
     if SDPBackend.MATH not in allowed:

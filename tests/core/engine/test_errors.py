@@ -25,12 +25,12 @@ def test_an_in_place_error_names_the_saver_and_the_write():
     [
         ("torch.compile", AttributeError),
         ("torch.nn.CTCLoss", AttributeError),
-        ("torch.nn.functional.grid_sample", AttributeError),
+        ("torch.nn.functional.ctc_loss", AttributeError),
         ("torch.optim.Muon", AttributeError),
-        ("torch.ones(1).cholesky()", AttributeError),
+        ("torch.ones(1).to_sparse()", AttributeError),
         ("import torch.distributed", ImportError),
         ("import torch.utils.tensorboard.writer", ImportError),
-        ("from torch import vmap", ImportError),
+        ("from torch import compile", ImportError),
         ("from torch.nn import CTCLoss", ImportError),
     ],
 )

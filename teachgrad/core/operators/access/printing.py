@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import textwrap
 from typing import TYPE_CHECKING
 
 from teachgrad.core import tensor as _tensor
 from teachgrad.core.arrays import dtypes
+from teachgrad.core.arrays.batched import BatchedArray
 from teachgrad.core.arrays.text import PrintOptions, elements_text
 
 if TYPE_CHECKING:
@@ -38,7 +40,12 @@ def set_printoptions(
 
 
 def describe(input: Tensor) -> str:
-    kind = type(input)
+    kind, array = type(input), input._array
+    if type(array) is BatchedArray:
+        whole = describe(_tensor.wrap(array.data))
+        return (
+            f"BatchedTensor(shape={list(array.shape)}, value=\n{textwrap.indent(whole, '    ')}\n)"
+        )
     own = kind is _tensor.Tensor or kind.__module__ == "teachgrad.nn.parameter"
     opening = "tensor(" if own else f"{kind.__name__}("
     text = opening + elements_text(input._array, len(opening), _options)

@@ -197,7 +197,7 @@ def zero_(input: Tensor) -> Tensor:
 
 def detach(input: Tensor) -> Tensor:
     """The same memory and version counter, with no history (`version-counter`)."""
-    alias = _tensor.wrap(input._array, input)
+    alias = _tensor.wrap(input._array.view(), input)  # another array, so it has no tangent
     if observer.active:
         observer.active.cut("detach", input, alias)
     return alias

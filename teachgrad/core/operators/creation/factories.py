@@ -22,6 +22,7 @@ from teachgrad.core.arrays import (
     reading,
     xp,
 )
+from teachgrad.core.arrays.batched import Level, independent_levels, levels_of
 from teachgrad.core.arrays.devices import (
     Device,
     device_of,
@@ -117,13 +118,20 @@ def blank(
     return leaf(array, requires_grad)
 
 
-def blank_beside(input: Tensor, shape: Shape, options: Options) -> Tensor:
+def blank_beside(input: Tensor, shape: Shape, options: Options, same_order: bool = False) -> Tensor:
     """With the dtype and the device of `input`, unless `options` name others."""
     if not isinstance(input, _tensor.Tensor):
         raise user_error(TypeError, f"argument 'input' must be Tensor, not {type(input).__name__}.")
     if options.get("device") is None:
         options["device"] = input.device
-    return blank(shape, input.dtype, **options)
+    made = blank(shape, input.dtype, **options)
+    array = made._array
+    if same_order:
+        array = made._array = on_device_of(array, layout.lay_out_like, [input._array])
+    if Level.alive and (levels := levels_of([input._array], independent_levels())):
+        made._array = layout.empty_strided(array, shape, layout.strides_of(array), levels)
+        overwrite(made._array, array)  # inside vmap, each example gets its own
+    return made
 
 
 def shape_from(sizes: Sequence[Any], size: Sequence[int] | None) -> Shape:
@@ -267,10 +275,7 @@ def zeros_like(input: Tensor, **options: Unpack[Options]) -> Tensor:
     preserve = options.get("memory_format") in (None, formats.preserve_format)
     if preserve:
         options["memory_format"] = None
-    made = blank_beside(input, tuple(getattr(input, "shape", ())), options)
-    if preserve:
-        made._array = on_device_of(made._array, layout.lay_out_like, [input._array])
-    return made
+    return blank_beside(input, tuple(getattr(input, "shape", ())), options, preserve)
 
 
 empty_like = zeros_like
@@ -312,7 +317,11 @@ def new_empty_strided(
 ) -> Tensor:
     options["dtype"] = options.get("dtype") or input.dtype
     options["device"] = options.get("device") or input.device
-    return empty_strided(size, stride, **options)
+    made = empty_strided(size, stride, **options)
+    if levels := levels_of([input._array]):
+        made._array = layout.empty_strided(made._array, made.shape, made.stride(), levels)
+        made._array.fill(0)
+    return made
 
 
 def new_tensor(

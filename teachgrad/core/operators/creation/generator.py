@@ -9,6 +9,7 @@ import numpy as np
 
 from teachgrad.core import tensor as _tensor
 from teachgrad.core.arrays import devices, dtypes
+from teachgrad.core.arrays.batched import check_can_draw
 from teachgrad.core.arrays.random import DEFAULT_STREAM, Stream
 from teachgrad.core.errors import user_error
 
@@ -61,6 +62,7 @@ default_generator._stream = DEFAULT_STREAM
 
 
 def stream_of(generator: Generator | None) -> Stream:
+    check_can_draw()
     if generator is None:
         return DEFAULT_STREAM
     if not isinstance(generator, Generator):

@@ -10,10 +10,10 @@ import numpy as np
 
 from teachgrad.core import tensor as _tensor
 from teachgrad.core.arrays import Array, Shape, dtypes, quietly, xp
-from teachgrad.core.arrays.devices import on_device_of
 from teachgrad.core.arrays.indices import extremes
 from teachgrad.core.arrays.reading import as_number
 from teachgrad.core.arrays.shapes import as_int, broadcast_shape
+from teachgrad.core.engine import dispatch
 from teachgrad.core.engine.op import Op
 from teachgrad.core.errors import user_error
 from teachgrad.core.operators.arguments import check_tensors
@@ -49,7 +49,7 @@ __all__ = [
 
 def _drawn(made: Tensor, distribution: type[Op], *settings: Any) -> Tensor:
     """Only the kernel runs: a new tensor has no node and has not been written to."""
-    made._array = on_device_of(made._array, distribution.forward, *settings)
+    made._array = dispatch.compute(distribution, [made._array, *settings])
     return made
 
 

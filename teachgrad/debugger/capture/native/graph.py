@@ -9,6 +9,7 @@ from typing import Any
 from teachgrad.core.engine.accumulate import AccumulateGrad
 from teachgrad.core.engine.node import Edge, Node
 from teachgrad.core.engine.op import Op
+from teachgrad.core.observer import Duals
 from teachgrad.core.tensor import Tensor
 from teachgrad.debugger.capture.native.part import Part, guarded
 from teachgrad.debugger.trace import events
@@ -26,6 +27,21 @@ class GraphProbe(Part):
         event.outputs, event.at = self.values.each(outputs), self.recorder.here()
         event.module, event.made_by, event.made_in = self.builder.makers()
         self.builder.node(event, node, outputs)
+
+    @guarded
+    def carried_forward(self, node: Node, inputs: Duals, outputs: Duals) -> None:
+        facts, ins, outs, each = self._describe(node, []), [*inputs], [*outputs], self.values.each
+        event = events.Tangent(
+            facts.name,
+            each(value for value, _ in ins),
+            each(tangent for _, tangent in ins),
+            each(value for value, _ in outs),
+            each(tangent for _, tangent in outs),
+            facts.saved,
+            facts.settings,
+            at=self.recorder.here(),
+        )
+        self.recorder.emit(event)
 
     def edges(self, edges: Iterable[Edge]) -> list[events.Edge]:
         return [(0 if node is None else self.id_of(node), number) for node, number in edges]

@@ -8,6 +8,7 @@ from typing import Any
 import numpy
 
 from teachgrad.core.arrays import Array, xp
+from teachgrad.core.arrays.batched import BatchedArray, sizes_of
 from teachgrad.core.arrays.devices import on_device_of, to_host
 from teachgrad.core.arrays.layout import owner_of
 from teachgrad.core.tensor import Tensor
@@ -50,7 +51,11 @@ class Summaries(Describer[Tensor]):
 
     def tensor(self, tensor: Tensor) -> TensorValue:
         value, array = self.outline(tensor), tensor._array
-        if array.size <= self._max_elements:
+        if type(array) is BatchedArray:  # no example's elements are more its own than another's
+            value.batch = sizes_of(array.levels)
+            if self._detail != "shapes" and array.size:
+                value.stats = on_device_of(array.data, _stats_of)
+        elif array.size <= self._max_elements:
             on_host = array if value.device == "cpu" else to_host(array)
             value.elements = numbers_from(on_host.ravel().tolist())
         elif self._detail != "shapes" and array.size:
