@@ -6,35 +6,39 @@ from typing import Any
 from teachgrad.debugger.capture.recorder import Recorder
 
 
-class _Identity(weakref.ref[Any]):
-    __slots__ = ("address", "id")
+class _Reference(weakref.ref[Any]):
+    __slots__ = ("address",)
 
     address: int
-    id: int
 
 
 class Identities:
     def __init__(self, recorder: Recorder) -> None:
         self._new_id = recorder.new_id
-        known: dict[int, _Identity] = {}
-        self._known = known
+        ids: dict[int, int] = {}  # by the object's address
+        references: dict[int, _Reference] = {}
+        self._ids, self._references = ids, references
+        self.by_address = ids.get  # for the hottest code, which saves a call with it
 
-        def on_death(identity: _Identity) -> None:
-            known.pop(identity.address, None)  # Python will use this address again
-            recorder.forget(identity.id)
+        def on_death(reference: _Reference) -> None:
+            references.pop(reference.address, None)  # Python will use this address again
+            dead = ids.pop(reference.address, 0)
+            if dead and recorder.knows(dead):
+                recorder.forget(dead)
 
         self._on_death = on_death
 
     def of(self, thing: object) -> int:
-        identity = self._known.get(id(thing))
-        if identity is None:
-            identity = _Identity(thing, self._on_death)
-            identity.address, identity.id = id(thing), self._new_id()
-            identity = self._known.setdefault(identity.address, identity)
-        return identity.id
+        address = id(thing)
+        if found := self._ids.get(address):
+            return found
+        reference = self._references[address] = _Reference(thing, self._on_death)
+        reference.address = address
+        return self._ids.setdefault(address, self._new_id())
 
     def __contains__(self, thing: object) -> bool:
-        return id(thing) in self._known
+        return id(thing) in self._ids
 
     def clear(self) -> None:
-        self._known.clear()
+        self._references.clear()
+        self._ids.clear()

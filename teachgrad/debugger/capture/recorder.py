@@ -67,6 +67,7 @@ class Recorder:
         self._segment_events = 0
         self._pass_just_ended = False
         self._alive: dict[int, dict[Hashable, Event]] = {}  # a thing -> what is known about it
+        self.knows: Callable[[int], bool] = self._alive.__contains__
         self._gone: list[int] = []
         self._first_pass, self._last_pass = settings.passes or (1, None)
         self._before_first = self._first_pass > 1  # while this holds, no line is written
@@ -87,9 +88,9 @@ class Recorder:
 
     def emit(self, event: Event, step: bool = True, live: Live = NOTHING) -> None:
         thread = self.thread
-        event.thread = thread.number
-        if thread.span is not None:
-            event.span = thread.span.opening.id
+        event.thread, span = thread.number, thread.span
+        if span is not None:
+            event.span = span.opening.id
         with self._lock:
             if self._gone:
                 self._report_gone()
@@ -98,7 +99,7 @@ class Recorder:
             if step:
                 event.step = self.steps + 1
             self._segment_events += 1
-            self._write(line_of(event), step=step)
+            self._write(line_of(event), step)
         if step and self.on_step is not None:
             self.hold_steps()
             thread.held.append((event, live))
@@ -172,9 +173,6 @@ class Recorder:
     def keep(self, thing: int, key: Hashable, event: Event) -> None:
         """Repeat `event` at the start of each segment, for as long as `thing` lives."""
         self._alive.setdefault(thing, {})[key] = event
-
-    def knows(self, thing: int) -> bool:
-        return thing in self._alive
 
     def drop(self, thing: int, key: Hashable) -> Event | None:
         return self._alive.get(thing, {}).pop(key, None)
@@ -263,7 +261,7 @@ class Recorder:
         where = f"{os.path.basename(last.filename)}:{last.lineno}"
         self.give_up(f"the recorder failed with {error!r} at {where}")
 
-    def _write(self, line: bytes, *, step: bool = False, flush: bool = False) -> None:
+    def _write(self, line: bytes, step: bool = False, *, flush: bool = False) -> None:
         if self.stopped:
             return
         try:

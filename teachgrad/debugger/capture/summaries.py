@@ -37,6 +37,10 @@ class Describer(ABC, Generic[TensorT]):
         """All but the numbers."""
 
     @abstractmethod
+    def size(self, tensor: TensorT) -> int:
+        """How many elements it has."""
+
+    @abstractmethod
     def forget_statistics(self) -> None:
         """Any tensor may have changed since it was last described."""
 
@@ -46,9 +50,8 @@ class Describer(ABC, Generic[TensorT]):
 
     def kept(self, tensor: TensorT) -> TensorValue:
         """A tensor that a node keeps: a saved one, or the leaf of an AccumulateGrad."""
-        outline = self.outline(tensor)
-        is_large = math.prod(outline.shape) > max(MAX_KEPT_ELEMENTS, self._max_elements)
-        return outline if is_large else self.tensor(tensor)
+        is_large = self.size(tensor) > max(MAX_KEPT_ELEMENTS, self._max_elements)
+        return self.outline(tensor) if is_large else self.tensor(tensor)
 
     def settings(self, settings: Iterable[tuple[str, Any]]) -> dict[str, Value]:
         """What a node keeps besides tensors: numbers, text, and tuples of them."""
@@ -63,7 +66,11 @@ class Describer(ABC, Generic[TensorT]):
         return None if tensor is None else self.tensor(tensor)
 
     def each(self, values: Iterable[Any], depth: int = 0) -> list[Value]:
-        return [self.of(value, depth) for value in values]
+        described: list[Value] = []
+        for value in values:
+            is_tensor = type(value) is self.tensor_type  # as most are
+            described.append(self.tensor(value) if is_tensor else self.of(value, depth))
+        return described
 
     def keywords(self, kwargs: Mapping[str, Any]) -> dict[str, Value]:
         return {str(name): self.of(value) for name, value in kwargs.items()}
@@ -101,11 +108,11 @@ class Describer(ABC, Generic[TensorT]):
 def _setting(setting: Any) -> Value:
     """None for an object of any other type, such as a kernel's plan."""
     kind = type(setting)
-    if kind is bool or kind is float:
+    if kind is bool or kind is float or (kind is int and setting.bit_length() < MAX_TEXT):
         return repr(setting)
     if kind is str:
         return repr(setting[:MAX_TEXT])
-    if issubclass(kind, int):  # also an IntEnum
+    if issubclass(kind, int):  # an IntEnum
         return int.__repr__(setting) if setting.bit_length() < MAX_TEXT else None
     if issubclass(kind, float):  # NumPy's
         return float.__repr__(setting)

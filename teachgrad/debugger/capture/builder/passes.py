@@ -81,4 +81,6 @@ class PassEvents:
         released = not around.retain_graph
         if released and has_saved:
             self._recorder.keep(visit.node, "released", events.Released(visit.node, around.number))
+        if len(ready) > 1:  # two edges may lead to one node
+            ready = list(dict.fromkeys(ready))
         self._recorder.end(span, events.End(visit.id, result, None, ready, released))

@@ -43,6 +43,25 @@ class _Routine(threading.local):
     last_cut: tuple[events.Place | None, int] | None = None  # its place, and the step it was
 
 
+class _ChangingGrad:
+    """The `with` block around a change of `.grad`. A generator would be slower."""
+
+    __slots__ = ("before", "how", "outer", "probe", "tensor")
+
+    def __init__(self, probe: Probe, how: str, tensor: Tensor) -> None:
+        self.probe, self.how, self.tensor = probe, how, tensor
+
+    def __enter__(self) -> None:
+        routine = self.probe._routine
+        self.before = None if self.tensor._grad is None else self.probe._grad_of(self.tensor)
+        self.outer, routine.writes = routine.writes, True
+
+    def __exit__(self, error_type: object, *_: object) -> None:
+        self.probe._routine.writes = self.outer
+        if error_type is None:
+            self.probe._grad_changed(self.how, self.tensor, self.before)
+
+
 class Probe:
     def __init__(self, recorder: Recorder) -> None:
         self.recorder = recorder
@@ -84,15 +103,8 @@ class Probe:
 
     # Gradients
 
-    @contextmanager
-    def changing_grad(self, how: str, tensor: Tensor) -> Iterator[None]:
-        before, outer = self._grad_of(tensor), self._routine.writes
-        self._routine.writes = True
-        try:
-            yield
-        finally:
-            self._routine.writes = outer
-        self._grad_changed(how, tensor, before)
+    def changing_grad(self, how: str, tensor: Tensor) -> _ChangingGrad:
+        return _ChangingGrad(self, how, tensor)
 
     @guarded
     def _grad_of(self, tensor: Tensor) -> TensorValue | None:

@@ -3,27 +3,28 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from teachgrad.core.engine.accumulate import AccumulateGrad
+from teachgrad.core.engine.formulas import Recipe
 from teachgrad.core.engine.node import Edge, Node
 from teachgrad.core.engine.op import Op
 from teachgrad.core.observer import Duals
+from teachgrad.core.engine.saved import Saved, SavedTensor
 from teachgrad.core.tensor import Tensor
 from teachgrad.debugger.capture.native.part import Part, guarded
 from teachgrad.debugger.trace import events
-
-_UNREAD: Any = object()
 
 
 class GraphProbe(Part):
     @guarded
     def created(self, node: Node, outputs: Sequence[Any]) -> None:
-        if self.recorder.knows(self.ids.of(node)):
+        node_id = self.ids.of(node)
+        if self.recorder.knows(node_id):
             return
         self.recorder.allow_new_segment()
-        event = self._describe(node, self.edges(node.next_functions))
+        event = self._describe(node, node_id)
         event.outputs, event.at = self.values.each(outputs), self.recorder.here()
         event.module, event.made_by, event.made_in = self.builder.makers()
         self.builder.node(event, node, outputs)
@@ -50,10 +51,15 @@ class GraphProbe(Part):
         """A leaf's node, or one from before the recording began, is declared when first met."""
         node_id = self.ids.of(node)
         if not self.recorder.knows(node_id):
-            self._declare_late(node)
+            for each in self._undeclared_behind(node) if node.next_functions else [node]:
+                event = self._describe(each, self.ids.of(each))
+                event.late = event.leaf is None
+                self.builder.node(event, each)
+                self.probe.hooks.declare_those_on(each)
         return node_id
 
-    def _declare_late(self, newest: Node) -> None:
+    def _undeclared_behind(self, newest: Node) -> Iterator[Node]:
+        """Each comes once the nodes of its inputs have been declared."""
         id_of, knows = self.ids.of, self.recorder.knows
         stack = [newest]  # no recursion: the graph may be very deep
         while stack:
@@ -62,37 +68,49 @@ class GraphProbe(Part):
             if unknown:
                 stack += unknown
             elif not knows(id_of(stack.pop())):
-                event = self._describe(node, self.edges(node.next_functions))
-                event.late = event.leaf is None
-                self.builder.node(event, node)
-                self.probe.hooks.declare_those_on(node)
+                yield node
 
-    def _describe(self, node: Node, edges: list[events.Edge]) -> events.Node:
-        event = events.Node(self.ids.of(node), type(node).__name__, node._sequence, edges)
+    def _describe(self, node: Node, node_id: int) -> events.Node:
+        edges = self.edges(node.next_functions)
+        event = events.Node(node_id, type(node).__name__, node._sequence, edges)
         if isinstance(node, AccumulateGrad):
             event.sequence, event.leaf = -1, self.values.kept(node.variable)
-        kind: type = type(node)
-        settings = dict.fromkeys(_saved_names(kind), _UNREAD)
-        for saved in node._kept_tensors:
-            public = getattr(node, "pytorch_names", {}).get(saved.name, saved.name)
-            is_number = isinstance(saved.value, (int, float)) and saved.unpack_hook is None
-            settings[public] = saved.value if is_number else None
-            if saved.unpack_hook is not None:
-                event.saved.append(events.Saved(saved.name))
-            elif isinstance(saved.value, Tensor):
-                is_as_saved = saved.version == saved.value._version_counter.count
-                value = (self.values.kept if is_as_saved else self.values.outline)(saved.value)
-                value.version = saved.version or 0
-                event.saved.append(events.Saved(saved.name, value, saved.value._array.nbytes))
-        for name, setting in settings.items():
-            if setting is _UNREAD:
-                settings[name] = getattr(node, f"_saved_{name}")
-        event.settings = self.values.settings(settings.items())
+        elif node._kept:
+            for saved in node._kept_tensors:
+                self._add_saved(event, saved)
+            if isinstance(node, Op):
+                event.settings = self.values.settings(_settings_of(node))
         return event
+
+    def _add_saved(self, event: events.Node, saved: SavedTensor) -> None:
+        tensor = saved.value
+        if saved.packing is not None:
+            event.saved.append(events.Saved(saved.name))
+        elif isinstance(tensor, Tensor):
+            is_as_saved = saved.version == tensor._version_counter.count
+            value = self.values.kept(tensor) if is_as_saved else self.values.outline(tensor)
+            value.version = saved.version or 0
+            event.saved.append(events.Saved(saved.name, value, tensor._array.nbytes))
+
+
+def _settings_of(node: Op) -> Iterator[tuple[str, Any]]:
+    """What it keeps besides tensors. An operand that is a Python number counts."""
+    for name, kept in zip(_public_names(node._recipe), node._kept, strict=False):
+        if not name:
+            continue
+        if not isinstance(kept, Saved):
+            yield name, kept
+        elif type(kept) is SavedTensor and kept.version is None:
+            yield name, kept.value
 
 
 @functools.cache
-def _saved_names(kind: type) -> list[str]:
-    if not issubclass(kind, Op):
-        return []
-    return [name.removeprefix("_saved_") for name in dir(kind) if name.startswith("_saved_")]
+def _public_names(recipe: Recipe) -> list[str]:
+    """For each of `Node._kept`, the NAME of its `_saved_NAME`. Strides are left out."""
+    names = []
+    for name, position, kind, _ in recipe.kept_arguments:
+        if kind in ("shape", "shapes"):
+            names.append(recipe.public_name(recipe.arguments[position]) + "_sym_sizes")
+        else:
+            names.append("" if kind == "strides" else recipe.public_name(name))
+    return names

@@ -54,6 +54,11 @@ class HookProbe(Part):
 
     def declare_those_on(self, node: Node) -> None:
         """Hooks that were registered before the recording began."""
+        is_plain_leaf = type(node) is AccumulateGrad and not (
+            node.variable._backward_hooks or node.variable._post_accumulate_grad_hooks
+        )
+        if is_plain_leaf and not (node._pre_hooks or node._post_hooks):  # as at every step
+            return
         hooks = snapshot("node_pre", node, node._pre_hooks)
         hooks += snapshot("node_post", node, node._post_hooks)
         if isinstance(node, AccumulateGrad):

@@ -104,7 +104,7 @@ class ModuleProbe(Part):
 
         @functools.wraps(forward)
         def watched_forward(module: Module, /, *args: Any, **kwargs: Any) -> Any:
-            is_direct = isinstance(module, Module) and not self._events.is_being_called(module)
+            is_direct = not self._events.is_being_called(module) and isinstance(module, Module)
             if not is_direct or self.recorder.stopped:
                 return forward(module, *args, **kwargs)
             return self.call(module, functools.partial(forward, module), args, kwargs, direct=True)

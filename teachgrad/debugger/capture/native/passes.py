@@ -77,7 +77,10 @@ class PassProbe(Part):
     @guarded
     def node_left(self, task: GraphTask, node: Node, sent: Grads) -> None:
         if visit := self._visits.pop(task, None):
-            targets = dict.fromkeys(target for target, _ in node.next_functions if target)
-            ready = [self.ids.of(target) for target in targets if not task.waiting[target]]
+            ready = []
+            for target, _ in node.next_functions:
+                if target is not None and not task.waiting[target]:
+                    ready.append(self.ids.of(target))
             result = self.values.of(sent) if node._post_hooks else None
-            self._events.end_visit(visit, result, ready, bool(node._kept_tensors))
+            has_saved = bool(node._kept and node._kept_tensors)
+            self._events.end_visit(visit, result, ready, has_saved)

@@ -9,6 +9,7 @@ import numpy
 
 from teachgrad.core.arrays import Array, xp
 from teachgrad.core.arrays.batched import BatchedArray, sizes_of
+from teachgrad.core.arrays.backend import silent_context
 from teachgrad.core.arrays.devices import on_device_of, to_host
 from teachgrad.core.arrays.layout import owner_of
 from teachgrad.core.tensor import Tensor
@@ -23,7 +24,7 @@ MAX_RECENT = 64
 class Summaries(Describer[Tensor]):
     def __init__(self, ids: Identities, settings: Settings) -> None:
         super().__init__(Tensor, settings)
-        self._id_of = ids.of
+        self._id_of, self._id_at = ids.of, ids.by_address
         self._type_names: dict[Any, str] = {}  # asking NumPy each time is slow
         # One array is often described several times in a row: as a result, as an argument, and
         # through views. Whatever may have changed it takes it out of here.
@@ -32,20 +33,23 @@ class Summaries(Describer[Tensor]):
     def forget_statistics(self) -> None:
         self._recent_stats.clear()
 
+    def size(self, tensor: Tensor) -> int:
+        return int(tensor._array.size)
+
     def outline(self, tensor: Tensor) -> TensorValue:
-        """All but the numbers."""
-        array, node, id_of = tensor._array, tensor._grad_fn, self._id_of
+        array, node, id_at = tensor._array, tensor._grad_fn, self._id_at
+        owner = array if array.base is None else owner_of(array)
         if (type_name := self._type_names.get(array.dtype)) is None:
             type_name = self._type_names[array.dtype] = array.dtype.name
         return TensorValue(
-            id_of(tensor),
-            id_of(array if array.base is None else owner_of(array)),
+            id_at(id(tensor)) or self._id_of(tensor),
+            id_at(id(owner)) or self._id_of(owner),
             array.shape,
             type_name,
             "cpu" if type(array) is numpy.ndarray else str(tensor.device),
             tensor._version_counter.count,
             tensor._requires_grad or (tensor._view is not None and tensor.requires_grad),
-            0 if node is None else id_of(node),
+            0 if node is None else id_at(id(node)) or self._id_of(node),
             tensor._output_nr,
         )
 
@@ -59,37 +63,45 @@ class Summaries(Describer[Tensor]):
             on_host = array if value.device == "cpu" else to_host(array)
             value.elements = numbers_from(on_host.ravel().tolist())
         elif self._detail != "shapes" and array.size:
-            value.stats = self._stats(array, value.storage)
+            is_whole = array.base is None or _shows_all_of_its_memory(array)
+            value.stats = self._recent_stats.get(value.storage) if is_whole else None
+            if value.stats is None:
+                value.stats = _stats_of(array)
+                if is_whole:
+                    self._remember(value.storage, value.stats)
         return value
 
-    def _stats(self, array: Array, storage: int) -> Stats:
-        is_dense = array.flags.c_contiguous or array.flags.f_contiguous
-        owner = owner_of(array)
-        if not (is_dense and (array.size, array.dtype) == (owner.size, owner.dtype)):
-            return on_device_of(array, _stats_of)
-        if (stats := self._recent_stats.get(storage)) is None:
-            if len(self._recent_stats) >= MAX_RECENT:
-                self._recent_stats.clear()
-            stats = self._recent_stats[storage] = on_device_of(array, _stats_of)
-        return stats
+    def _remember(self, storage: int, stats: Stats) -> None:
+        if len(self._recent_stats) >= MAX_RECENT:
+            self._recent_stats.clear()
+        self._recent_stats[storage] = stats
+
+
+def _shows_all_of_its_memory(view: Array) -> bool:
+    owner, flags = owner_of(view), view.flags
+    is_dense = flags.c_contiguous or flags.f_contiguous
+    return bool(is_dense and view.size == owner.size and view.dtype == owner.dtype)
 
 
 def _stats_of(array: Array) -> Stats:
     """Computed where the array is, so that only a few numbers are copied from a device."""
-    np = xp(array)
+    if type(array) is numpy.ndarray:
+        return silent_context().run(_compute_stats, array)
+    return on_device_of(array, _compute_stats)
+
+
+def _compute_stats(array: Array) -> Stats:
     flat = array.ravel("K")
-    if flat.dtype.kind != "f" or flat.itemsize < 4:
+    if flat.dtype.char not in "fd":
         flat = flat.astype("float64")
-    if np is numpy:  # finding the position is several times quicker than `min` on a short array
-        low, high, squares = (
-            flat.item(flat.argmin()),
-            flat.item(flat.argmax()),
-            float(flat.dot(flat)),
-        )
+    if type(flat) is numpy.ndarray:  # on a short array, `argmin` is much quicker than `min`
+        low, high = flat.item(flat.argmin()), flat.item(flat.argmax())
+        squares = float(flat.dot(flat))
     else:
-        low, high, squares = np.stack([flat.min(), flat.max(), flat.dot(flat)]).tolist()
+        low, high, squares = xp(flat).stack([flat.min(), flat.max(), flat.dot(flat)]).tolist()
     if math.isfinite(squares):
         return Stats(low, high, math.sqrt(squares))
+    np = xp(flat)
     wide, is_finite = flat.astype("float64"), np.isfinite(flat)
     finite = np.where(is_finite, wide, 0)
     ends = np.where(is_finite, wide, math.inf).min(), np.where(is_finite, wide, -math.inf).max()

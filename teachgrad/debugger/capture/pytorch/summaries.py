@@ -151,6 +151,9 @@ class Summaries(Describer[torch.Tensor]):
                 value.stats = self._statistics(numbers, value)
         return value
 
+    def size(self, tensor: torch.Tensor) -> int:
+        return math.prod(_shape_of(tensor))
+
     def member(self, tensor: torch.Tensor) -> TensorValue:
         self.tensor_info(tensor).is_announced = True
         return self.outline(tensor)

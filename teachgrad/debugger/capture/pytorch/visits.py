@@ -127,7 +127,7 @@ class RunningPass:
             return
         self._nodes_run += 1
         self.waiting.subtract(info.inputs)
-        ready = [each.id for each in dict.fromkeys(info.inputs) if not self.waiting[each]]
+        ready = [each.id for each in info.inputs if not self.waiting[each]]
         result = self.values.of(sent) if visit.has_post_hooks else None
         del self._visits[threading.get_ident()]
         self._events.end_visit(visit.span, result, ready, info.saves)
