@@ -1,13 +1,21 @@
 """Ten times the work should take at most twelve times as long."""
 
+import runpy
+import tempfile
+from functools import partial
+from pathlib import Path
+
 import workloads
 from timing import print_heading, print_row, seconds
 
 import teachgrad
 from teachgrad.debugger import diff as compare
 from teachgrad.debugger import why as diagnose
+from teachgrad.debugger.export import export
 from teachgrad.debugger.replay import Replay
 from teachgrad.debugger.views import listing
+
+EXPORTS = ("html", "json", "dot")
 
 
 def more_operations(scale):
@@ -28,6 +36,28 @@ def more_hooks(scale):
     return step
 
 
+def more_leaves(scale):
+    def step():
+        leaves = [teachgrad.ones(1, requires_grad=True) for _ in range(120 * scale)]
+        teachgrad.stack([leaf * 2 for leaf in leaves]).sum().backward()
+
+    return step
+
+
+def more_lines(scale):
+    """A script with that many lines at its top level."""
+    lines = ["import teachgrad", "x = teachgrad.ones(2, requires_grad=True)"]
+    lines += ["x = x * 1.0"] * (400 * scale) + ["x.sum().backward()"]
+
+    def step():
+        with tempfile.TemporaryDirectory() as folder:
+            script = Path(folder, "script.py")
+            script.write_text("\n".join(lines))
+            runpy.run_path(str(script))
+
+    return step
+
+
 def more_steps(scale):
     step, _ = workloads.narrow(teachgrad, "cpu")
     return lambda: [step() for _ in range(20 * scale)]
@@ -40,6 +70,11 @@ def recorded(work):
     return trace.replay.file
 
 
+def exported(file, suffix):
+    with tempfile.TemporaryDirectory() as folder:
+        export(Replay(file), Path(folder, f"run.{suffix}"), None)
+
+
 def actions(work):
     file = recorded(work)
     return {
@@ -48,12 +83,13 @@ def actions(work):
         "show": lambda: sum(1 for _ in listing.timeline(Replay(file))),
         "why": lambda: diagnose.findings(Replay(file)),
         "diff": lambda: compare.compare(Replay(file), Replay(file)),
+        **{suffix: partial(exported, file, suffix) for suffix in EXPORTS},
     }
 
 
 def report(options):
-    print_heading("Ten times the", "engine", "recorder", "show", "why", "diff")
-    for build in more_operations, more_hooks, more_modules, more_steps:
+    print_heading("Ten times the", "engine", "recorder", "show", "why", "diff", *EXPORTS)
+    for build in more_operations, more_hooks, more_modules, more_leaves, more_lines, more_steps:
         small, large = actions(build(1)), actions(build(10))
         ratios = [
             min(seconds(large[name]) for _ in range(3))

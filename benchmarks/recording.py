@@ -8,7 +8,7 @@ from teachgrad.debugger.capture.native.session import recording_to
 from teachgrad.debugger.capture.settings import Settings
 from teachgrad.debugger.trace.writer import scratch_file
 
-TARGETS = {"hooks": 3, "narrow": 3, "mlp": 1.5, "cnn": 1.5, "gpt": 1.5}
+TARGETS = {"hooks": 3, "narrow": 4, "mlp": 1.5, "cnn": 1.5, "gpt": 1.5}
 
 
 def report(options):
