@@ -109,8 +109,9 @@ def record(
     """Record the block. If it raises, the trace is kept, and ends in the error.
 
     `values` is how much of each tensor is kept: "shapes", "stats", or also the "elements" of those
-    with at most `max_elements`. `sources=False` leaves your code out. `passes=(3, 5)` keeps only
-    those passes, with the forward work that built them.
+    with at most `max_elements`. "shapes" also leaves out the value of every other argument.
+    `sources=False` leaves your code out. `passes=(3, 5)` keeps only those passes, with the forward
+    work that built them.
 
     `engine="torch"` records real PyTorch. There, writes in place and cuts of the graph are seen
     only with `watch_writes=True`, which turns PyTorch's fused attention off (docs/pytorch.md).

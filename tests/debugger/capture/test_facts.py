@@ -2,12 +2,16 @@
 
 import textwrap
 
+import pytest
+
 from teachgrad.debugger.trace import events
 from teachgrad.debugger.trace.values import Group
 from tests.debugger.capture.recorded import all_of
 
 
 def nodes_of(trace):
+    if "released" not in trace.replay.header.observes:
+        pytest.skip("this version does not show what a node has saved")
     return {node.name: node for node in all_of(trace, events.Node)}
 
 
@@ -61,3 +65,13 @@ def test_a_librarys_hook_comes_with_its_source(engine):
     source, line, *_ = hook.defined
     assert hook.origin == "library"
     assert trace.replay.file.sources[source].text.splitlines()[line - 1].startswith("def dedent(")
+
+
+def test_each_of_many_hooks_is_seen(engine):
+    layer = engine.torch.nn.Identity()
+    with engine.record() as trace:
+        for number in range(100):
+            layer.register_forward_hook(lambda *args: None, prepend=number % 3 == 0)
+        layer(engine.torch.ones(1))
+    assert len(trace.firings) == 100
+    assert [hook.late for hook in all_of(trace, events.Hook)] == [False] * 100

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import weakref
+from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 import torch
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
 
 
 class Retention:
+    """A tensor's `retain_grad`."""
+
     def __init__(self, tensor_info: TensorInfo, event: events.Hook) -> None:
         self.tensor_info = weakref.ref(tensor_info)
         self.event = event
@@ -33,7 +36,10 @@ class Retention:
 class GradientProbe(Part):
     def __init__(self, probe: Probe) -> None:
         super().__init__(probe)
-        self._retentions: dict[int, Retention] = {}  # by the id of the tensor
+        # By the id of the tensor. Its node keeps each alive, but a view's node may be replaced.
+        self._retentions: weakref.WeakValueDictionary[int, Retention]
+        self._retentions = weakref.WeakValueDictionary()
+        self._of_views: dict[int, Retention] = {}
 
     # Leaves
 
@@ -94,17 +100,25 @@ class GradientProbe(Part):
         is_late = at is not None or not (earlier or is_new)
         moved = earlier.event if earlier else None
         event = self.builder.hooks.retain_grad(info.id, value, moved, late=is_late)
-        if earlier:
-            earlier.event = event
-        else:
-            self._retentions[value.id] = Retention(values.tensor_info(tensor), event)
+        retention = earlier or Retention(values.tensor_info(tensor), event)
+        retention.event, self._retentions[value.id] = event, retention
+        info.retentions.append(retention)
+        if internals.base_of(tensor) is not None:
+            self._of_views[value.id] = retention
 
-    def before_pass(self, graph: set[int]) -> dict[int, list[Retention]]:
+    def before_pass(self, nodes: Collection[NodeInfo]) -> dict[int, list[Retention]]:
         """Those that the pass may fill, by node. Under 0 are views whose node is in doubt."""
+        for tensor_id, retention in list(self._of_views.items()):
+            if retention.tensor is None:
+                self._of_views.pop(tensor_id, None)
+        # After a write in place, a tensor's new node has an edge to its old one.
+        candidates = [retention for info in nodes for retention in info.retentions]
+        candidates += self._of_views.values()
+        candidates.sort(key=lambda retention: retention.event.id)
+        graph = {info.id for info in nodes}
         found: dict[int, list[Retention]] = {}
-        for tensor_id, retention in list(self._retentions.items()):
+        for retention in dict.fromkeys(candidates):
             if (tensor := retention.tensor) is None:
-                self._retentions.pop(tensor_id, None)
                 continue
             is_lost = self.probe.graph.discover_tensor(tensor) is None
             if is_lost or retention.event.node in graph:

@@ -24,6 +24,7 @@ from teachgrad.debugger.capture.summaries import MAX_DEPTH, MAX_ITEMS
 from teachgrad.debugger.trace import events
 
 if TYPE_CHECKING:
+    from teachgrad.debugger.capture.pytorch.gradients import Retention
     from teachgrad.debugger.capture.pytorch.probe import Probe
 
 REMEMBERED_CREATIONS = 200_000  # most of those that stay unclaimed are of nodes that have died
@@ -35,6 +36,7 @@ class NodeInfo:
     def __init__(self, node_id: int) -> None:
         self.id = node_id
         self.inputs: list[NodeInfo] = []  # one per edge that leads somewhere
+        self.retentions: list[Retention] = []  # of the tensors with `retain_grad` that it made
         self.width = 1  # how many outputs it has
         self.unseen: dict[int, int] = {}  # an output whose tensor has not shown up -> its id
         self.is_declared = self.is_leaf = self.is_custom = self.saves = self.has_arrival_hooks = (

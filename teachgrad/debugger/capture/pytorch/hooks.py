@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import weakref
 from collections import deque
 from collections.abc import Callable
@@ -27,6 +28,8 @@ from teachgrad.debugger.trace.values import NOT_SEEN, TensorValue, Value
 if TYPE_CHECKING:
     from teachgrad.debugger.capture.pytorch.graph import NodeInfo
     from teachgrad.debugger.capture.pytorch.probe import Probe
+
+LONG_TABLE = 32
 
 
 class Target(NamedTuple):
@@ -112,7 +115,7 @@ class HookProbe(Part):
         """Watch every hook in `table`, however it got there."""
         if len(table) == 1 and INTERNAL_KEY in table:
             return
-        for key, hook in list(table.items()):
+        for key, hook in self._entries_to_check(table):
             is_bound = kind == "load_state_dict_pre" and type(hook) is internals.BoundHook
             function = hook.hook if is_bound else hook
             if type(function) is InternalHook:
@@ -127,6 +130,19 @@ class HookProbe(Part):
             if function.watched_as.holder is None:
                 function.watched_as.event.kind = kind
                 self.declare(function, target())
+
+    def _entries_to_check(self, table: Table) -> list[tuple[int, Any]]:
+        """Of a long table only the ends, where hooks are added, or many would take n² time."""
+        if len(table) <= LONG_TABLE:
+            return list(table.items())
+
+        def is_new(entry: tuple[int, Any]) -> bool:
+            return not self.is_watched(entry[1]) or entry[1].watched_as.holder is None
+
+        entries: Any = table.items()
+        first = list(itertools.takewhile(is_new, entries))
+        last = list(itertools.takewhile(is_new, reversed(entries)))
+        return list(dict(first + last[::-1]).items())
 
     def _watch_multi_grad(self, watched: Watched, new: NewRegistration | None) -> None:
         if cell := multi_grad_cell(watched.watched_function):

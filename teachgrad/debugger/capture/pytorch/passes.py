@@ -104,7 +104,7 @@ class PassProbe(Part):
         for each in inputs if accumulate_grad and inputs else ():
             if torch.is_tensor(each):  # `backward-inputs-runs-the-node`
                 probe.gradients.follow(each, is_new=True)
-        retentions = probe.gradients.before_pass({each.id for each in waiting})
+        retentions = probe.gradients.before_pass(waiting)
 
         span = self.builder.passes.begin(
             self.recorder.next_pass(),

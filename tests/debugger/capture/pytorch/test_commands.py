@@ -61,7 +61,7 @@ def test_two_ranks_write_two_files_and_differ_in_one_hook(tmp_path, capfd):
         for rank in "01"
     ]
     try:
-        gradients = [rank.communicate(timeout=120)[0] for rank in ranks]
+        gradients = [rank.communicate(timeout=120)[0].splitlines()[-1] for rank in ranks]
     finally:
         for rank in ranks:
             rank.terminate()
