@@ -10,8 +10,8 @@ from teachgrad.core.engine.accumulate import AccumulateGrad
 from teachgrad.core.engine.formulas import Recipe
 from teachgrad.core.engine.node import Edge, Node
 from teachgrad.core.engine.op import Op
-from teachgrad.core.observer import Duals
 from teachgrad.core.engine.saved import Saved, SavedTensor
+from teachgrad.core.observer import Duals
 from teachgrad.core.tensor import Tensor
 from teachgrad.debugger.capture.native.part import Part, guarded
 from teachgrad.debugger.trace import events
@@ -24,14 +24,15 @@ class GraphProbe(Part):
         if self.recorder.knows(node_id):
             return
         self.recorder.allow_new_segment()
-        event = self._describe(node, node_id)
+        event = self._describe(node, node_id, self.edges(node.next_functions))
         event.outputs, event.at = self.values.each(outputs), self.recorder.here()
         event.module, event.made_by, event.made_in = self.builder.makers()
         self.builder.node(event, node, outputs)
 
     @guarded
     def carried_forward(self, node: Node, inputs: Duals, outputs: Duals) -> None:
-        facts, ins, outs, each = self._describe(node, []), [*inputs], [*outputs], self.values.each
+        facts, each = self._describe(node, 0, []), self.values.each
+        ins, outs = list(inputs), list(outputs)
         event = events.Tangent(
             facts.name,
             each(value for value, _ in ins),
@@ -52,7 +53,7 @@ class GraphProbe(Part):
         node_id = self.ids.of(node)
         if not self.recorder.knows(node_id):
             for each in self._undeclared_behind(node) if node.next_functions else [node]:
-                event = self._describe(each, self.ids.of(each))
+                event = self._describe(each, self.ids.of(each), self.edges(each.next_functions))
                 event.late = event.leaf is None
                 self.builder.node(event, each)
                 self.probe.hooks.declare_those_on(each)
@@ -70,8 +71,7 @@ class GraphProbe(Part):
             elif not knows(id_of(stack.pop())):
                 yield node
 
-    def _describe(self, node: Node, node_id: int) -> events.Node:
-        edges = self.edges(node.next_functions)
+    def _describe(self, node: Node, node_id: int, edges: list[events.Edge]) -> events.Node:
         event = events.Node(node_id, type(node).__name__, node._sequence, edges)
         if isinstance(node, AccumulateGrad):
             event.sequence, event.leaf = -1, self.values.kept(node.variable)

@@ -8,8 +8,8 @@ from typing import Any
 import numpy
 
 from teachgrad.core.arrays import Array, xp
-from teachgrad.core.arrays.batched import BatchedArray, sizes_of
 from teachgrad.core.arrays.backend import silent_context
+from teachgrad.core.arrays.batched import BatchedArray, sizes_of
 from teachgrad.core.arrays.devices import on_device_of, to_host
 from teachgrad.core.arrays.layout import owner_of
 from teachgrad.core.tensor import Tensor
@@ -58,7 +58,7 @@ class Summaries(Describer[Tensor]):
         if type(array) is BatchedArray:  # no example's elements are more its own than another's
             value.batch = sizes_of(array.levels)
             if self._detail != "shapes" and array.size:
-                value.stats = on_device_of(array.data, _stats_of)
+                value.stats = _stats_of(array.data)
         elif array.size <= self._max_elements:
             on_host = array if value.device == "cpu" else to_host(array)
             value.elements = numbers_from(on_host.ravel().tolist())

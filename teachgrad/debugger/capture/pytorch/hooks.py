@@ -77,7 +77,7 @@ class HookProbe(Part):
     # Registering
 
     def watch(self, function: Any, kind: HookKind, new: NewRegistration | None) -> Watched:
-        """A stand-in, of which the trace has not heard yet."""
+        """A stand-in for `function`. It is not declared yet."""
         function = unwatched(function)  # of an earlier recording
         event = self.builder.hooks.describe(function, kind, new.registrar if new else "user")
         event.late = new is None

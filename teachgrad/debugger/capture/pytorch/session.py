@@ -28,7 +28,7 @@ WITH_LINES = ("forward", "optimizer_step", "tracking")  # these need `sys.settra
 
 
 def _observes(settings: Settings) -> list[str]:
-    unseen = set(self_test.missed_events())
+    unseen = {"tangent", *self_test.missed_events()}  # nothing shows forward mode at work
     if not settings.watch_writes:
         unseen.update(WITH_WATCH_WRITES)
     if sys.gettrace() is not None:  # a debugger or a coverage tool has that place

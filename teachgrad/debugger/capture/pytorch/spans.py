@@ -1,4 +1,4 @@
-"""Opening and closing spans. At each such border the program has just run, or is about to."""
+"""Ending spans, and recording what the program did since the probe last ran."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from teachgrad.debugger.capture.recorder import Span
 
 class SpanProbe(Part):
     def catch_up(self, *values: Any) -> None:
-        """Tell what the program has done since it was last heard from, and has now shown."""
+        """Record the nodes and hooks that are new since the last call, and those behind `values`."""
         probe = self.probe
         probe.values.forget_statistics()
         probe.graph.note_new_nodes()

@@ -11,6 +11,8 @@ from tests.scripts import CASES, EXAMPLES, label, recorded
 
 pytestmark = pytest.mark.pytorch
 each_script = pytest.mark.parametrize("script", CASES + EXAMPLES, ids=label)
+# The engines take different ways through a transform: teachgrad has nodes for batching, say.
+COMPARABLE = [script for script in CASES + EXAMPLES if script.parent.name != "transforms"]
 both_ways = pytest.mark.parametrize("mode", ["recorded", "watched"])
 
 
@@ -29,7 +31,7 @@ def test_recording_changes_neither_output_nor_gradients(run, script, mode):
     assert last.cut_short == ""
 
 
-@each_script
+@pytest.mark.parametrize("script", COMPARABLE, ids=label)
 def test_the_engines_do_not_differ(run, script):
     teachgrad.manual_seed(0)
     ours = recorded(script)
