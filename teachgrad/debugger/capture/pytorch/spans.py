@@ -11,7 +11,7 @@ from teachgrad.debugger.capture.recorder import Span
 
 class SpanProbe(Part):
     def catch_up(self, *values: Any) -> None:
-        """Record the nodes and hooks that are new since the last call, and those behind `values`."""
+        """Record the nodes and hooks that are new, and the graph behind `values`."""
         probe = self.probe
         probe.values.forget_statistics()
         probe.graph.note_new_nodes()
