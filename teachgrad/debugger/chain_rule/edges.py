@@ -205,8 +205,10 @@ def edge_label(segment: Segment, node: int, edge: int) -> str:
 
 def _scope(segment: Segment, node: int) -> Scope | None:
     history = segment.nodes.get(node)
-    entry = history and entry_for(history.event.name)
-    return Scope(segment, history, entry) if history and entry else None
+    entry = entry_for(history.event.name) if history else None
+    if history is None or entry is None or "tensors" in entry.formulas:
+        return None  # an edge of a list has no slope or label of its own
+    return Scope(segment, history, entry)
 
 
 def _label(segment: Segment, node: int, edge: int) -> str:

@@ -16,6 +16,7 @@ from teachgrad.debugger.trace.values import Number, TensorValue
 
 DIGITS = 4
 MAX_INLINE = 8  # elements that are spelt out within a line
+MAX_LISTED = 4  # of the tensors in a list
 MAX_TERMS = 8  # of a sum that is written out in full
 
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
@@ -173,7 +174,8 @@ class _Writer:
             case "viewed", [inner, _]:
                 return self.write(inner)
             case "list", items:
-                return Text(", ".join(map(self._argument, items)))
+                texts = [self._argument(item) for item in items[:MAX_LISTED]]
+                return Text(", ".join(texts + ["…"] * (len(items) > MAX_LISTED)))
             case "words", parts:
                 return Text("".join(map(self._word, parts)), terms.WORDS)
             case function, _ if function in wordings():

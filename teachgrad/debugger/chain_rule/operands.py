@@ -8,11 +8,18 @@ import re
 import weakref
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
 
 from teachgrad.debugger.chain_rule import spelling
 from teachgrad.debugger.chain_rule.binding import bind, reduced, viewed
-from teachgrad.debugger.chain_rule.notation import Text, in_names
+from teachgrad.debugger.chain_rule.notation import MAX_LISTED, Text, in_names
+from teachgrad.debugger.chain_rule.recorded import (
+    is_gradient_of,
+    literal,
+    module_that_returned,
+    starts_in_cat,
+    tensor_at,
+    with_numbers,
+)
 from teachgrad.debugger.chain_rule.shapes import shape_of
 from teachgrad.debugger.chain_rule.table import Entry, entry_for, parsed
 from teachgrad.debugger.chain_rule.terms import (
@@ -29,16 +36,14 @@ from teachgrad.debugger.chain_rule.terms import (
 )
 from teachgrad.debugger.replay.histories import NodeHistory
 from teachgrad.debugger.replay.numbers import tensors_in
-from teachgrad.debugger.replay.origins import results_of
 from teachgrad.debugger.replay.segment import Segment
 from teachgrad.debugger.trace import events
-from teachgrad.debugger.trace.values import Group, TensorValue, Value
+from teachgrad.debugger.trace.values import TensorValue, Value
 
 MAX_NAME = 30  # of an expression that serves as the name of its result
 MAX_NESTING = 5
 MAX_WRAPPERS = 8
 UNNAMED_LEAF = "a leaf"  # as `Names` has it
-MAX_LISTED = 4  # of the tensors in a list
 
 # Where the two engines, or two releases, call one thing by different names.
 _SYNONYMS = {
@@ -51,8 +56,8 @@ _SYNONYMS = {
 _SUBSCRIPTS = "₀₁₂₃₄₅₆₇₈₉"
 _REDUCTIONS = {0: "none", 1: "mean", 2: "sum"}
 
-_numbers: weakref.WeakKeyDictionary[Segment, dict[tuple[int, int], TensorValue]]
-_numbers = weakref.WeakKeyDictionary()
+_names: weakref.WeakKeyDictionary[Segment, dict[tuple[events.Edge, int, str], Text]]
+_names = weakref.WeakKeyDictionary()
 
 
 class Scope:
@@ -116,8 +121,7 @@ class Scope:
             )
         if name == "tensors":
             edges = range(len(self._event.edges))
-            shown = [self._in_list(name, edge) for edge in edges[:MAX_LISTED]]
-            return call("list", *shown, *[Operand("…")] * (len(edges) > MAX_LISTED))
+            return call("list", *[self._in_list(name, edge) for edge in edges[: MAX_LISTED + 1]])
         if name == "n":
             return self._setting(name) or self._count()
         return self._setting(name) or self._tensor(name)
@@ -126,7 +130,7 @@ class Scope:
 
     def _setting(self, name: str) -> Constant | None:
         for each in (name, *_SYNONYMS.get(name, ())):
-            if (value := _literal(self._event.settings.get(each))) is not None:
+            if (value := literal(self._event.settings.get(each))) is not None:
                 return Constant(_REDUCTIONS.get(value, value) if name == "reduction" else value)
         if name in ("dim", "start", "end") and self._has_settings:
             return Constant(None)  # a setting that is None is not recorded
@@ -200,7 +204,7 @@ class Scope:
         if value and (known := self.segment.names.known(value.id)):
             return Text(known)
         maker = self.segment.nodes.get(self._event.made_by)
-        if value and maker and _is_gradient_of(maker, value):
+        if value and maker and is_gradient_of(maker, value):
             return Text(f"grad{subscript(self._event.made_in)}")
         code = self._spelt.get(role)
         if code is None and value:
@@ -229,8 +233,7 @@ class Scope:
         value = saved or made
         if value is None or value.elements is not None or value.stats or self._nesting:
             return value
-        found = _numbers_by_version(self.segment).get((value.id, value.version))
-        return found if found and found.shape == value.shape else value
+        return with_numbers(self.segment, value)
 
     def _result(self, role: str, output: int) -> Term:
         saved, made = self._saved(role), self.node.tensor(output)
@@ -271,7 +274,8 @@ class Scope:
         if name == "i":
             return Constant(edge)
         if name == "start":
-            return self._starts[edge]
+            start = self._starts[edge]
+            return Operand(name) if start is None else Constant(start)
         target = self._event.edges[edge]
         if not target[0]:
             return Operand("a constant", binding=WORDS)
@@ -279,37 +283,20 @@ class Scope:
         return Operand(text.text, tensor_at(self.segment, target), text.binding)
 
     @cached_property
-    def _starts(self) -> list[Term]:
-        """The trace may lack the size of an input that is not tracked, so count from both ends."""
-        dim, whole = self._setting("dim"), self.node.tensor()
-        count = len(self._event.edges)
-        starts: list[Term] = [Operand("start")] * count
-        if dim is None or whole is None or not isinstance(dim.value, int) or not whole.shape:
-            return starts
-        axis = dim.value % len(whole.shape)
-        shapes = [self.input_shape(edge) for edge in range(count)]
-        recorded = _literal(self._event.settings.get("tensors_sym_sizes"))
-        if isinstance(recorded, tuple) and len(recorded) == count:
-            shapes = list(recorded)
-        sizes = [None if s is None else s[axis] if len(s) > axis else 0 for s in shapes]
-        if sizes.count(None) == 1:
-            sizes[sizes.index(None)] = whole.shape[axis] - sum(filter(None, sizes))
-        position = 0
-        for edge, size in enumerate(sizes):
-            if size is None:
-                break
-            starts[edge], position = Constant(position), position + size
-        position = whole.shape[axis]
-        for edge, size in reversed(list(enumerate(sizes))):
-            if size is None:
-                break
-            position -= size
-            starts[edge] = Constant(position)
-        return starts
+    def _starts(self) -> list[int | None]:
+        dim = self._setting("dim")
+        return starts_in_cat(self.segment, self.node, dim.value if dim else None)
 
 
 def name_of(segment: Segment, edge: events.Edge, nesting: int = 0, otherwise: str = "") -> Text:
     """The user's name for the tensor at an edge, or else a short expression for it."""
+    known, key = _names.setdefault(segment, {}), (edge, nesting, otherwise)
+    if key not in known:
+        known[key] = _find_name(segment, edge, nesting, otherwise)
+    return known[key]
+
+
+def _find_name(segment: Segment, edge: events.Edge, nesting: int, otherwise: str) -> Text:
     names, node = segment.names, segment.nodes.get(edge[0])
     for _ in range(MAX_WRAPPERS):  # each hands its inputs on unchanged
         if node and node.wrapper and edge[1] < len(node.event.edges) and not names.variable(*edge):
@@ -318,11 +305,11 @@ def name_of(segment: Segment, edge: events.Edge, nesting: int = 0, otherwise: st
     if variable := names.variable(*edge):
         tag = names.tag(edge[0])  # in a loop it counts the turns, as in "h₃"
         return Text(tag if tag.rstrip(_SUBSCRIPTS) == variable else variable)
-    if node and (module := _module_that_returned(node, edge[1])):
+    if node and (module := module_that_returned(node, edge[1])):
         return Text(f"{names.module(module)}(…)")
     if node and nesting <= MAX_NESTING:
         entry = entry_for(node.event.name)
-        if entry and sum(bool(each.node) for each in tensors_in(node.event.outputs)) == 1:
+        if entry and not any(each.node for each in tensors_in(node.event.outputs[1:])):
             text = Scope(segment, node, entry, nesting=nesting + 1).forward()
             if len(text.text) <= MAX_NAME and "Backward" not in text.text:
                 return text
@@ -330,53 +317,5 @@ def name_of(segment: Segment, edge: events.Edge, nesting: int = 0, otherwise: st
     return Text(name, WORDS if " " in name else ATOM)
 
 
-def _module_that_returned(node: NodeHistory, output: int) -> int:
-    """The id of the module whose call has this tensor for its result, or 0."""
-    span = node.span
-    if span is None or not isinstance(span.opening, events.Call):
-        return 0
-    result = span.result
-    is_result = isinstance(result, TensorValue) and result.node == node.event.id
-    return span.opening.module if is_result and output == 0 else 0
-
-
-def tensor_at(segment: Segment, edge: events.Edge) -> TensorValue | None:
-    node = segment.nodes.get(edge[0])
-    return node.tensor(edge[1]) if node else None
-
-
 def subscript(number: int) -> str:
     return str(number).translate(str.maketrans("0123456789", _SUBSCRIPTS))
-
-
-def _is_gradient_of(node: NodeHistory, tensor: TensorValue) -> bool:
-    runs = (ran for visit in node.visits if (ran := visit.child(events.Ran)))
-    return any(grad.storage == tensor.storage for ran in runs for grad in tensors_in(ran.grads))
-
-
-def _literal(value: Value) -> Any:
-    """A setting, from the text that describes it. None if it was not recorded."""
-    if isinstance(value, Group) and not value.more:
-        items = tuple(map(_literal, value.items))
-        return None if None in items else items
-    if not isinstance(value, str):
-        return None
-    if value in ("True", "False"):
-        return value == "True"
-    if value.startswith("'"):
-        return value.strip("'")
-    try:
-        return int(value) if re.fullmatch(r"-?\d{1,30}", value) else float(value)
-    except ValueError:
-        return None
-
-
-def _numbers_by_version(segment: Segment) -> dict[tuple[int, int], TensorValue]:
-    if segment not in _numbers:
-        found = _numbers[segment] = {}
-        for event in segment.events:
-            if type(event) in (events.Node, events.Tracking, events.Written, events.Call):
-                for value in tensors_in(results_of(event)):
-                    if value.elements is not None:
-                        found[value.id, value.version] = value
-    return _numbers[segment]

@@ -65,7 +65,8 @@ def paths_to(moment: Moment) -> Paths | None:
     counts = _path_counts(segment, history)
     count = counts.get(leaf)
     routes = list(_routes(segment, history, leaf, ())) if count and count <= MAX_PATHS else []
-    if len(routes) == count and (paths := _one_by_one(segment, history, routes, name, arrived)):
+    is_whole = bool(routes) and len(routes) == count
+    if is_whole and (paths := _one_by_one(segment, history, routes, name, arrived)):
         return Paths(name, count, paths, False, value_text(arrived))
     folded = [_folded(segment, each, counts) for each in deliveries[:MAX_PATHS]]
     if len(deliveries) > MAX_PATHS:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from contextlib import suppress
 
 from teachgrad.debugger.chain_rule import WorkedEdge, Working, work
 from teachgrad.debugger.chain_rule.binding import apply
 from teachgrad.debugger.chain_rule.edges import is_close, is_pointwise
-from teachgrad.debugger.chain_rule.elements import NotWorkable, element, evaluate, indices
+from teachgrad.debugger.chain_rule.elements import NotWorkable, element, evaluate, index_of
 from teachgrad.debugger.chain_rule.notation import in_names, shape_text
 from teachgrad.debugger.chain_rule.operands import Scope
 from teachgrad.debugger.chain_rule.shapes import shape_of
@@ -88,7 +89,8 @@ def _slips(scope: Scope, edge: WorkedEdge, slope: Term) -> Iterator[tuple[Term, 
 def _differ(one: Term, other: Term, shape: Shape) -> bool:
     """Only if this run's numbers show it, since two formulas may be the same function."""
     with suppress(NotWorkable, ValueError):
-        for index, _ in zip(indices(shape), range(MAX_COMPARED), strict=False):
+        for position in range(min(math.prod(shape), MAX_COMPARED)):
+            index = index_of(position, shape)
             if not is_close(evaluate(element(one, index)), evaluate(element(other, index))):
                 return True
     return False
