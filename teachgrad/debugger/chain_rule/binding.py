@@ -76,16 +76,22 @@ def apply(function: str, *args: Term) -> Term:
         folded = _fold(function, args)
     except (ArithmeticError, IndexError, TypeError, ValueError):  # the settings make no sense
         folded = None
-    return folded or _drop_ones(function, args) or Call(function, args)
+    return folded or _simplified(function, args) or Call(function, args)
 
 
-def _drop_ones(function: str, args: tuple[Term, ...]) -> Term | None:
+def _simplified(function: str, args: tuple[Term, ...]) -> Term | None:
     if function in ("*", "/", "**") and args[1] == ONE:
         return args[0]
     if function == "*" and args[0] == ONE:
         return args[1]
     if function in ("+", "-") and args[1] == ZERO:
         return args[0]
+    if function == "+" and args[0] == ZERO:
+        return args[1]
+    if function in ("*", "@", "cross") and any(arg is ZERO for arg in args[:2]):
+        return ZERO  # an input with no tangent, or a result with no gradient
+    if function in ("/", "mean") and args[0] is ZERO:
+        return ZERO
     if function == "**" and args[1] == ZERO:
         return ONE
     if function == "and" and any(isinstance(arg, Constant) for arg in args):
@@ -98,6 +104,8 @@ def _drop_ones(function: str, args: tuple[Term, ...]) -> Term | None:
 
 def _fold(function: str, args: tuple[Term, ...]) -> Term | None:
     settings = [arg.value for arg in args if isinstance(arg, Constant)]
+    if function in ("+", "-") and all(arg is ZERO for arg in args):
+        return ZERO
     if function in _OF_SETTINGS and len(settings) == len(args):
         return Constant(_OF_SETTINGS[function](*settings))
     if function in _OF_SHAPES and len(settings) == len(args) - 1:

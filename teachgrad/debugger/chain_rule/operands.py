@@ -239,10 +239,13 @@ class Scope:
         saved, made = self._saved(role), self.node.tensor(output)
         if made is None:
             return self._tensor(role)
-        name = name_of(self.segment, (self._event.id, output), self._nesting, otherwise="result")
+        name = self._name_of_result(output)
         has_numbers = made.elements is not None or made.stats
         value = made if has_numbers else self._with_numbers(saved.value if saved else None, made)
         return Operand(name.text, value, name.binding)
+
+    def _name_of_result(self, output: int) -> Text:
+        return name_of(self.segment, (self._event.id, output), self._nesting, otherwise="result")
 
     def _gradient(self, name: str, output: int) -> Term:
         if output >= len(self._grads):  # the node has not run, so only the shape is known

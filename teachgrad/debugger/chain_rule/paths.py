@@ -38,7 +38,11 @@ class Paths:
     count: int | None  # None in a pass too large to count them
     paths: list[Path]
     is_folded: bool  # by the last node before the leaf
-    total: str  # what reached the leaf
+    arrived: Value
+
+    @property
+    def total(self) -> str:
+        return value_text(self.arrived)
 
 
 class _Hop(NamedTuple):
@@ -67,11 +71,11 @@ def paths_to(moment: Moment) -> Paths | None:
     routes = list(_routes(segment, history, leaf, ())) if count and count <= MAX_PATHS else []
     is_whole = bool(routes) and len(routes) == count
     if is_whole and (paths := _one_by_one(segment, history, routes, name, arrived)):
-        return Paths(name, count, paths, False, value_text(arrived))
+        return Paths(name, count, paths, False, arrived)
     folded = [_folded(segment, each, counts) for each in deliveries[:MAX_PATHS]]
     if len(deliveries) > MAX_PATHS:
         folded.append(Path(f"and through {len(deliveries) - MAX_PATHS:,} more", ""))
-    return Paths(name, count, folded, True, value_text(arrived))
+    return Paths(name, count, folded, True, arrived)
 
 
 def _deliveries(history: PassHistory, edge: events.Edge) -> list[Delivery]:

@@ -17,13 +17,18 @@ from teachgrad.debugger.trace.values import TensorValue
 _NAMESPACES = ("torch", "teachgrad", "F", "functional", "linalg")
 
 
-def operands_in_source(segment: Segment, node: NodeHistory, entry: Entry) -> dict[str, ast.expr]:
-    """By their names in the table. Empty unless the source is plainly this very operation."""
+def operands_in_source(
+    segment: Segment, node: NodeHistory, entry: Entry, tensors: dict[str, str] | None = None
+) -> dict[str, ast.expr]:
+    """By their names in the table. Empty unless the source is plainly this very operation.
+
+    `tensors` has the operands known to be tensors, besides the tracked ones, with their names.
+    """
     event = node.event
     code, forward = segment.syntax.node_at(event.at), parsed(entry.forward)
     if code is None or event.made_by:
         return {}
-    tracked = {}
+    tracked = dict(tensors or {})
     for role, (target, output) in zip(entry.formulas, event.edges, strict=False):
         if behind := segment.nodes.get(target):
             if behind.event.at == event.at and behind.event.name != event.name:

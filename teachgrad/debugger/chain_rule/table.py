@@ -7,7 +7,9 @@ import functools
 import tomllib
 from fnmatch import fnmatchcase
 from importlib.resources import files
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
+
+T = TypeVar("T")
 
 _FOLDER = files("teachgrad.debugger.chain_rule") / "formulas"
 _FAMILIES = ("pointwise", "reductions", "products", "moving", "layers")
@@ -42,7 +44,21 @@ def entries() -> dict[str, Entry]:
 
 @functools.lru_cache(1024)
 def entry_for(node_name: str) -> Entry | None:
-    table = entries()
+    return _look_up(entries(), node_name)
+
+
+@functools.lru_cache(1024)
+def tangent_formula_for(node_name: str) -> str:
+    """Empty for a node whose backward formulas serve forward mode too, or that has none."""
+    return _look_up(_tangent_formulas(), node_name) or ""
+
+
+@functools.cache
+def _tangent_formulas() -> dict[str, str]:
+    return {name: text for names, text in _read("tangents").items() for name in names.split()}
+
+
+def _look_up(table: dict[str, T], node_name: str) -> T | None:
     if node_name in table:
         return table[node_name]
     patterns = (name for name in table if "?" in name or "*" in name)

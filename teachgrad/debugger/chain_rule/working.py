@@ -13,6 +13,7 @@ from teachgrad.debugger.chain_rule import edges, notation
 from teachgrad.debugger.chain_rule.edges import value_text
 from teachgrad.debugger.chain_rule.higher_order import origin_note
 from teachgrad.debugger.chain_rule.operands import UNNAMED_LEAF, Scope, name_of
+from teachgrad.debugger.chain_rule.shapes import shape_of
 from teachgrad.debugger.chain_rule.table import entry_for
 from teachgrad.debugger.chain_rule.terms import Term
 from teachgrad.debugger.replay import Moment
@@ -129,7 +130,9 @@ def _work_edges(
             worked.to = f"{list(entry.formulas)[at]} ({UNNAMED_LEAF})"
         if ran:
             worked.sent, worked.delivered = ran.sent[at], delivered.get(at)
-            _add_numbers(worked)
+            if worked.term:
+                worked.notes += filter(None, [edges.broadcast_note(worked.term, worked.to)])
+            add_numbers(worked)
             if not same_numbers(worked.sent, worked.delivered):
                 who = _hooks_that_changed(segment, visit, after=ran)
                 worked.notes.append(f"{who} then changes that to {value_text(worked.delivered)}.")
@@ -140,7 +143,8 @@ def _work_edges(
 def _heading(scope: Scope) -> str:
     forward, node = scope.forward().text, scope.node.event
     name = name_of(scope.segment, (node.id, 0), otherwise="result").text
-    return forward if name == forward else f"{name} = {forward}"
+    is_named = name == "result" or name.endswith("(…)") or scope.segment.names.variable(node.id)
+    return f"{name} = {forward}" if is_named and name != forward else forward
 
 
 def _target(segment: Segment, edge: events.Edge) -> str:
@@ -148,14 +152,18 @@ def _target(segment: Segment, edge: events.Edge) -> str:
     return segment.names.edge(*edge) if node and node.wrapper else name_of(segment, edge).text
 
 
-def _add_numbers(edge: WorkedEdge) -> None:
+def add_numbers(edge: WorkedEdge) -> None:
     if edge.term is None:
         edge.worked = value_text(edge.sent)
         return
     edge.worked, edge.example, doubt = edges.in_the_runs_numbers(edge.term, edge.sent)
     shown = notation.shown_operands(edge.term)
     edge.operands = [(each.name, each.value) for each in shown if each.value]
-    edge.notes += filter(None, [edges.broadcast_note(edge.term, edge.to), doubt])
+    edge.notes += filter(None, [doubt])
+    is_batched = any(value.batch for _, value in edge.operands)
+    is_shared = isinstance(edge.sent, TensorValue) and not edge.sent.batch
+    if is_batched and is_shared and shape_of(edge.term) is not None:
+        edge.notes.append("All the examples of `vmap` share it, so their gradients add up.")
     if missing := [f"`{each.name}`" for each in shown if each.value is None]:
         edge.notes.append(f"The trace does not hold {listed(dict.fromkeys(missing))}.")
 

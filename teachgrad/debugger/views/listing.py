@@ -145,7 +145,7 @@ def edges_as_json(replay: Replay) -> Iterator[dict[str, Any]]:
 
 
 def math(replay: Replay) -> Iterator[str]:
-    """Every pass, with the chain rule worked at each node."""
+    """The chain rule, worked at each node of every pass, and at each step of forward mode."""
     header, has_pass = replay.header, False
     yield printable(" · ".join(filter(None, [header.title, header.label])))
     for moment in replay.moments():
@@ -161,6 +161,7 @@ def math(replay: Replay) -> Iterator[str]:
             grad = f"{names.tensor(event.tensor)}.grad"
             yield printable(f"{moment.step:>5}  {grad} = {added}{value_text(event.after)}")
         elif is_worked_at(moment):
+            has_pass = True
             yield from _worked_step(moment)
     if not has_pass:
         yield "No backward pass ran."
@@ -170,6 +171,8 @@ def _worked_step(moment: Moment) -> Iterator[str]:
     if isinstance(moment.event, events.Skipped):
         title, rows = describe(moment.segment, moment.event).text, worked_rows(moment, MATH_WIDTH)
         rows = rows if chain_rule.why_skipped(moment) else []
+    elif isinstance(moment.event, events.Tangent):
+        title, rows = printable(f"{moment.event.name}, forwards"), worked_rows(moment, MATH_WIDTH)
     elif working := chain_rule.work(moment, in_full=True):
         title = printable(moment.names.node(working.node.event.id))
         rows = rows_of(working, chain_rule.paths_to(moment), MATH_WIDTH, grids=True)

@@ -6,7 +6,16 @@ import re
 import textwrap
 from collections.abc import Iterator
 
-from teachgrad.debugger.chain_rule import Paths, WorkedEdge, Working, paths_to, why_skipped, work
+from teachgrad.debugger.chain_rule import (
+    Paths,
+    WorkedEdge,
+    Working,
+    paths_to,
+    why_skipped,
+    work,
+    work_tangent,
+)
+from teachgrad.debugger.chain_rule.edges import value_text
 from teachgrad.debugger.chain_rule.notation import is_small, number_text
 from teachgrad.debugger.chain_rule.paths import count_text
 from teachgrad.debugger.replay import Moment
@@ -20,9 +29,14 @@ MAX_GRID = 64  # elements of an operand that is printed in full
 
 
 def worked_rows(moment: Moment, width: int, *, grids: bool = True) -> list[Row]:
-    """Empty outside a visit. With `grids`, the operands too large for a line come last."""
+    """For a visit or a step of forward mode. With `grids`, the operands come last, in full."""
     if reason := why_skipped(moment):
         return paragraph(reason, width)
+    if tangent := work_tangent(moment):
+        rows = _wrapped(tangent.heading, width, "heading")
+        rows += _edge_rows(tangent.rule, width, f"{tangent.rule.to} = ")
+        rows += [each for note in tangent.notes for each in paragraph(note, width, "faint")]
+        return rows + (_operand_rows([tangent.rule], width) if grids else [])
     working = work(moment)
     return rows_of(working, paths_to(moment), width, grids=grids) if working else []
 
@@ -36,7 +50,7 @@ def rows_of(working: Working, paths: Paths | None, width: int, *, grids: bool) -
         rows += _path_rows(paths, width)
     rows += paragraph(working.change, width, "changed")
     for edge in working.edges:
-        rows += _edge_rows(edge, width)
+        rows += _edge_rows(edge, width, f"to {edge.to}: ")
     if working.more:
         rows += _wrapped(f"… and {count(working.more, 'more edge')}", width, "faint")
     for line in working.source:
@@ -44,9 +58,20 @@ def rows_of(working: Working, paths: Paths | None, width: int, *, grids: bool) -
     for note in working.notes:
         rows += paragraph(note, width, "faint")
     if grids:
-        operands = {name: value for edge in working.edges for name, value in edge.operands}
-        for name, value in operands.items():
+        rows += _operand_rows(working.edges, width)
+        if paths and isinstance(paths.arrived, TensorValue) and not is_small(paths.arrived):
+            rows += _grid(f"what reaches {paths.leaf}", paths.arrived, width)
+    return rows
+
+
+def _operand_rows(edges: list[WorkedEdge], width: int) -> list[Row]:
+    """Those whose numbers are in no worked line."""
+    rows: list[Row] = []
+    for name, value in {name: value for edge in edges for name, value in edge.operands}.items():
+        if not is_small(value):
             rows += _grid(name, value, width)
+        elif not any(value_text(value) in edge.worked for edge in edges):
+            rows += _wrapped(f"{name} = {value_text(value)}", width)
     return rows
 
 
@@ -67,8 +92,8 @@ def _wrapped(text: str, width: int, role: Role = "plain", indent: int = 0) -> li
     return [row((line.replace("\0", " "), role)) for line in lines]
 
 
-def _edge_rows(edge: WorkedEdge, width: int) -> list[Row]:
-    start, worked = f"to {edge.to}: ", edge.worked and f"= {edge.worked}"
+def _edge_rows(edge: WorkedEdge, width: int, start: str) -> list[Row]:
+    worked = edge.worked and f"= {edge.worked}"
     if edge.term is None and edge.formula != "grad":
         worked = edge.worked and f"→ {edge.worked}"
     elif edge.worked.startswith(f"{edge.formula} →"):  # there were no numbers to put in
@@ -104,7 +129,7 @@ def _path_rows(paths: Paths, width: int) -> list[Row]:
 
 def _grid(name: str, tensor: TensorValue, width: int) -> Iterator[Row]:
     texts = [number_text(each) for each in elements_of(tensor) or ()]
-    if is_small(tensor) or not 0 < len(texts) <= MAX_GRID:
+    if not 0 < len(texts) <= MAX_GRID:
         return
     columns, cell = tensor.shape[-1], max(map(len, texts))
     yield from _wrapped(f"{name} =", width, "name")
@@ -120,7 +145,7 @@ def _grid(name: str, tensor: TensorValue, width: int) -> Iterator[Row]:
 def is_worked_at(moment: Moment) -> bool:
     """Whether a listing works the rule at this step. It does so once for each visit."""
     visit, event = moment.visit, moment.event
-    if isinstance(event, events.Skipped):
+    if isinstance(event, events.Skipped | events.Tangent):
         return True
     if visit is None or not isinstance(event, events.Visit | events.Ran):
         return False

@@ -4,28 +4,39 @@ import contextlib
 import functools
 import re
 from collections import defaultdict
+from unittest import mock
 
 import numpy as np
 import pytest
 
 import teachgrad
-from teachgrad.debugger.chain_rule import work
+from teachgrad.autograd import forward_ad
+from teachgrad.debugger.chain_rule import work, work_tangent
 from teachgrad.debugger.chain_rule.table import entry_for
 from teachgrad.debugger.views.worked import is_worked_at
-from tests.core.operators.cases import evaluate, gradients, load_cases, tracked_in, weights_for
+from tests.core.operators.cases import (
+    Inputs,
+    evaluate,
+    gradients,
+    load_cases,
+    tracked_in,
+    weights_for,
+)
 from tests.debugger.chain_rule.evaluating import InWords, NotRecorded, array_of, read, value_of
 from tests.oracle import graph_of, pytorch
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
 PARTS = 8
+MAX_ELEMENTS = 5000
+SETTINGS = {"max_elements": MAX_ELEMENTS, "sources": False}
 CASES = [case for case in load_cases() if "!" not in case.marks]
 TOLERANCES = {"float64": 1e-7, "float32": 2e-3, "float16": 5e-2}
 
 
 def recorded(engine, case):
     """A first and a second derivative."""
-    with teachgrad.record(engine=engine.__name__, max_elements=5000, sources=False) as trace:
+    with teachgrad.record(engine=engine.__name__, **SETTINGS) as trace:
         value, leaves = evaluate(engine, case)
         outputs = tracked_in(value)
         for order in range(2 * bool(leaves)):
@@ -33,6 +44,27 @@ def recorded(engine, case):
                 weights = weights_for(engine, outputs, order)
                 outputs = gradients(engine, outputs, leaves, weights, create_graph=not order)
     return trace.replay
+
+
+def faults_forwards(engine, case):
+    """Each leaf is made a dual number, whose tangent is random."""
+    with (
+        teachgrad.record(**SETTINGS) as trace,
+        forward_ad.dual_level(),
+        mock.patch.object(Inputs, "_leaf", dual),
+        contextlib.suppress(RuntimeError, TypeError),  # some operations have no tangent
+    ):
+        evaluate(engine, case)
+    for moment in trace.replay.moments():
+        worked = work_tangent(moment)
+        if worked and worked.rule.term and (fault := fault_of(worked.rule, case, engine)):
+            yield moment.event.name, f"{fault}: {worked.rule.formula} | {case}"
+
+
+def dual(inputs, array):
+    primal = teachgrad.tensor(np.asarray(array))
+    inputs.leaves.append(forward_ad.make_dual(primal, teachgrad.rand_like(primal)))
+    return inputs.leaves[-1]
 
 
 def faults_in(engine, case):
@@ -60,10 +92,11 @@ def fault_of(edge, case, engine):
             return f"false equation {line}"
     try:
         sent, shown = array_of(edge.sent), np.asarray(value_of(edge.term), float)
-    except InWords:
+    except (InWords, np.linalg.LinAlgError):
         return ""
     except NotRecorded:
-        return "not recorded" if engine is teachgrad else ""
+        is_large = any(np.prod(value.shape) > MAX_ELEMENTS for _, value in edge.operands)
+        return "not recorded" if engine is teachgrad and not is_large else ""
     if "~" in case.marks:  # at a kink or a pole, the engine's choice may differ, and is pointed out
         return ""
     if shown.size != sent.size and shown.any():
@@ -77,10 +110,10 @@ def fault_of(edge, case, engine):
     return ""
 
 
-def assert_all_hold(engine, cases):
+def assert_all_hold(engine, cases, find=faults_in):
     faults = defaultdict(list)
     for case in cases:
-        for name, fault in faults_in(engine, case):
+        for name, fault in find(engine, case):
             faults[name].append(fault)
     assert not faults, "\n".join(f"{name} ×{len(all)}: {all[0]}" for name, all in faults.items())
 
@@ -107,10 +140,17 @@ def test_one_case_for_each_node(part):
     assert_all_hold(teachgrad, list(dict.fromkeys(first_case_by_node().values()))[part::PARTS])
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("part", range(PARTS))
-def test_every_case(part):
-    assert_all_hold(teachgrad, CASES[part::PARTS])
+def test_one_tangent_for_each_node(part):
+    cases = list(dict.fromkeys(first_case_by_node().values()))
+    assert_all_hold(teachgrad, cases[part::PARTS], faults_forwards)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("find", [faults_in, faults_forwards])
+@pytest.mark.parametrize("part", range(PARTS))
+def test_every_case(part, find):
+    assert_all_hold(teachgrad, CASES[part::PARTS], find)
 
 
 @pytest.mark.slow

@@ -223,6 +223,18 @@ def test_rows_fit_and_keep_every_number_whole(script, width):
         assert numbers(rows) == numbers(worked_rows(moment, 500))
 
 
+def test_forward_mode_sums_local_derivative_times_tangent(script):
+    code = """
+        def f(a, b):
+            return a * b
+        one = torch.tensor(1.0)
+        torch.func.jvp(f, (one * 2, one * -3), (one, one / 2))
+    """
+    replay = recorded(script(code))
+    assert "d(a · b) = d(a) · b + d(b) · a = 1 · (-3) + 0.5 · 2 = -2" in text(replay)
+    assert edges(replay) == []
+
+
 def test_the_command(script, capfd):
     path = str(script(NEURON))
     assert main(["show", path, "--math", "--json"]) == 0
