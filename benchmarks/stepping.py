@@ -56,11 +56,19 @@ class Terminal:
             os.read(self.master, 1 << 20)
 
     def press(self, keys, step):
-        """The time from the key to the frame that shows `step`."""
+        """The time from the key to the frame that shows `step`, and the drawing thread's share.
+
+        On a busy machine the second is the better guide.
+        """
         self.rest()
-        start = time.perf_counter()
+        start, used = time.perf_counter(), self.processor_time()
         os.write(self.master, keys)
-        return self.wait_for(b"step %d of" % step) - start
+        waited = self.wait_for(b"step %d of" % step) - start
+        self.rest()
+        return waited, self.processor_time() - used
+
+    def processor_time(self):
+        return int(Path(f"/proc/{self.process.pid}/schedstat").read_text().split()[0]) / 1e9
 
     def jump(self, step):
         for keys in b":", b"%d" % step:
@@ -122,17 +130,18 @@ def report(options):
             2,
         )
 
-        print_heading("Trace", "A step (target 50 ms)", "A jump (200 ms)", "Memory (500 MB)")
+        titles = "A step (target 50 ms, at most 100)", "Its CPU time", "A jump (200 ms)"
+        print_heading("Trace", *titles, "Memory (500 MB)")
         for path, title in (long, "{:,} events"), (deep, "graphs of 3,000 nodes"):
             (events, steps), chooser = traces[path], random.Random(0)
             terminal, singles, jumps = Terminal([*TUI, path], environment), [], []
             terminal.wait_for(b"of %d" % steps) if path == long else terminal.rest(1)
             for start in chooser.sample(range(2, steps - 10), 10):
-                jumps.append(terminal.jump(start))
+                jumps.append(terminal.jump(start)[0])
                 singles += [terminal.press(b"l", start + further) for further in range(1, 6)]
             cells = [
                 f"{statistics.median(t) * 1e3:.0f} ms, at most {max(t) * 1e3:.0f}"
-                for t in (singles, jumps)
+                for t in (*zip(*singles, strict=True), jumps)
             ]
             print_row(title.format(events), *cells, f"{terminal.peak_megabytes():.0f} MB")
             terminal.close()

@@ -115,6 +115,16 @@ def test_a_module_hook_is_told_in_its_own_terms(tmp_path):
     assert "stores into `kept['grad']`" in said and "changes nothing" not in said
 
 
+def test_the_argument_that_a_hook_changed_in_place_is_named(tmp_path):
+    code = (
+        "def wipe(module, grad_input, grad_output):\n    grad_output[0].zero_()\n"
+        "layer = torch.nn.LeakyReLU(0.5)\nlayer.register_full_backward_hook(wipe)\n"
+        "(layer(torch.tensor(-1.0, requires_grad=True)) * 3).backward()\n"
+    )
+    said = " ".join(each.text for each in explained(tmp_path, code))
+    assert "changes `grad_output` in place, to 0" in said
+
+
 def test_a_registration_hook_says_what_it_changed():
     moments = recorded(ROOT / "lessons/examples/registration_hooks.py").moments()
     assert any("`requires_grad` goes from True to False" in explain(m).text for m in moments)

@@ -23,6 +23,7 @@ SIGNS: dict[str, dict[str, str]] = {
         "y v1": "y after one write in place",
         "λ": "a lambda",
         "[4×8]": "a shape",
+        "for each": "of 5: a batch under vmap, with one norm",
         "[1 2; 3 4]": "a matrix, row by row",
         "norm": "the root of the sum of squares",
         "30*": "this number has changed",

@@ -35,6 +35,8 @@ from teachgrad_tui.panes.timeline import TimelinePane
 from teachgrad_tui.panes.why import WhyPane
 from teachgrad_tui.survey import Survey
 
+SECONDS_IN_A_DIALOG = 3  # for which the reading of the whole run holds off
+
 
 class Rerun(Message):
     pass
@@ -100,6 +102,9 @@ class Stepper(AskingCursor):
 
     def on_resize(self) -> None:
         self._draw()
+
+    def on_screen_suspend(self) -> None:
+        self.survey.pause(SECONDS_IN_A_DIALOG)
 
     def on_descendant_focus(self) -> None:
         self._draw_footer()

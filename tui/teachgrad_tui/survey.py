@@ -35,9 +35,9 @@ class Survey:
         """Whether the run is one segment, which can be read between two frames."""
         return self._replay.is_indexed and len(self._replay.file.extents) == 1
 
-    def pause(self) -> None:
+    def pause(self, seconds: float = QUIET_SECONDS) -> None:
         """Python runs one thread at a time, so the reading would compete with the drawing."""
-        self._quiet_from = time.monotonic() + QUIET_SECONDS
+        self._quiet_from = time.monotonic() + seconds
 
     def read_ahead(self, owner: DOMNode, moment: Moment, graph_width: int) -> None:
         """Near either end of a segment, prepare its neighbour, so that no step waits for that."""

@@ -15,6 +15,7 @@ __all__ = ["Explanation", "explain"]
 _EXPLAINERS: dict[type[events.Event], Callable[[Moment, Any], Explanation]] = {
     events.Tracking: forward.tracking,
     events.Node: forward.node_made,
+    events.Tangent: forward.tangent,
     events.Written: forward.written,
     events.Cut: forward.cut,
     events.Transfer: forward.transfer,

@@ -32,6 +32,8 @@ def pass_starts(moment: Moment, event: events.Pass) -> Explanation:
     if len(enclosing(moment.span, events.Pass)) > 1:
         text += " It is nested: the pass around it waits until this one ends."
         return Explanation(text, rerun_by_checkpoint(moment) or "passes-nest")
+    if any(seed.batch for seed in tensors_in(event.seeds)):
+        return Explanation(f"{text} One pass serves them all.", rule_of_batch(moment, event))
     if event.inputs is not None:
         text += f" It asks only for {listed(code(names.edge(*edge)) for edge in event.inputs)}"
         pruned = listed(code(names.node(node)) for node in event.pruned)
@@ -50,6 +52,13 @@ def pass_starts(moment: Moment, event: events.Pass) -> Explanation:
     if any(math.prod(seed.shape) > 1 for seed in tensors_in(event.seeds)):
         return Explanation(text, "root-checks", "you must supply")
     return Explanation(text)
+
+
+def rule_of_batch(moment: Moment, opening: events.Pass) -> str:
+    """Why a pass has a batch of gradients: its root is a batch, or they are a Jacobian's rows."""
+    roots = (moment.segment.nodes.get(node) for node, _ in opening.roots)
+    values = tensors_in(value for root in roots if root for value in root.event.outputs)
+    return "vmap-runs-once" if any(each.batch for each in values) else "batched-gradients"
 
 
 def node_reached(moment: Moment, event: events.Visit) -> Explanation:

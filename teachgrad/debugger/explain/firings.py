@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from teachgrad.debugger.explain.backward import rule_of_batch
 from teachgrad.debugger.explain.explanation import Explanation, code
 from teachgrad.debugger.explain.forward import rerun_by_checkpoint
 from teachgrad.debugger.replay import Moment
@@ -14,11 +15,17 @@ from teachgrad.debugger.replay.histories import (
 )
 from teachgrad.debugger.replay.hook_code import code_of
 from teachgrad.debugger.replay.hook_kinds import FULL_BACKWARD, MODULE_BACKWARD, kind_of
-from teachgrad.debugger.replay.numbers import brief, brief_exactly, same_numbers, shape_of
+from teachgrad.debugger.replay.numbers import (
+    brief,
+    brief_exactly,
+    same_numbers,
+    shape_of,
+    tensors_in,
+)
 from teachgrad.debugger.text import listed
 from teachgrad.debugger.trace import events
 from teachgrad.debugger.trace.values import Group, TensorValue, Value
-from teachgrad.debugger.views.describe import outcome_of
+from teachgrad.debugger.views.describe import change_in_place, outcome_of
 
 RESULT_RULES = {
     "forward_pre": "forward-results",
@@ -75,7 +82,8 @@ def _doing(moment: Moment, hook: HookHistory, span: Span[events.Firing]) -> str:
         elif hook.event.kind in ("backward", "legacy_backward", "node_post", "forward"):
             text += f" in place of `{kind.subject}`"
     elif how == "mutated":
-        text = f" and changes `{kind.subject}` in place, to {brief(left)}"
+        name, _, after = change_in_place(moment.segment, span)
+        text = f" and changes `{name}` in place, to {brief(after)}"
     elif hook.event.kind in RESULT_RULES:
         text = f" and returns None, so `{kind.subject}` is not replaced"
     else:
@@ -138,6 +146,9 @@ def _remark(moment: Moment, hook: HookHistory, span: Span[events.Firing]) -> Exp
                 "It was removed, but only after this call.", "bound-per-call", "Removing"
             )
         return Explanation("It was removed, but its list had begun to fire.", "snapshot-per-list")
+    if any(each.batch for each in tensors_in(span.opening.args)):
+        rule = rule_of_batch(moment, history.opening) if history else "vmap-runs-once"
+        return Explanation("It fires once for the whole batch.", rule)
     if kind in ("forward", "forward_pre"):
         return _in_a_call(moment, hook, span)
     if history is None or moment.visit is None:

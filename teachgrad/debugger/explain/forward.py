@@ -11,6 +11,8 @@ from teachgrad.debugger.replay.hook_kinds import PER_CALL
 from teachgrad.debugger.replay.numbers import brief, brief_all, tensors_in
 from teachgrad.debugger.text import count, listed
 from teachgrad.debugger.trace import events
+from teachgrad.debugger.trace.values import TensorValue
+from teachgrad.debugger.views.describe import operation_of
 
 ORDINALS = ("forward", "first", "second", "third", "fourth")
 
@@ -135,6 +137,19 @@ def _saving(moment: Moment, node: NodeHistory) -> str:
     return f" For that it saves {listed(dict.fromkeys(kept))}." if kept else ""
 
 
+def tangent(moment: Moment, event: events.Tangent) -> Explanation:
+    names = moment.names
+    given = [
+        brief(each) + (f" of {code(name)}" if (name := names.known(value.id)) else "")
+        for value, each in zip(event.inputs, event.given, strict=False)
+        if isinstance(value, TensorValue) and each is not None
+    ]
+    result = next((names.known(each.id) for each in tensors_in(event.outputs)), "")
+    text = f"forward mode takes the tangent{'s' * (len(given) > 1)} {listed(given)} through "
+    text += f"{code(operation_of(event))}. {code(result) if result else 'The result'} gets "
+    return Explanation(f"{text}the tangent {brief_all(event.tangents)}.", "tangents-run-forwards")
+
+
 def written(moment: Moment, event: events.Written) -> Explanation:
     tensor = event.tensor
     text = f"{code(event.operation)} overwrites {code(moment.names.tensor(tensor))}, which is now "
@@ -192,6 +207,8 @@ def call(moment: Moment, event: events.Call) -> Explanation:
     text = f"{name} is called with {brief_all(event.args)}"
     if event.kwargs:
         text += f" and the keywords {listed(map(code, event.kwargs))}"
+    if any(each.batch for each in tensors_in(event.args)):
+        return Explanation(f"{text}, once for them all.", "vmap-runs-once")
     if not active:
         return Explanation(f"{text}.")
     hooked = f"{count(active, 'hook')} on it take part." if active != 1 else "Its hook takes part."

@@ -9,6 +9,9 @@ from teachgrad.debugger.trace import events
 
 # The words of a message that PyTorch and teachgrad share: their rule, and words of its sentence.
 RULES_BY_WORDS = {
+    "setup_context": ("transforms-need-setup-context", ""),
+    "inside a functorch transform": ("transforms-use-passes", "is refused"),
+    "calling .item() on a Tensor": ("vmap-runs-once", "item()"),
     "a second time": ("freed-per-node", ""),
     "modified by an inplace": ("version-checked-on-use", ""),
     "BackwardHookFunction": ("wrapped-is-a-view", ""),

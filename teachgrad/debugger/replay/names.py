@@ -71,8 +71,12 @@ class Names:
             return ""
         if history.event.leaf:
             return self.known(history.event.leaf.id)
-        tensors = [each for each in history.event.outputs if isinstance(each, TensorValue)]
-        names = [self.known(each.id) for each in tensors if output in (None, each.output)]
+        outputs = history.event.outputs
+        at_output = outputs[output] if output is not None and 0 <= output < len(outputs) else None
+        if isinstance(at_output, TensorValue) and at_output.output == output and at_output.node:
+            return self.known(at_output.id)
+        tensors = (each for each in outputs if isinstance(each, TensorValue))
+        names = (self.known(each.id) for each in tensors if output in (None, each.output))
         return next(filter(None, names), "")
 
     def node_type(self, node: int) -> str:

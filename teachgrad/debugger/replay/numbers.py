@@ -21,6 +21,11 @@ def shape_of(tensor: TensorValue) -> str:
     return "×".join(map(str, tensor.shape)) or "scalar"
 
 
+def examples_of(tensor: TensorValue) -> str:
+    """ "for each of 5" under vmap, where the shape is one example's; else ""."""
+    return f"for each of {'×'.join(map(str, tensor.batch))}" if tensor.batch else ""
+
+
 def elements_of(tensor: TensorValue) -> list[Number] | None:
     """The tensor's elements, if they were recorded and fit its shape."""
     elements = tensor.elements
@@ -130,8 +135,10 @@ def _brief_tensor(tensor: TensorValue) -> str:
         rows = [elements[at : at + width] for at in range(0, len(elements), width)]
         return "[" + "; ".join(" ".join(map(number, row)) for row in rows) + "]"
     stats = stats_of(tensor)
+    if tensor.batch:
+        shape += f", {examples_of(tensor)}"
     if stats is None:
-        return f"[{shape} values]" if len(tensor.shape) == 1 else f"[{shape}]"
+        return f"[{shape} values]" if len(tensor.shape) == 1 and not tensor.batch else f"[{shape}]"
     if odd := non_finite(tensor):
         return f"[{shape}] with {odd}"
     if stats.min == stats.max:

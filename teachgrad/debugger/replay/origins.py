@@ -20,6 +20,8 @@ def results_of(event: events.Event) -> list[Value]:
     match event:
         case events.Node():
             return event.outputs
+        case events.Tangent():
+            return [*event.outputs, *event.tangents]
         case events.Ran():
             return event.sent
         case events.End():

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from teachgrad.debugger import chain_rule
 from teachgrad.debugger.replay import Moment
 from teachgrad.debugger.replay.histories import NEVER, NodeHistory, PassHistory, Span, enclosing
-from teachgrad.debugger.replay.numbers import brief, shape_of, size_of, tensors_in
+from teachgrad.debugger.replay.numbers import brief, examples_of, shape_of, size_of, tensors_in
 from teachgrad.debugger.replay.segment import Segment
 from teachgrad.debugger.text import count, shorten, shorten_path
 from teachgrad.debugger.trace import events
@@ -144,10 +144,16 @@ class Captions:
         size = math.prod(tensor.shape)
         # "[3]" alone would be read as a vector that holds a 3.
         shape = f"[{count(size, 'value')}]" if len(tensor.shape) == 1 else f"[{shape_of(tensor)}]"
+        if tensor.batch:
+            shape = f"[{shape_of(tensor)}, {examples_of(tensor)}]"
         name, value = " = ".join(names), brief(tensor) if _has_numbers(tensor) else shape
         if len(name) + len(value) + 3 > limit:
             name = names[0]
-        if len(name) + len(value) + 3 > limit and len(value) > len(shape) and size > 1:
+        if (
+            len(name) + len(value) + 3 > limit
+            and len(value) > len(shape)
+            and (size > 1 or tensor.batch)
+        ):
             value = shape
         return (name, "faint" if name.startswith("#") else "name"), (f" = {value}", "value")
 

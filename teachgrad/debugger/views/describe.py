@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import re
+
 from teachgrad.debugger.replay.histories import Span, sent_by
 from teachgrad.debugger.replay.hook_code import arguments_by_use
 from teachgrad.debugger.replay.hook_kinds import kind_of
-from teachgrad.debugger.replay.numbers import brief, brief_all, brief_exactly
+from teachgrad.debugger.replay.numbers import brief, brief_all, brief_exactly, same_numbers
 from teachgrad.debugger.replay.segment import Segment
 from teachgrad.debugger.text import shorten
 from teachgrad.debugger.trace import events
@@ -23,6 +25,11 @@ def order_mark(order: int) -> str:
 
 def _with_order(node_type: str, order: int) -> str:
     return f"{node_type} {order_mark(order)}" if order else node_type
+
+
+def operation_of(event: events.Tangent) -> str:
+    """ "Mul" for the node name "MulBackward0", since nothing goes backward in forward mode."""
+    return re.sub(r"Backward\d*$", "", event.name)
 
 
 def first_line(text: str) -> str:
@@ -45,6 +52,16 @@ def outcome_of(segment: Segment, firing: Span[events.Firing]) -> tuple[Value, Va
     return given, given, ""
 
 
+def change_in_place(segment: Segment, firing: Span[events.Firing]) -> tuple[str, Value, Value]:
+    """For a hook that mutated an argument: its name, and its value before and after."""
+    kind = segment.kind_of_hook(firing.opening.hook)
+    before = kind.arguments(firing.opening)
+    after = kind.arguments(events.Firing(0, 0, (firing.end and firing.end.mutated) or []))
+    changed = [name for name in before if not same_numbers(before[name], after.get(name))]
+    name = changed[0] if changed and kind.subject not in changed else kind.subject
+    return name, before.get(name), after.get(name)
+
+
 def taken(segment: Segment, event: events.Captured) -> list[Value]:
     """Of a node's gradients, those that `grad()` asked for."""
     history = segment.pass_around(segment.span_of(event))
@@ -65,6 +82,10 @@ def _pieces(segment: Segment, event: events.Event) -> list[str | Piece]:
             value: Piece = (brief_all(event.outputs) if event.outputs else "", "value")
             made: Piece = (_with_order(event.name, segment.nodes[event.id].order), "node")
             return ["+ ", made, " ", (name, "name"), " = " if name and value[0] else "", value]
+        case events.Tangent():
+            given = brief_all([each for each in event.given if each is not None])
+            flow = f"{given} → {brief_all(event.tangents)}"
+            return ["tangent of ", (operation_of(event), "node"), "  ", (flow, "value")]
         case events.Visit():
             return _visit(segment, event)
         case events.Ran():
@@ -145,9 +166,12 @@ def _firing(segment: Segment, event: events.Firing) -> list[str | Piece]:
         pieces.append((brief(given), "value"))
     if span.error:
         pieces.append((f" raises {span.error}", "error"))
+    elif how == "mutated":
+        name, _, after = change_in_place(segment, span)
+        which = "" if name == kind.subject else f"{name} "
+        pieces += [" → ", which, (brief(after), "changed"), " in place"]
     elif how:
-        after = brief(left) if how == "mutated" else brief_exactly(left)
-        pieces += [" → ", (after, "changed"), " in place" if how == "mutated" else ""]
+        pieces += [" → ", (brief_exactly(left), "changed")]
     return [*pieces, (f"  {kind.title}", "faint")]
 
 

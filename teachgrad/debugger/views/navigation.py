@@ -58,7 +58,7 @@ NON_FINITE = Search("NaN or infinity", _has_non_finite, (b'"nan', b'inf"', b'"in
 FILTERS = (
     Search("hooks", _concerns_a_hook, (*HOOK.words, b'"hook"')),
     _of_kind("backward", events.Pass, events.Visit, events.Ran, events.Captured, events.End),
-    _of_kind("new nodes", events.Node),
+    _of_kind("new nodes and tangents", events.Node, events.Tangent),
     _of_kind("modules", events.Call, events.Forward, events.Assigned, events.OptimizerStep),
     _of_kind(".grad", events.GradChanged, events.GradMissing),
     _of_kind("writes and cuts", events.Written, events.Cut, events.Tracking, events.Transfer),

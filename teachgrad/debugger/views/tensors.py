@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from teachgrad.debugger.replay.numbers import (
     as_float,
     elements_of,
+    examples_of,
     number,
     same_numbers,
     shape_of,
@@ -28,6 +29,7 @@ def facts(tensor: TensorValue) -> str:
     """The shape, dtype, device and tracking, where they are not the default."""
     is_evident = tensor.elements and len(tensor.shape) < 2
     words = [f"shape {shape_of(tensor)}"] if tensor.shape and not is_evident else []
+    words += [examples_of(tensor)] if tensor.batch else []
     words += [tensor.dtype] if tensor.dtype != "float32" else []
     words += [tensor.device] if tensor.device != "cpu" else []
     return " ".join(words + (["tracked"] if tensor.tracked else []))

@@ -15,7 +15,7 @@ from teachgrad.debugger.replay.origins import producer_of
 from teachgrad.debugger.text import shorten_path
 from teachgrad.debugger.trace import events
 from teachgrad.debugger.trace.values import Group, TensorValue, Value
-from teachgrad.debugger.views.describe import outcome_of, taken
+from teachgrad.debugger.views.describe import change_in_place, outcome_of, taken
 from teachgrad.debugger.views.rows import Row, note, row
 from teachgrad.debugger.views.tensors import Line, lines_of
 
@@ -108,6 +108,13 @@ def _entries(moment: Moment) -> Iterator[Entry]:
             yield _several(names.variable(event.id) or "result", event.outputs)
             for saved in event.saved:
                 yield Entry(f"saves {saved.name}", saved.value or "packed by a hook")
+        case events.Tangent():
+            sides = ("input", event.inputs, event.given), ("result", event.outputs, event.tangents)
+            for side, tensors, tangents in sides:
+                for tensor, tangent in zip(tensors, tangents, strict=False):
+                    if isinstance(tensor, TensorValue):
+                        yield Entry(names.known(tensor.id) or side, tensor)
+                        yield Entry("its tangent", tangent)
         case events.Visit() if span:
             yield _several("grad", event.grads)
             parts = (
@@ -158,7 +165,11 @@ def _of_firing(moment: Moment, event: events.Firing) -> Iterator[Entry]:
     # A small pane has room for little more than the argument that matters, and the result.
     arguments.sort(key=lambda entry: entry.label == "module")
     yield from arguments[:1]
-    yield Entry("afterwards" if how == "mutated" else "returns", left if how else None, given)
+    if how == "mutated":
+        name, before, after = change_in_place(segment, segment.spans[event.id])
+        yield Entry(f"{name} after", after, before)
+    else:
+        yield Entry("returns", left if how else None, given)
     yield from arguments[1:]
 
 

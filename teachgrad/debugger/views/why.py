@@ -9,7 +9,7 @@ from teachgrad.debugger.trace import events
 from teachgrad.debugger.views.rows import Row, paragraph, row
 from teachgrad.debugger.views.worked import worked_rows
 
-WORKED = events.Visit | events.Ran | events.GradChanged
+WORKED = events.Visit | events.Ran | events.GradChanged | events.Tangent
 
 
 def why(moment: Moment, width: int, height: int = 1000) -> tuple[str, list[Row]]:
