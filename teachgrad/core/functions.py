@@ -68,5 +68,9 @@ from teachgrad.core.operators.views.untied_views import *
 
 # isort: split
 from teachgrad.core.operators import out as _out
+from teachgrad.core.overrides import make_public as _make_public
 
 _out.add_out_arguments(globals())
+_make_public(
+    globals(), "teachgrad", but=("as_tensor", "asarray", "from_dlpack", "tensor", "typename")
+)

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Literal, Self
 
-from teachgrad.core import copying as _copying
-from teachgrad.core import observer
+from teachgrad.core import copying, observer, overrides
 from teachgrad.core.arrays import dtypes
 from teachgrad.core.arrays.devices import device_of
 from teachgrad.core.arrays.dtypes import dtype_of
@@ -16,7 +15,7 @@ from teachgrad.core.engine.modes import state
 from teachgrad.core.engine.node import spec_of
 from teachgrad.core.engine.versions import UNVERSIONED, UNWRITTEN, VersionCounter
 from teachgrad.core.engine.views import current_node
-from teachgrad.core.errors import user_error, warn
+from teachgrad.core.errors import unsupported, user_error, warn
 from teachgrad.core.methods import TensorMethods
 from teachgrad.core.operators.creation import factories
 
@@ -55,6 +54,15 @@ class Tensor(TensorMethods):
         made = factories.legacy_tensor(data_or_sizes, None, device, size)
         made.__class__ = cls
         return made  # type: ignore[return-value]
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if hasattr(cls, "__torch_dispatch__"):
+            raise unsupported("`__torch_dispatch__`, but only `__torch_function__`")
+        if cls.__torch_function__ is not overrides.not_overridden:  # type: ignore[comparison-overlap]
+            overrides.make_methods_overridable()
+
+    __torch_function__ = classmethod(overrides.default_torch_function)
 
     # What it holds
 
@@ -252,8 +260,8 @@ class Tensor(TensorMethods):
     def retains_grad(self) -> bool:
         return tensor_hooks.retains_grad(self)
 
-    __deepcopy__ = _copying.deep_copy
-    __reduce_ex__ = _copying.reduce
+    __deepcopy__ = copying.deep_copy
+    __reduce_ex__ = copying.reduce
 
 
 _new = object.__new__

@@ -8,6 +8,7 @@ from teachgrad.core.arrays import Shape, dtypes
 from teachgrad.core.arrays.devices import Device
 from teachgrad.core.errors import user_error
 from teachgrad.core.operators.creation.factories import empty
+from teachgrad.core.overrides import not_overridden, overriders_among
 from teachgrad.core.tensor import Tensor, wrap
 
 __all__ = ["Buffer", "Parameter", "UninitializedBuffer", "UninitializedParameter"]
@@ -25,12 +26,26 @@ def _new_leaf(data: Tensor | None) -> Tensor:
     return wrap(data._array, data)
 
 
-class Parameter(Tensor):
+class ParameterType(type):
+    def __instancecheck__(cls, instance: object) -> bool:
+        """A parameter that is made from a subclass of Tensor keeps that class, and gets a mark."""
+        is_marked = (
+            cls is Parameter and isinstance(instance, Tensor) and hasattr(instance, "_is_param")
+        )
+        return is_marked or super().__instancecheck__(instance)
+
+
+class Parameter(Tensor, metaclass=ParameterType):
     """A leaf that `Module.parameters()` lists. It shares the memory of `data`."""
 
     __slots__ = ()
+    __torch_function__ = not_overridden  # type: ignore[assignment]
 
     def __new__(cls, data: Tensor | None = None, requires_grad: bool = True) -> Self:
+        if isinstance(data, Tensor) and overriders_among([data]):
+            marked: Any = data.detach().requires_grad_(requires_grad)
+            marked._is_param = True
+            return marked  # type: ignore[no-any-return]
         parameter = _new_leaf(data)
         parameter.__class__ = cls
         return parameter.requires_grad_(requires_grad)  # type: ignore[return-value]
@@ -69,6 +84,7 @@ class _Uninitialized(Tensor):
     """Holds a place until a lazy layer has seen its first input, and so knows the shape."""
 
     __slots__ = ()
+    __torch_function__ = not_overridden  # type: ignore[assignment]
     _becomes: ClassVar[type[Tensor]]
 
     def __new__(

@@ -25,6 +25,7 @@ def run_backward(task: GraphTask, seeds: Grads) -> None:
     modes = vars(state)
     outer = modes.copy()  # a hook may start a pass of its own (`passes-nest`)
     inner = outer | {"task": task, "grad_enabled": task.create_graph}  # `hooks-are-recorded`
+    inner["overrides_enabled"] = False  # to a formula, a saved subclass is a plain tensor
     try:
         modes.update(inner)
         task.start(seeds)

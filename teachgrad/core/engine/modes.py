@@ -23,6 +23,7 @@ class ThreadState(threading.local):
         self.inference = False
         self.layers: tuple[Layer, ...] = ()  # what every operation passes first, innermost last
         self.transforms = 0  # how many of `torch.func`'s are running
+        self.overrides_enabled = True  # whether `__torch_function__` is obeyed
         self.task: GraphTask | None = None  # the innermost pass that is running
         self.saved_tensor_hooks: tuple[tuple[Hook, Hook], ...] = ()  # (pack, unpack), inmost last
         self.saved_tensor_hooks_refusal: str | None = None

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from teachgrad.core import tensor as _tensor
+from teachgrad.core.overrides import hand_over, overriders_among, reported_as
 
 if TYPE_CHECKING:
     from teachgrad.core.tensor import Tensor
@@ -21,6 +22,9 @@ def infix(function: Callable[[Any, Any], Tensor]) -> Callable[[Any, Any], Tensor
     def method(self: Any, other: Any) -> Any:
         if type(other) is type(self) or isinstance(other, (_NUMERIC, _tensor.Tensor)):
             return function(self, other)
+        if overriders := overriders_among([other]):
+            reported = reported_as(_name_of(method), other)
+            return hand_over(reported, overriders, (self, other), {})
         return NotImplemented
 
     return method
@@ -29,3 +33,7 @@ def infix(function: Callable[[Any, Any], Tensor]) -> Callable[[Any, Any], Tensor
 def reflected(function: Callable[[Any, Any], Tensor]) -> Callable[[Any, Any], Tensor]:
     """For `2 ** x`, which Python turns into `x.__rpow__(2)`."""
     return infix(lambda self, other: function(other, self))
+
+
+def _name_of(method: object) -> str:
+    return next(name for name in dir(_tensor.Tensor) if getattr(_tensor.Tensor, name, 0) == method)

@@ -5,7 +5,6 @@ It is the same for all of them, so no operation has to mention it: compute, then
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +12,7 @@ from teachgrad.core import tensor as _tensor
 from teachgrad.core.engine.modes import state
 from teachgrad.core.errors import user_error, warn
 from teachgrad.core.operators.copies.casting import can_cast
+from teachgrad.core.overrides import public
 
 if TYPE_CHECKING:
     from teachgrad.core.tensor import Tensor
@@ -48,7 +48,6 @@ def with_out(
 ) -> Callable[..., Any]:
     is_factory = name in FACTORIES.split()
 
-    @functools.wraps(function)
     def call(*args: Any, out: Any = None, **kwargs: Any) -> Any:
         if out is None:
             return function(*args, **kwargs)
@@ -67,8 +66,7 @@ def with_out(
         written = [_write(name, *pair) for pair in zip(results, targets, strict=True)]
         return getattr(result, "_make", tuple)(written) if result is results else written[0]
 
-    call.__module__, call.__name__, call.__qualname__ = module, name, name  # for pickle
-    return call
+    return public(function, name, module, with_out=call)
 
 
 def _write(name: str, result: Tensor, out: Tensor) -> Tensor:

@@ -1,5 +1,6 @@
 """`torch.nn.functional`"""
 
+from teachgrad.core.overrides import make_public as _make_public
 from teachgrad.nn.functional._activation import *
 from teachgrad.nn.functional._attention import *
 from teachgrad.nn.functional._class_loss import *
@@ -15,3 +16,5 @@ from teachgrad.nn.functional._multihead import *
 from teachgrad.nn.functional._normalization import *
 from teachgrad.nn.functional._pooling import *
 from teachgrad.nn.functional._resizing import *
+
+_make_public(globals(), __name__)

@@ -44,10 +44,10 @@ def test_probes_and_imports_work_under_the_alias():
 import torch.autograd.gradcheck, torch.utils.data.dataloader
 from torch.utils import checkpoint
 import torch.nn.functional as F
-found = callable(torch.autograd.gradcheck), hasattr(torch, "compile"), hasattr(torch.Tensor, "qr")
+found = callable(torch.autograd.gradcheck), hasattr(torch, "compile"), hasattr(torch.Tensor, "smm")
 """
     with as_torch():
         exec(code, names := {})
     assert names["found"] == (True, False, False)
     assert names["F"] is torch.nn.functional
-    assert "qr" not in dir(torch.ones(1))
+    assert "smm" not in dir(torch.ones(1))
