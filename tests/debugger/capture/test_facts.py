@@ -74,4 +74,4 @@ def test_each_of_many_hooks_is_seen(engine):
             layer.register_forward_hook(lambda *args: None, prepend=number % 3 == 0)
         layer(engine.torch.ones(1))
     assert len(trace.firings) == 100
-    assert [hook.late for hook in all_of(trace, events.Hook)] == [False] * 100
+    assert len({hook.id for hook in all_of(trace, events.Hook) if not hook.late}) == 100
