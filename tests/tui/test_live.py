@@ -85,6 +85,7 @@ def test_zeroing_a_channel_in_a_grad_cam_hook_changes_the_map(drive, engine):
         lines = (await user.press("down", "down", "enter")).splitlines()
         assert "A: the original" in lines[2] and "B: the branch" in lines[2]
         assert lines[3][:60].split() != lines[3][60:].split()
+        assert "B − A" in await user.press("-") and "· is 0" not in user.screen
         assert "what if at step" in await user.press("escape", "home", "enter")
         assert "what if at step" not in await user.press("escape")
         assert runs() == 3

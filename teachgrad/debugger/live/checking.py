@@ -13,6 +13,7 @@ import msgspec
 
 from teachgrad.debugger.live.errors import Departed
 from teachgrad.debugger.trace.events import Branch, Header
+from teachgrad.debugger.trace.lines import NOT_JSON
 from teachgrad.debugger.trace.writer import BUFFER_BYTES, line_of
 
 # What two runs must agree on. Ids are left out: they shift with the timing of the collector.
@@ -62,6 +63,7 @@ class Check(io.RawIOBase):
         self._copy_to, self._branch = copy_to, branch
         self._has_header = False
         self._unfinished = b""
+        self._registration_hooks: set[int] = set()  # they get weights that are not initialised yet
         self._last_step = b'{"step": 0}'
 
     def confirm(self) -> None:
@@ -97,6 +99,8 @@ class Check(io.RawIOBase):
                 self._compare(line)
             if b'"step":' in line and b'"carried":true' not in line:
                 self._last_step = line
+                if b'"kind":"parameter_registration"' in line:
+                    self._registration_hooks.add(msgspec.json.decode(line)["id"])
         return len(data)
 
     def _compare(self, line: bytes) -> None:
@@ -106,7 +110,7 @@ class Check(io.RawIOBase):
         step = event.get("step") or msgspec.json.decode(self._last_step).get("step", 0) + 1
         recorded = self._next_recorded()
         if recorded is None:
-            detail = "the trace ends before it"
+            detail = "the trace ends before it, or is damaged there"
         elif event["event"] == recorded.get("event") == "source":
             is_edited = recorded.get("text") and recorded["text"] != event.get("text")
             name = os.path.basename(event["path"])
@@ -115,7 +119,8 @@ class Check(io.RawIOBase):
             detail = f"it ends in {event['error']}: {event.get('message', '')}"
         else:
             detail = _difference(event, recorded)
-        if detail and recorded and recorded.get("event") == event["event"] in MAY_VARY:
+        may_vary = event["event"] in MAY_VARY or event.get("hook") in self._registration_hooks
+        if detail and may_vary and recorded and recorded.get("event") == event["event"]:
             self.caveat = self.caveat or f"this run differs from the trace at step {step}: {detail}"
         elif detail:
             self.departure = Departed(step, detail)
@@ -124,8 +129,12 @@ class Check(io.RawIOBase):
     def _next_recorded(self) -> dict[str, Any] | None:
         while self._due:
             line, self._due = self._due, next(self._trace, b"")
-            if line.strip() and _is_compared(event := msgspec.json.decode(line)):
-                return dict(event)
+            try:
+                event = msgspec.json.decode(line.strip() or b"{}", type=dict[str, Any])
+            except (*NOT_JSON, RecursionError):
+                return None
+            if _is_compared(event):
+                return event
         return None
 
 

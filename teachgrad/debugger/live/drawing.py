@@ -45,6 +45,19 @@ def side_by_side(sides: Sequence[tuple[str, Picture | str]], view: View, width: 
     return _joined(columns, width + GAP)
 
 
+def difference(before: Picture, after: Picture) -> Picture | str:
+    """`after - before`, as far as that can be worked out from two pictures."""
+    if before.shape != after.shape:
+        return "The two have different shapes."
+
+    def subtract(old: list[list[float]], new: list[list[float]]) -> list[list[float]]:
+        lines = zip(old, new, strict=True)
+        return [[b - a for a, b in zip(*line, strict=True)] for line in lines]
+
+    heat, numbers = subtract(before.heat, after.heat), subtract(before.numbers, after.numbers)
+    return after._replace(heat=heat, numbers=numbers, of_slice="", edges=[], counts=[])
+
+
 def _side_width(width: int, sides: int) -> int:
     return max(1, (width - GAP * (sides - 1)) // sides)
 

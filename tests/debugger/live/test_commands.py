@@ -89,6 +89,21 @@ def test_a_wrong_call_gets_status_2(run, words, message):
     assert (status, message in error, Path("b").exists()) == (2, True, False)
 
 
+@pytest.mark.parametrize(
+    ("edit", "status"),
+    [
+        (lambda text: b"\xef\xbb\xbf" + text.replace(b"\n", b"\r\n\r\n"), 0),
+        (lambda text: text.replace(b'{"event":"hook"', b'{"event:"hook"'), 2),
+        (lambda text: text[: text.index(b'{"event":"hook"') + 9], 2),
+    ],
+)
+def test_the_trace_to_repeat_may_be_rewritten_or_damaged(run, edit, status):
+    run("record", "hooked.py", "-o", "run.jsonl")
+    Path("run.jsonl").write_bytes(edit(Path("run.jsonl").read_bytes()))
+    result = run("eval", "hooked.py", "--same-as", "run.jsonl", "--step", IN_HOOK, "1")
+    assert (result[0], "Traceback" in result[2]) == (status, False)
+
+
 def test_typed_input_repeats(run):
     Path("asking.py").write_text(ASKING)
     typing("3\na\nb", "record", "asking.py", "-o", "run.jsonl")

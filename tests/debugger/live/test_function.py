@@ -3,11 +3,11 @@
 import contextlib
 import random
 import runpy
-import threading
 
 import numpy as np
 import pytest
 
+import teachgrad
 from teachgrad.debugger.live.errors import Departed
 from teachgrad.debugger.live.function import Run
 from tests.debugger.live.steps import step_of
@@ -60,10 +60,9 @@ def test_the_last_step_has_the_variables_and_the_result(run, torch):
 def test_every_step_can_be_reached_and_looking_changes_nothing(run, torch):
     before, gradient = str(run.trace), run.result[0].grad.clone()
     states = torch.get_rng_state(), random.getstate(), np.random.get_state()[1]
-    threads = threading.active_count()
     for step in range(1, run.trace.replay.totals()[0] + 1):
         assert run.eval(step, "torch.randn(3); 7") == 7
-    assert (str(run.trace), threading.active_count()) == (before, threads)
+    assert str(run.trace) == before
     assert torch.equal(run.result[0].grad, gradient) and torch.is_grad_enabled()
     assert torch.equal(torch.get_rng_state(), states[0]) and random.getstate() == states[1]
     assert (np.random.get_state()[1] == states[2]).all()
@@ -186,6 +185,31 @@ def test_a_name_that_both_have_stays_within_reach(torch, engine):
     kinds = "type(grads), type(grads_)"
     assert run.eval(step_of(run.trace, "ExpBackward0", "visit"), kinds) == (tuple, list)
     assert run.eval(step_of(run.trace, "append", "firing"), kinds) == (list, tuple)
+
+
+def test_it_needs_no_thread_and_no_process(monkeypatch):
+    def refuse(*args, **kwargs):
+        raise RuntimeError("can't start new thread")
+
+    for name in ("threading.Thread.start", "os.fork", "subprocess.Popen"):
+        monkeypatch.setattr(name, refuse)
+    run = Run(chain(teachgrad))
+    branch = run.branch(step_of(run.trace, "double", "firing"), "grad.zero_()")
+    assert branch.changes.gradients and run.eval(3, "x.shape") == (200,)
+
+
+def test_weights_that_are_not_initialised_yet_are_no_departure(torch, engine):
+    fillings = iter(range(9))
+
+    def program():
+        register = torch.nn.modules.module.register_module_parameter_registration_hook
+        with register(lambda *args: None):
+            layer = torch.nn.Module()
+            layer.weight = torch.nn.Parameter(torch.full((1,), float(next(fillings))))
+
+    run = Run(program, engine=engine)
+    with pytest.warns(RuntimeWarning, match="differs from the trace"):
+        assert run.eval(run.trace.replay.totals()[0], "1") == 1
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning", "ignore::FutureWarning")

@@ -11,7 +11,7 @@ from textual.content import Content
 from textual.screen import ModalScreen
 from textual.widgets import Static
 
-from teachgrad.debugger.live.drawing import fit, side_by_side
+from teachgrad.debugger.live.drawing import difference, fit, side_by_side
 from teachgrad.debugger.live.messages import Picture, View
 from teachgrad.debugger.text import printable, sentence
 from teachgrad.debugger.views.rows import Piece, Row, row
@@ -19,7 +19,7 @@ from teachgrad_tui.keys import bound
 from teachgrad_tui.live.asking import Asker
 from teachgrad_tui.live.rows import Rows
 
-HINTS = "[ ] slice  Tab dimension  ←↑↓→ PgUp PgDn Home End numbers  Esc closes"
+HINTS = "[ ] slice  Tab dimension  ←↑↓→ scroll  Esc closes"
 HEADING_ROWS = 2
 FAR = 10**12
 
@@ -37,6 +37,7 @@ class Viewer(ModalScreen[None]):
         bound("left_square_bracket", "slice(-1)"),
         bound("right_curly_bracket", "slice(10)"),
         bound("left_curly_bracket", "slice(-10)"),
+        bound("minus", "subtract"),
         bound("tab", "next_dimension"),
         bound("down,j", "pan(1, 0)"),
         bound("up,k", "pan(-1, 0)"),
@@ -55,7 +56,9 @@ class Viewer(ModalScreen[None]):
         self.sides, self.wanted = sides, View(code)
         self.pictures: list[Picture | str] = []  # of each side, or why it has none
         self.dimension = -1  # of those before the last two, the one that [ and ] move along
-        self.body, self.footer = Rows(self._rows, "picture"), Static(HINTS, id="status")
+        self.shows_difference = False
+        self._hints = "- difference  " * (len(sides) == 2) + HINTS
+        self.body, self.footer = Rows(self._rows, "picture"), Static(self._hints, id="status")
         self._is_loading = False
 
     def compose(self) -> ComposeResult:
@@ -67,7 +70,7 @@ class Viewer(ModalScreen[None]):
         self._want(fit(self.wanted, width, height, len(self.sides)))
 
     def show_status(self, status: str) -> None:
-        self.footer.update(Content(printable(status) or HINTS), layout=False)
+        self.footer.update(Content(printable(status) or self._hints), layout=False)
 
     @property
     def _picture(self) -> Picture | None:
@@ -93,6 +96,9 @@ class Viewer(ModalScreen[None]):
 
     def _rows(self, width: int, height: int) -> list[Row]:
         titled = [(side.title, each) for side, each in zip(self.sides, self.pictures, strict=False)]
+        match self.pictures:
+            case [Picture() as before, Picture() as after] if self.shows_difference:
+                titled = [("B − A", difference(before, after))]
         body = side_by_side(titled, self.wanted, width) if titled else []
         return [*self._heading(), *body]
 
@@ -119,6 +125,10 @@ class Viewer(ModalScreen[None]):
             position = list(self.wanted.position)
             position[self.dimension % len(position)] += by
             self._want(self.wanted._replace(position=tuple(position)))
+
+    def action_subtract(self) -> None:
+        self.shows_difference = not self.shows_difference
+        self.body.redraw()
 
     def action_next_dimension(self) -> None:
         self.dimension += 1
