@@ -56,6 +56,8 @@ def run(options: argparse.Namespace) -> int:
     _check_compiles(options.code)
     with _started(job_for(options.script, options), options, Plan()) as process:
         stop = process.go(options.step)
+        if process.had_ctrl_c:
+            raise KeyboardInterrupt
         if stop is None:
             status = process.child.wait()
             raise Problem(f"the script ended with status {status} before step {options.step}.")

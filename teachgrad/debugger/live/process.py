@@ -40,6 +40,7 @@ class Process:
         self.changes_made = 0
         self.has_prompt = False
         self.is_closed = False
+        self.had_ctrl_c = False
         self._can_go_on = True
         self._connection, self._owns_group = connection, owns_group
         self._interrupted_at: float | None = None
@@ -67,7 +68,7 @@ class Process:
         if self.stop and (self.stop.step == step or self.stop.is_last):
             return self.stop
         self.close_prompt()
-        self.stop = self._interrupted_at = None
+        self.stop, self._interrupted_at, self.had_ctrl_c = None, None, False
         self._send(messages.Go(step))
         while True:
             try:
@@ -96,13 +97,16 @@ class Process:
             raise CannotReach("the run was called off")
 
     def _pass_on_ctrl_c(self) -> None:
-        """The script has got it from the terminal too, and its trace is worth a short wait."""
+        """One Ctrl-C asks the script to stop, and a second one ends it."""
         if self._owns_group:
             raise KeyboardInterrupt
-        with suppress(subprocess.TimeoutExpired):
-            self.child.process.wait(PATIENCE_SECONDS)
-        if not self._connection.poll():
-            self.child.process.send_signal(signal.SIGINT)
+        if not self.had_ctrl_c:
+            self.had_ctrl_c = True
+            with suppress(KeyboardInterrupt):
+                if not self._connection.poll(PATIENCE_SECONDS):  # else the terminal has told it
+                    self.child.process.send_signal(signal.SIGINT)
+                return
+        self.child.process.kill()
 
     # The prompt
 

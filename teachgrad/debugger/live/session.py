@@ -159,7 +159,7 @@ class Session:
 
     def _process_for(self, step: int) -> Process | None:
         first, second = self._recording, self._second
-        if first and first.stop and first.stop.step == step:
+        if first and first.stop and first.stop.step == step and first.stop.can_go_on:
             return first
         return second if second and second.can_reach(step) else None
 

@@ -168,6 +168,14 @@ def test_breakpoint_stops_the_first_run_itself(record):
     assert (session.eval(step, "local").value, runs()) == ("5", 2)
 
 
+def test_a_process_that_cannot_be_copied_does_not_go_on_after_a_line(record):
+    session = record("import sys; sys.modules['cupy'] = None" + UNSEEDED)
+    step = step_of(session.replay, "keep", "firing")
+    assert session.eval(step, "incoming.zero_().sum().item()").value == "0.0"
+    assert session.eval(session.replay.totals()[0], "x.grad.min().item() > 0").value == "True"
+    assert runs() == (3 if session.replay.header.engine == "teachgrad" else 2)
+
+
 def test_closing_ends_every_process(record):
     session = record(UNSEEDED)
     code = "import os, subprocess; os.getppid(), os.getpid(), subprocess.Popen(['sleep', '60']).pid"
