@@ -1,9 +1,10 @@
-"""The graph in Graphviz's language: hooks in their order on the nodes, and modules as clusters."""
+"""The graph in Graphviz's language: values, gradients and hooks in boxes, modules as clusters."""
 
 from __future__ import annotations
 
+import copy
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import graphviz
 
@@ -11,16 +12,25 @@ from teachgrad.debugger.export import markup
 from teachgrad.debugger.export.selection import overview, select
 from teachgrad.debugger.export.turns import Turn, Turns
 from teachgrad.debugger.replay import Moment, Replay
-from teachgrad.debugger.replay.histories import NodeHistory, NodeState, sent_by
+from teachgrad.debugger.replay.histories import NodeHistory, NodeState, PassHistory, sent_by
 from teachgrad.debugger.replay.numbers import brief
 from teachgrad.debugger.text import count, shorten, shorten_path
+from teachgrad.debugger.views.boxes import Captions
 from teachgrad.debugger.views.describe import order_mark
 from teachgrad.debugger.views.graph import Fold, Unit
 from teachgrad.debugger.views.picture import MARKS, state_of
+from teachgrad.debugger.views.rows import Piece
+from teachgrad.debugger.views.worked import worked_rows
 
 FONT = "Helvetica"
 INK, FAINT, NAME, HOOK = "#1c2330", "#5f6b7c", "#116b3a", "#9c2bb0"
 FILLS = ("#eef2f8", "#fff0cc", "#ffdede", "#e9defc")  # by order of derivative
+VALUE, GRADIENT = "#0a6576", "#944800"
+COLOURS = {"faint": FAINT, "name": NAME, "value": VALUE, "changed": GRADIENT}  # by role
+ARROWS = {
+    "△": {"dir": "back", "arrowtail": "empty"},
+    "▲": {"dir": "back", "color": GRADIENT, "penwidth": "1.5"},
+}
 LEAF_FILL = "#e2f5e8"
 BORDERS: dict[NodeState, dict[str, str]] = {
     "running": {"color": "#1c56b8", "penwidth": "3"},
@@ -29,7 +39,30 @@ BORDERS: dict[NodeState, dict[str, str]] = {
     "ran": {"color": "#b5bdc9"},
     "pruned": {"style": "rounded,dashed"},
 }
-MAX_TEXT = 60
+GRAPH_LOOKS = {
+    "fontname": FONT,
+    "fontsize": "11",
+    "fontcolor": FAINT,
+    "pad": "0.15",
+    "ranksep": "0.3",
+    "nodesep": "0.3",
+    "newrank": "true",
+    "nslimit": "4",  # these two keep a large graph from taking minutes
+    "nslimit1": "4",
+}
+NODE_LOOKS = {
+    "shape": "box",
+    "style": "rounded,filled",
+    "color": FAINT,
+    "margin": "0.08,0.04",
+    "height": "0.3",
+    "fontname": FONT,
+    "fontsize": "11",
+    "fontcolor": INK,
+}
+EDGE_LOOKS = {"color": FAINT, "arrowsize": "0.7", "fontname": FONT, "fontsize": "10"}
+MAX_TEXT = NOTE_WIDTH = 60
+MAX_PASSES = 3  # whose gradients a picture of the whole run shows
 MAX_CLUSTER_DEPTH = 30
 
 
@@ -41,23 +74,18 @@ def source(replay: Replay, step: int | None, *, whole: bool) -> tuple[str, str]:
         steps = f"steps {moment.segment.first:,} to {moment.step:,} of {replay.totals()[0]:,}"
         remark = f"Drawn from {steps}. {remark}".strip()
     caption = [replay.header.title, step and f"step {step}", remark or ("" if units else "no node")]
+    label = _text(" · ".join(str(each) for each in caption if each), 300) or " "
     graph = graphviz.Digraph(
         "teachgrad",
-        graph_attr={
-            "label": f"<{_text(' · '.join(str(each) for each in caption if each), 300) or ' '}>",
-            "fontname": FONT, "fontsize": "11", "fontcolor": FAINT, "pad": "0.15",
-            "ranksep": "0.3", "nodesep": "0.3", "newrank": "true",
-            "nslimit": "4", "nslimit1": "4",  # keeps a large graph from taking minutes
-        },
-        node_attr={
-            "shape": "box", "style": "rounded,filled", "color": FAINT, "margin": "0.08,0.04",
-            "height": "0.3", "fontname": FONT, "fontsize": "11", "fontcolor": INK,
-        },
-        edge_attr={"color": FAINT, "arrowsize": "0.7", "fontname": FONT, "fontsize": "9"},
-    )  # fmt: skip
+        graph_attr=GRAPH_LOOKS | {"label": f"<{label}>"},
+        node_attr=NODE_LOOKS,
+        edge_attr=EDGE_LOOKS,
+    )
     drawing = _Drawing(moment, units, at_step=step is not None)
     drawing.add_boxes(graph, {unit: folds[unit][:MAX_CLUSTER_DEPTH] for unit in units})
     drawing.add_edges(graph)
+    if step is not None:
+        drawing.add_working(graph)
     return graph.source, remark
 
 
@@ -68,6 +96,10 @@ def _text(words: str, limit: int = MAX_TEXT) -> str:
 
 def _coloured(words: str, colour: str) -> str:
     return f'<font color="{colour}">{_text(words)}</font>' if words else ""
+
+
+def _label(pieces: Iterable[Piece]) -> str:
+    return "".join(_coloured(words, COLOURS.get(role, INK)) for words, role in pieces)
 
 
 def _table(rows: list[str]) -> str:
@@ -93,6 +125,24 @@ class _Drawing:
         self.unit_of = {node.event.id: unit for unit, members in units.items() for node in members}
         self.turns = Turns(moment, self.unit_of.keys(), at_step)
         self.clusters = 0
+        self.captions = Captions(moment, units.values())
+        self.captions_by_pass = [(self.captions, "")]
+        if not at_step:
+            self.captions.passes = [
+                history
+                for history in moment.segment.passes.values()
+                if any(root in self.unit_of for root, _ in history.opening.roots)
+            ]
+            self.captions_by_pass = [
+                self._of_pass(each) for each in self.captions.passes[:MAX_PASSES]
+            ]
+
+    def _of_pass(self, history: PassHistory) -> tuple[Captions, str]:
+        """The captions with that pass's gradients, and the words that tell it from the others."""
+        captions = copy.copy(self.captions)
+        captions.passes = [history]
+        is_alone = self.moment.segment.index == 0 and len(self.moment.segment.passes) == 1
+        return captions, "" if is_alone else f"  pass {history.opening.number}"
 
     def add_boxes(self, graph: graphviz.Digraph, folds: dict[Unit, tuple[Fold, ...]]) -> None:
         inner: dict[Fold, dict[Unit, tuple[Fold, ...]]] = defaultdict(dict)
@@ -119,41 +169,63 @@ class _Drawing:
 
     def _add_box(self, graph: graphviz.Digraph, unit: Unit) -> None:
         members = self.units[unit]
-        node, order = members[0], max(node.order for node in members)
+        order = max(node.order for node in members)
         state = state_of(self.moment, members) if self.at_step else "idle"
-        turns = self.turns.at_nodes(members)
+        text, turns = self.captions.box(unit, members), self.turns.at_nodes(members)
         if isinstance(unit, Fold):
-            title = self._title_of(unit) + _coloured(f"  {count(len(members), 'node')}", FAINT)
+            kind = _coloured(f"{text.kind[0][0]}  {count(len(members), 'node')}", FAINT)
             turns = self.turns.in_call(unit) + turns
         else:
-            tag = self.names.tag(unit)
-            title = _coloured(tag and f"{tag}  ", FAINT if tag.startswith("#") else NAME)
-            title += _coloured(node.event.name or "?", INK)
-        mark = MARKS[state][0].strip()
-        title = " ".join(filter(None, [mark, title, order_mark(order)]))
-        is_leaf = node.event.leaf is not None and not isinstance(unit, Fold)
+            kind = _coloured(members[0].event.name or "?", INK)
+        kind = " ".join(filter(None, [MARKS[state][0].strip(), kind, order_mark(order)]))
+        lines = [_label(text.title), *self._gradients(unit), kind]
+        is_leaf = members[0].event.leaf is not None and not isinstance(unit, Fold)
         graph.node(
             self.ids[unit],
-            _table([_row(title), *_hook_rows(turns)]),
+            _table([*map(_row, lines), *_hook_rows(turns)]),
             fillcolor=LEAF_FILL if is_leaf else FILLS[min(order, len(FILLS) - 1)],
             **BORDERS.get(state, {}),
         )
 
-    def add_edges(self, graph: graphviz.Digraph) -> None:
-        """They point the way forward went. At a step, each shows the gradient it has carried."""
-        for unit, members in self.units.items():
-            edges = [edge for node in members for edge in self._edges_into(node)]
-            if isinstance(unit, Fold):
-                edges = list(dict.fromkeys((each, "") for each, _ in edges if each != unit))
-            for producer, gradient in edges:
-                label = f"<{_coloured(f' {gradient}', '#0a6b7d')}>" if gradient else None
-                graph.edge(self.ids[producer], self.ids[unit], label)
+    def _gradients(self, unit: Unit) -> Iterator[str]:
+        """At a step, that of the pass; in a picture of the whole run, one for each pass."""
+        for captions, which in self.captions_by_pass:
+            if gradient := captions.box(unit, self.units[unit]).gradient:
+                yield _label(gradient) + _coloured(which, FAINT)
 
-    def _edges_into(self, node: NodeHistory) -> Iterator[tuple[Unit, str]]:
-        history = self.moment.running_pass if self.at_step else None
-        visit = history.visits.get(node.event.id) if history else None
-        done = visit is not None and visit.last <= self.moment.step and not visit.error
-        sent = sent_by(visit) if visit and done else []
-        for at, (producer, _) in enumerate(node.event.edges):
-            if producer in self.unit_of:
-                yield self.unit_of[producer], brief(sent[at]) if at < len(sent) else ""
+    def add_edges(self, graph: graphviz.Digraph) -> None:
+        """Each has its local derivative. In a pass it points back, and shows what it carried."""
+        for unit, members in self.units.items():
+            sources = [self.unit_of.get(each) for node in members for each, _ in node.event.edges]
+            if isinstance(unit, Fold):
+                sources = [each for each in dict.fromkeys(sources) if each != unit]
+            for at, source in enumerate(sources):
+                if source is None:
+                    continue
+                (arrow, _), factor, _ = self.captions.edge(members, self.units[source], at)
+                lines = [_coloured(factor, VALUE)]
+                if arrow == "▲" and self.at_step and not isinstance(unit, Fold):
+                    lines.append(_coloured(self._sent(members[0], at), GRADIENT))
+                rows = [_row(line, "left") for line in lines if line]
+                looks = ARROWS.get(arrow, {}) if self.at_step else {}
+                graph.edge(
+                    self.ids[source], self.ids[unit], _table(rows) if rows else None, **looks
+                )
+
+    def _sent(self, node: NodeHistory, at: int) -> str:
+        visits = (history.visits.get(node.event.id) for history in self.captions.passes)
+        visit = next(filter(None, visits), None)
+        sent = sent_by(visit) if visit else []
+        return f"sends {brief(sent[at])}" if at < len(sent) else ""
+
+    def add_working(self, graph: graphviz.Digraph) -> None:
+        """The chain rule at the node that is running, as a note beside its box."""
+        node = self.moment.visited_node
+        rows = worked_rows(self.moment, NOTE_WIDTH, grids=False)
+        if node is None or node.event.id not in self.unit_of or not rows:
+            return
+        lines = [_label(each.pieces) for each in rows if each.text.strip()]
+        label = _table([_row(line, "left") for line in lines])
+        graph.node("working", label, shape="note", style="filled", fillcolor="#fffdf2")
+        box = self.ids[self.unit_of[node.event.id]]
+        graph.edge(box, "working", style="dotted", arrowhead="none")

@@ -18,12 +18,16 @@ from teachgrad.debugger.trace import events
 from teachgrad.debugger.views.describe import describe
 from teachgrad.debugger.views.listing import is_about_a_hook
 from teachgrad.debugger.views.order import ladder
+from teachgrad.debugger.views.overview import Overview, iterations
 from teachgrad.debugger.views.rows import Row, note, row
 from teachgrad.debugger.views.scheduler import scheduler
 from teachgrad.debugger.views.source import source_line
 from teachgrad.debugger.views.values import values
+from teachgrad.debugger.views.why import WORKED, registration
+from teachgrad.debugger.views.worked import worked_rows
 
 PANE_WIDTH = 46  # characters
+WORKED_WIDTH = 400  # the browser wraps these lines itself
 MAX_GUIDES = 8
 
 
@@ -38,6 +42,8 @@ class Film:
         self.pool: dict[str, int] = {}
         self.files: dict[int, list[int]] = {}
         self.artist = Artist()
+        self.overview = Overview(iterations(replay))
+        self.charts: dict[int, list[int]] = {}  # by the iteration that is marked
         self.guilty_lines = outcome.guilty_lines()
         self.findings_at: dict[int, list[str]] = defaultdict(list)
         for finding in outcome.findings:
@@ -45,11 +51,13 @@ class Film:
 
     def of(self, steps: range) -> dict[str, Any]:
         frames = [self._frame(self.replay.at(step)) for step in reversed(steps)]  # see `Artist`
+        run, chart = self.overview.run, self.overview.chart(PANE_WIDTH, 0)
         return {
             "first": steps.start,
             "total": self.replay.totals()[0],
             "frames": frames[::-1],
-            "lists": lists(self.replay, steps, PANE_WIDTH),
+            "lists": lists(self.replay, steps),
+            "chart": {"left": chart.left, "steps": [run[each].step for each in chart.columns]},
             "files": self.files,
             "pool": list(self.pool),
         }
@@ -70,6 +78,7 @@ class Film:
                 "graph": self._pane("Graph" + further * bool(self.artist.left_out), graph),
                 "order": self._rows(order_title, [*rungs, *queue]),
                 "values": self._rows("Values", values(moment, PANE_WIDTH)),
+                "run": self._chart(self.overview.position_at(moment.step)),
                 "why": self._pane("Why", self._why(moment)),
             },
         }
@@ -82,6 +91,12 @@ class Film:
 
     def _rows(self, title: str, rows: Iterable[Row]) -> list[int]:
         return self._pane(title, map(markup.line, rows))
+
+    def _chart(self, marked: int) -> list[int]:
+        if marked not in self.charts:
+            rows = self.overview.chart(PANE_WIDTH, marked).rows
+            self.charts[marked] = self._rows("The whole run", rows)
+        return self.charts[marked]
 
     def _source(self, moment: Moment) -> dict[str, int] | None:
         place, syntax = moment.place, self.replay.syntax
@@ -101,11 +116,17 @@ class Film:
         return {"file": file, "line": place[1], "title": title, "current": line(place[1], True)}
 
     def _why(self, moment: Moment) -> list[str]:
-        text, rule_id = explain(moment)
-        pieces = [error_card(moment) or f"<p>{markup.prose(text)}</p>"]
+        """The parts of `views.why`, as markup that wraps to whatever width the pane has."""
+        event, found = moment.event, explain(moment)
+        pieces = [error_card(moment) or f"<p>{markup.prose(found.text)}</p>"]
+        pieces += map(markup.line, registration(moment))
+        is_retained = isinstance(event, events.GradChanged) and event.how == "retained"
+        is_worked = isinstance(event, WORKED) and not is_retained
+        if is_worked and (worked := worked_rows(moment, WORKED_WIDTH, grids=False)):
+            pieces += ['<article class="worked">', *map(markup.line, worked), "</article>"]
         pieces += self.findings_at.get(moment.step, [])
-        if rule := RULES.get(rule_id):
-            title, wording = markup.prose(rule.title), markup.prose(rule.text)
+        if rule := RULES.get(found.rule):
+            title, wording = markup.prose(rule.title), markup.prose(found.wording)
             pieces.append(f'<p class="faint"><b>{title}.</b> {wording}</p>')
         return pieces
 

@@ -17,10 +17,9 @@ from teachgrad.debugger.views.rows import Row, row
 MAX_INDENT = 12
 
 
-def lists(replay: Replay, steps: range, width: int) -> dict[str, str]:
+def lists(replay: Replay, steps: range) -> dict[str, str]:
     last = replay.at(steps[-1])
     return {
-        "run": "",
         "modules": _modules(replay, steps),
         "hooks": _if_linked(hooks(last, hooks_that_fired(replay))),
         "output": _if_linked(output(replay, last)),

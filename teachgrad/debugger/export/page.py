@@ -18,7 +18,7 @@ from teachgrad.debugger.export.frames import Film
 from teachgrad.debugger.export.outcome import Outcome
 from teachgrad.debugger.replay import Replay
 from teachgrad.debugger.views import listing
-from teachgrad.debugger.views.picture import LEGEND
+from teachgrad.debugger.views.picture import SIGNS
 
 MAX_STEPS = 5000
 MAX_STEPS_IN_NOTEBOOK = 1000
@@ -64,12 +64,13 @@ def page(
     film = Film(replay, outcome).of(steps) | {"start": start or steps.start}
     packed = gzip.compress(json.dumps(film, separators=(",", ":")).encode(), 6, mtime=0)
     plain = islice(listing.timeline(replay), MAX_PLAIN_LINES)
+    legend = (f"<tr><th>{sign}</th><td>{meaning}</td></tr>" for sign, meaning in SIGNS.items())
     return Template(asset("replay.html")).substitute(
         title=markup.text(" · ".join(filter(None, [replay.header.title, replay.header.label]))),
         remark=markup.text(f"{remark_on(replay, steps)} {replay.warning()}".strip()),
         notice=outcome.notice(),
         findings=outcome.pane(),
-        legend=f"<p>{markup.text(LEGEND)}</p>",
+        legend="".join(legend),
         plain="\n".join(map(markup.text, plain)),
         film=base64.b64encode(packed).decode(),
         style=asset("graph.css") + asset("replay.css"),

@@ -13,6 +13,12 @@ from teachgrad.debugger.site.runtime import content_of, files_in, update_lock, w
 
 KERNEL = "@jupyterlite/pyodide-kernel-extension"
 KERNEL_WHEELS = ("ipykernel", "piplite", "pyodide_kernel")  # they come inside the extension
+# JupyterLite asks for these: the settings of further extensions, and the translations.
+EMPTY_LISTS = {
+    "build/schemas/all_federated.json": [],
+    "api/translations/all.json": {"data": {}, "message": ""},
+    "api/translations/en.json": {"data": {}, "message": ""},
+}
 NO_PLOTS = (
     "> **In the browser:** matplotlib has no wheel for it on PyPI, so a cell that needs matplotlib "
     "fails here. Go on with the next cell."
@@ -34,6 +40,8 @@ def write_course(folder: Path, runtime: Path, app: Path, kernel: Path) -> str:
                 write(extension / inside, wheel.read(name))
             if name.endswith(".whl") and Path(name).name.startswith(KERNEL_WHEELS):
                 write(runtime / Path(name).name, wheel.read(name))
+    for name, nothing in EMPTY_LISTS.items():
+        write(folder / name, json.dumps(nothing))
     _configure(folder, extension, list(update_lock(runtime)))
     return f"lab/index.html?path={_write_lessons(folder)[0]}"
 

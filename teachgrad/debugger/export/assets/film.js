@@ -17,6 +17,8 @@
  * @property {number} total  steps in the run, which may be more than there are frames
  * @property {Frame[]} frames
  * @property {Record<string, string>} lists  the panes that are the same at every step
+ * @property {{left: number, steps: number[]}} chart  of the whole run: the column of text at which
+ *   its plots begin, and from there on the step of each column
  * @property {Record<number, number[]>} files
  * @property {string[]} pool
  */

@@ -76,7 +76,8 @@ for (const { id, dataset } of sections) {
   const enlarge = newButton(`enlarge-${id}`, "⤢", () => toggleEnlarged(id));
   Object.assign(enlarge, { ariaLabel: `Enlarge ${name}`, title: "Enlarge or restore (z)" });
   byId(id).querySelector(".bar")?.append(enlarge);
-  byId("tabs").append(newButton(`tab-${id}`, name, () => openPane(id)));
+  byId("tabs").append(newButton(`tab-${id}`, id === "help" ? "?" : name, () => openPane(id)));
+  byId(`tab-${id}`).ariaLabel = name;
   Object.assign(bodyOf(id), { tabIndex: 0, role: "group", ariaLabel: name });
 }
 addEventListener("resize", arrange);

@@ -73,6 +73,7 @@ export function showStep(step) {
   revealCurrent();
 }
 
+byId("run").toggleAttribute("data-empty", !film.chart.steps.length);
 bodyOf("timeline").innerHTML = film.frames.map((frame) => frame.line).join("");
 for (const [pane, html] of Object.entries(film.lists)) {
   bodyOf(pane).innerHTML = html;

@@ -92,6 +92,15 @@ function chooseNext(body, direction) {
   return true;
 }
 
+/** The pass whose column is at `x`, if any. @param {Element} row @param {number} x */
+function stepInChart(row, x) {
+  const text = new Range();
+  text.selectNodeContents(row);
+  const { left, width } = text.getBoundingClientRect();
+  const column = Math.floor(((x - left) / width) * row.textContent.length);
+  return film.chart.steps[column - film.chart.left];
+}
+
 /** After a click in a pane the arrows still step. After Tab they belong to the pane. */
 let cameByTab = false;
 
@@ -149,12 +158,16 @@ document.addEventListener("click", (event) => {
   if (event.detail) button?.blur(); // clicked, not pressed by a key: Space should play
   if (button) buttons[button.id]?.();
   const link = target.closest("[data-step]");
-  if (link && (button || getSelection()?.isCollapsed)) goToNearestOf(link);
+  if (!link || !(button || getSelection()?.isCollapsed)) return;
+  const inChart = target.closest("#run") && stepInChart(link, event.clientX);
+  if (inChart) go(inChart, true);
+  else goToNearestOf(link);
 });
 byId("slider").addEventListener("input", () => go(Number(inputById("slider").value)));
 byId("search").addEventListener("input", markMatches);
 
 Object.assign(byId("slider"), { min: film.first, max: lastStep });
+bodyOf("run").title = "Click a column to go to its pass, or a name to go to its gradient";
 const hasPasses = film.frames.some((frame) => frame.starts);
 for (const id of ["hook", "hook-back"]) byId(id).toggleAttribute("disabled", !hasHooks);
 for (const id of ["pass", "pass-back"]) byId(id).toggleAttribute("disabled", !hasPasses);
