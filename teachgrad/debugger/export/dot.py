@@ -203,7 +203,7 @@ class _Drawing:
                 if source is None:
                     continue
                 (arrow, _), factor, _ = self.captions.edge(members, self.units[source], at)
-                lines = [_coloured(factor, VALUE)]
+                lines = [_coloured(factor and f" {factor}", VALUE)]
                 if arrow == "▲" and self.at_step and not isinstance(unit, Fold):
                     lines.append(_coloured(self._sent(members[0], at), GRADIENT))
                 rows = [_row(line, "left") for line in lines if line]
@@ -216,7 +216,7 @@ class _Drawing:
         visits = (history.visits.get(node.event.id) for history in self.captions.passes)
         visit = next(filter(None, visits), None)
         sent = sent_by(visit) if visit else []
-        return f"sends {brief(sent[at])}" if at < len(sent) else ""
+        return f" sends {brief(sent[at])}" if at < len(sent) else ""
 
     def add_working(self, graph: graphviz.Digraph) -> None:
         """The chain rule at the node that is running, as a note beside its box."""

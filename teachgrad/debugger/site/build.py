@@ -32,7 +32,7 @@ for script in map(pathlib.Path, sys.argv[2:]):
     code = script.read_text("utf-8")
     result = json.loads(runner.run(code, script.name, "trace", 1)) | {"code": code}
     pathlib.Path(f"{script.stem}.json").write_text(json.dumps(result))
-    runner.forget_teachgrad()
+    runner.forget_engine()
 """
 
 

@@ -26,6 +26,11 @@ from teachgrad.debugger.trace import events
 from teachgrad.debugger.trace.reader import TraceError, TraceFile
 
 STEPS_PER_PAGE = 400  # the page asks for another part when the user steps out of it
+# These read only the trace, so one import of them serves every run.
+VIEWS = tuple(
+    f"teachgrad.debugger.{name}"
+    for name in "chain_rule explain export layout replay rules text trace views why".split()  # noqa: SIM905
+)
 SETTINGS = Settings(max_megabytes=64)  # a browser keeps files in memory
 
 
@@ -76,9 +81,9 @@ def show(trace: str, name: str, step: int) -> str:
     return json.dumps(result)
 
 
-def forget_teachgrad() -> None:
+def forget_engine() -> None:
     """The next import makes it anew, without the hooks, modes and patches that a run has left."""
     sys.meta_path[:] = [each for each in sys.meta_path if not isinstance(each, TorchAlias)]
     for name in list(sys.modules):
-        if name.partition(".")[0] in ("teachgrad", "torch"):
+        if name.partition(".")[0] in ("teachgrad", "torch") and not name.startswith(VIEWS):
             del sys.modules[name]

@@ -1,8 +1,10 @@
 """The command, the Perfetto trace, and what can be checked of the replay without a browser."""
 
 import base64
+import cProfile
 import gzip
 import json
+import pstats
 import random
 import re
 from xml.etree import ElementTree
@@ -15,6 +17,8 @@ from teachgrad.debugger.cli import main
 from teachgrad.debugger.explain import explain
 from teachgrad.debugger.export import markup, page
 from teachgrad.debugger.quiz import questions
+from teachgrad.debugger.trace import events
+from teachgrad.debugger.views.worked import worked_rows
 from tests.scripts import CASES, EXAMPLES, label, traced
 
 
@@ -44,7 +48,10 @@ def test_a_replay_is_small_and_explains_as_the_debugger_does(script, tmp_path):
     assert len(trace._repr_html_().encode()) < 300_000
     assert not re.search(r"(src|href)=|https?://", (tmp_path / "run.html").read_text("utf-8"))
     for moment in trace.replay.moments():
-        assert markup.prose(explain(moment).text) in pane(film, moment.step, "why")
+        shown = pane(film, moment.step, "why")
+        assert markup.prose(explain(moment).text) in shown
+        if isinstance(moment.event, events.Visit):
+            assert all(markup.line(row) in shown for row in worked_rows(moment, 400, grids=False))
 
 
 @pytest.mark.slow
@@ -61,7 +68,7 @@ def test_boxes_keep_their_places_as_the_graph_grows_and_wires_join_them(example)
     for step in range(2, 9):
         svg = ElementTree.fromstring(pane(film, step, "graph"))
         places.append({(rect.get("x"), rect.get("y")) for rect in svg.findall(".//{*}rect")})
-        counts.append((len(places[-1]), len(svg.findall("{*}path[@class='wire']"))))
+        counts.append((len(places[-1]), len(svg.findall(".//{*}path[@class='wire']"))))
     assert all(each <= places[-1] for each in places)
     assert (counts[0], counts[-1]) == ((2, 1), (5, 5))
 
@@ -75,6 +82,39 @@ def test_a_long_run_gives_the_steps_around_the_one_asked_for(example, tmp_path, 
     film = film_in(html := (tmp_path / "a.html").read_text("utf-8"))
     assert "steps 50 to 89 of" in html
     assert (film["first"], film["start"], len(film["frames"])) == (50, 70, 40)
+
+
+def calls_to_export(trace, path):
+    """A measure of work that, unlike time, is the same on every machine."""
+    with cProfile.Profile() as profile:
+        trace.export(path)
+    return pstats.Stats(profile).total_calls
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("suffix", ["html", "json", "dot"])
+@pytest.mark.parametrize(
+    "program",
+    [
+        "x = leaf()\nfor _ in range(N): x.register_hook(lambda grad: grad + 1)\nx.backward()",
+        "torch.stack([leaf() * 2 for _ in range(N)]).sum().backward()",
+    ],
+    ids=["hooks", "leaves"],
+)
+def test_an_export_grows_linearly(program, suffix, trace_of, tmp_path):
+    leaf = "def leaf(): return torch.ones(1, requires_grad=True)\n"
+    small, middle, large = (
+        calls_to_export(trace_of(f"N = {size}\n{leaf}{program}"), tmp_path / f"a.{suffix}")
+        for size in (110, 165, 275)
+    )
+    assert large - middle < 2.3 * (middle - small)  # 2 if linear, and 3.2 if quadratic
+
+
+def test_the_command_says_that_a_run_crashed(tmp_path, capfd):
+    (script := tmp_path / "a.py").write_text("import torch\ntorch.ones(1).backward()")
+    assert main(["export", str(script), "-o", str(tmp_path / "a.html")]) == 0
+    assert capfd.readouterr().err.count("ended in RuntimeError at line 2") == 1
+    assert "ended in RuntimeError at line 2" in (tmp_path / "a.html").read_text("utf-8")
 
 
 def test_perfetto_nests_hooks_in_nodes_in_passes(example, tmp_path):

@@ -24,7 +24,9 @@ def texts_in(svg):
 
 def test_hooks_are_listed_on_their_node_with_their_turns(example):
     assert boxes(example("hook_order"))[1] == [
-        "hidden MulBackward0",
+        "hidden = x * 3 = 6",
+        "grad 10",
+        "MulBackward0",
         "1 tensor_hook tensor hook",
         "2 retain_grad",
         "3 pre_hook node pre-hook",
@@ -42,16 +44,34 @@ def test_a_hook_that_was_skipped_or_silent_says_so(example):
 
 def test_a_step_shows_only_what_has_happened(example):
     trace = example("retains_grad_last")
-    assert [box[0] for box in boxes(trace, 2)] == ["x AccumulateGrad", "hidden MulBackward0"]
+    assert boxes(trace, 2) == [["x = 2", "AccumulateGrad"], ["hidden = x * 3 = 6", "MulBackward0"]]
     assert boxes(trace, trace.firings[0].step)[1:] == [
         [
-            "▶ hidden MulBackward0",
+            "hidden = x * 3 = 6",
+            "grad 1 → 2",
+            "▶ MulBackward0",
             "1 double tensor hook",
             "– retain_grad",
             "– times_ten node pre-hook",
         ],
-        ["✓ loss AddBackward0"],
+        ["loss = hidden + 1 = 7", "grad 1", "✓ AddBackward0"],
     ]
+
+
+def test_a_picture_has_values_gradients_and_the_worked_rule(trace_of):
+    trace = trace_of(
+        "a = torch.tensor(2.0, requires_grad=True)\nb = torch.tensor(-3.0, requires_grad=True)\n"
+        "for _ in range(2):\n    e = a * b\n    e.backward()\n    with torch.no_grad(): a += 1"
+    )
+    assert [box[:2] for box in boxes(trace)] == [  # of the round that is drawn, not of the last
+        ["a = 2", "grad -3 pass 1"],
+        ["b = -3", "grad 2 pass 1"],
+        ["e = a * b = -6", "grad 1 pass 1"],
+    ]
+    step = [each.step for each in trace.replay.moments() if each.visit][0]
+    picture = re.sub(r"</?(font|t[rd]|table).*?>", "", str(trace.graph(step)))
+    assert re.search(r"n0 -> n2 .*× -3 sends -3.*dir=back", picture)
+    assert re.search(r"working .*to a: grad · b = 1 · \(-3\) = -3", picture)
 
 
 def test_orders_of_derivative_have_their_own_mark_and_colour(trace_of):
@@ -111,7 +131,7 @@ def test_without_graphviz_a_file_is_refused_and_a_notebook_still_shows_the_graph
     with pytest.raises(ExportError, match="pip install pygraphviz"):
         trace.export(target)
     assert target.read_text() == "old" and list(tmp_path.iterdir()) == [target]
-    assert "hidden MulBackward0 ◆4" in texts_in(trace.graph()._repr_svg_())
+    assert {"hidden = x * 3 = 6 ", "MulBackward0 ◆4 "} <= set(texts_in(trace.graph()._repr_svg_()))
 
 
 def test_a_renderer_that_fails_gives_way_to_the_next(monkeypatch):

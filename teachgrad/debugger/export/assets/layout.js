@@ -9,6 +9,7 @@ const PLACED = {
   landscape: ["why"],
   portrait: ["why"],
 };
+const ROOM_TO_READ = 220; // pixels
 const sections = [...document.querySelectorAll("section")];
 const main = /** @type {HTMLElement} */ (document.querySelector("main"));
 export const hasHooks = film.frames.some((frame) => frame.hook);
@@ -37,6 +38,7 @@ export function arrange() {
     section.hidden = enlarged ? id !== enlarged : !placed.includes(id) && id !== open;
     section.style.gridArea = placed.includes(id) && !enlarged ? id : "extra";
     byId(`enlarge-${id}`).ariaPressed = `${id === enlarged}`;
+    byId(`enlarge-${id}`).textContent = id === enlarged ? "restore" : "⤢";
     byId(`tab-${id}`).hidden = !tabs.includes(section);
     byId(`tab-${id}`).ariaPressed = `${id === open}`;
   }
@@ -54,6 +56,13 @@ export function openPane(pane) {
 export function toggleEnlarged(pane) {
   enlarged = enlarged ? "" : pane;
   arrange();
+}
+
+/** A pane that is opened to be read is enlarged if it has little room. @param {string} pane */
+export function openToRead(pane) {
+  openPane(pane);
+  if (!enlarged && bodyOf(pane).clientHeight < ROOM_TO_READ) toggleEnlarged(pane);
+  bodyOf(pane).focus({ preventScroll: true });
 }
 
 /** Whether there was a pane to restore. */
@@ -74,7 +83,10 @@ function newButton(id, text, action) {
 for (const { id, dataset } of sections) {
   const name = dataset.tab ?? id;
   const enlarge = newButton(`enlarge-${id}`, "⤢", () => toggleEnlarged(id));
-  Object.assign(enlarge, { ariaLabel: `Enlarge ${name}`, title: "Enlarge or restore (z)" });
+  Object.assign(enlarge, {
+    ariaLabel: `Enlarge or restore ${name}`,
+    title: "Enlarge or restore (z)",
+  });
   byId(id).querySelector(".bar")?.append(enlarge);
   byId("tabs").append(newButton(`tab-${id}`, id === "help" ? "?" : name, () => openPane(id)));
   byId(`tab-${id}`).ariaLabel = name;

@@ -12,17 +12,11 @@ import {
   togglePlay,
 } from "./cursor.js";
 import { bodyOf, byId, film, inputById, lastStep } from "./film.js";
-import { arrange, hasHooks, openPane, restorePanes, toggleEnlarged } from "./layout.js";
+import { arrange, hasHooks, openPane, openToRead, restorePanes, toggleEnlarged } from "./layout.js";
 import { reveal } from "./panes.js";
 import { fitGraph, zoomBy } from "./zoom.js";
 
 const SIDEWAYS_PIXELS = 60;
-
-/** @param {string} pane */
-function focusPane(pane) {
-  openPane(pane);
-  bodyOf(pane).focus({ preventScroll: true });
-}
 
 function focusSearch() {
   openPane("timeline");
@@ -48,7 +42,7 @@ const buttons = {
   "zoom-in": () => zoomBy(1.25),
   "zoom-out": () => zoomBy(0.8),
   fit: fitGraph,
-  "open-findings": () => focusPane("findings"),
+  "open-findings": () => openToRead("findings"),
 };
 
 /** @type {Record<string, () => void>} */
@@ -72,7 +66,7 @@ const keys = {
   "-": buttons["zoom-out"],
   0: buttons.fit,
   w: buttons["open-findings"],
-  "?": () => focusPane("help"),
+  "?": () => openToRead("help"),
   z: () => toggleEnlarged(focusedPane() ?? "graph"),
   H: () => focusedBody()?.scrollBy(-SIDEWAYS_PIXELS, 0),
   L: () => focusedBody()?.scrollBy(SIDEWAYS_PIXELS, 0),
@@ -109,7 +103,7 @@ function onKey({ key, shiftKey }, target) {
   const body = focusedBody();
   if (target.id === "search") {
     if (key === "Enter") goToMatch(shiftKey ? -1 : 1);
-    if (key === "Escape") focusPane("timeline");
+    if (key === "Escape") bodyOf("timeline").focus();
     return key === "Enter" || key === "Escape";
   }
   if (key === "Escape") return restorePanes();
@@ -159,6 +153,7 @@ document.addEventListener("click", (event) => {
   if (button) buttons[button.id]?.();
   const link = target.closest("[data-step]");
   if (!link || !(button || getSelection()?.isCollapsed)) return;
+  if (button) restorePanes(); // from a finding, to see its step
   const inChart = target.closest("#run") && stepInChart(link, event.clientX);
   if (inChart) go(inChart, true);
   else goToNearestOf(link);

@@ -121,7 +121,10 @@ async function run() {
 
 /** @param {number} wanted */
 async function showAnotherPart(wanted) {
-  if (!replay?.isInWorker) return;
+  if (!replay?.isInWorker) {
+    if (byId("stop").hasAttribute("disabled")) say("For the other steps, run or open it again.");
+    return;
+  }
   const { name, code } = replay;
   const result = await ask({ name, step: wanted }, `Going to step ${wanted}…`);
   if (result?.html) showReplay(result.html, { name, code, isInWorker: true });

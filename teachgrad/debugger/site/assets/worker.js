@@ -4,11 +4,9 @@ const RUNTIME = new URL("../runtime/", import.meta.url).href;
 const RUNNER = "teachgrad.debugger.site.runner";
 const TRACE = "/tmp/trace";
 const SHARE_OF_DOWNLOAD = 0.7; // of the progress bar
-// It imports what a run needs, so that the user's does not wait for that.
-const WARM_UP = `import torch
-model = torch.nn.Linear(1, 1)
-model(torch.ones(1)).backward()
-torch.optim.SGD(model.parameters()).step()`;
+// These import what a run needs, so that the user's does not wait for that.
+const FIRST_RUN = "import torch; torch.nn.Linear(1, 1)(torch.ones(1)).backward()";
+const IMPORTS = "import teachgrad.nn, teachgrad.optim; teachgrad.tensor; del teachgrad";
 
 /** Pyodide reports no progress, so count what it fetches. @param {number} total */
 function countDownloads(total) {
@@ -34,8 +32,10 @@ function countDownloads(total) {
 /** @type {import("pyodide").PyodideAPI} */
 let pyodide;
 
-function warmUp() {
-  pyodide.pyimport(RUNNER).run(WARM_UP, "warm_up.py", "/tmp/warm-up", 0);
+function renewEngine() {
+  pyodide.pyimport(RUNNER).forget_engine();
+  pyodide.pyimport(RUNNER);
+  pyodide.runPython(IMPORTS);
 }
 
 /** @param {{packages: string[], bytes: number}} settings */
@@ -47,7 +47,9 @@ async function load({ packages, bytes }) {
   stopCounting();
   pyodide.runPython("import sys; sys.dont_write_bytecode = False"); // teachgrad is imported often
   postMessage({ progress: 0.8 });
-  warmUp();
+  pyodide.pyimport(RUNNER).run(FIRST_RUN, "first_run.py", TRACE, 0);
+  postMessage({ progress: 0.95 });
+  renewEngine();
   postMessage({ progress: 1 });
 }
 
@@ -57,8 +59,7 @@ async function answer({ name, step, code, file }) {
   if (file) pyodide.FS.writeFile(TRACE, new Uint8Array(await file.arrayBuffer()));
   if (code === undefined) return postMessage(JSON.parse(runner.show(TRACE, name, step)));
   postMessage(JSON.parse(runner.run(code, name, TRACE, step)));
-  runner.forget_teachgrad();
-  warmUp();
+  renewEngine();
 }
 
 /** @param {unknown} error */
