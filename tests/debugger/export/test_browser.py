@@ -136,7 +136,7 @@ def test_a_finding_is_announced_and_leads_to_its_step(silent, visit):
     page.click("#open-findings")
     page.click("#findings button[data-step]")
     assert step_of(page) == finding.step and "never fired" in page.inner_text("#why")
-    assert "register_forward_hook" in page.inner_text("#source .guilty")
+    assert finding.places[0].text in page.inner_text("#source .guilty")
 
 
 def test_a_crash_beyond_the_page_is_told(trace_of, visit, tmp_path, monkeypatch):

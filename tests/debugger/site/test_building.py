@@ -59,7 +59,8 @@ def content(folder):
 
 
 def test_a_second_build_needs_no_registry_and_keeps_what_is_not_ours(tarball, tmp_path):
-    assert site(folder := tmp_path / "a site") == 0
+    folder = tmp_path / "a site"
+    assert site(folder) == 0
     (folder / "CNAME").write_text("example.org")
     before = content(folder)
     (folder / "app/stale.js").touch()
@@ -76,7 +77,8 @@ def test_a_second_build_needs_no_registry_and_keeps_what_is_not_ours(tarball, tm
     ],
 )
 def test_a_failed_fetch_leaves_the_site_whole(spoil, complaint, tarball, tmp_path, capfd):
-    assert site(folder := tmp_path / "site") == 0
+    folder = tmp_path / "site"
+    assert site(folder) == 0
     before = content(folder)
     spoil(tarball)
     (packages.cache_folder() / tarball.name).write_bytes(b"damaged in the cache too")
@@ -96,7 +98,8 @@ def test_a_wheel_that_pip_cannot_find_is_named(tarball, tmp_path, monkeypatch, c
 
 
 def test_a_failure_while_building_leaves_the_site_whole(tarball, tmp_path, monkeypatch):
-    assert site(folder := tmp_path / "site") == 0
+    folder = tmp_path / "site"
+    assert site(folder) == 0
     before = content(folder)
     monkeypatch.setattr(build, "_write_page", lambda site, *_: (site / "no/such").touch())
     assert site(folder) == 2 and content(folder) == before
