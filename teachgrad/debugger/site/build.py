@@ -38,7 +38,7 @@ for script in map(pathlib.Path, sys.argv[2:]):
 
 def build(folder: Path, *, course: bool, say: Callable[[str], None]) -> None:
     _check_replaceable(folder)
-    groups = ["runtime", "editor", "wheels", *["jupyterlite", "kernel"] * course]
+    groups = ["runtime", "editor", "wheels"] + (["jupyterlite", "kernel"] if course else [])
     packages = fetch([each for group in groups for each in pinned(group)], say)
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".building-", dir=folder) as scratch:
@@ -77,7 +77,8 @@ def _swap(folder: Path, new: Path, old: Path) -> None:
 def _write_site(site: Path, packages: dict[str, Path], course: bool) -> None:
     write(site / MARKER, "`teachgrad site` made this site, and may replace it.\n")
     write(site / ".nojekyll", "")  # or GitHub Pages would leave some files out
-    wheels = [packages[each.name] for each in pinned("wheels") + pinned("kernel") * course]
+    groups = ["wheels", "kernel"] if course else ["wheels"]
+    wheels = [packages[each.name] for group in groups for each in pinned(group)]
     runtime.write_runtime(site / "runtime", packages["pyodide"], wheels)
     link = ""
     if course:

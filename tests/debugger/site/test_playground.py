@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 import threading
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -14,7 +15,7 @@ from teachgrad.debugger.site.server import server_for
 from tests.debugger.chromium import launched, step_of, violations
 
 pytestmark = pytest.mark.slow
-PATIENCE = 180_000  # milliseconds: Python loads slowly on a busy machine
+PATIENCE = 120_000  # milliseconds: Python loads slowly on a busy machine
 SCRIPT = """import torch
 x = torch.tensor(2.0, requires_grad=True)
 unused = x * 5
@@ -51,9 +52,8 @@ class Playground:
     def __exit__(self, *error):
         self.page.context.close()
         assert self.errors == []
-        assert [each for each in self.requests if each.startswith("http")] == [
-            each for each in self.requests if each.startswith(self.address)
-        ]
+        hosts = {urlsplit(each).hostname for each in self.requests if each.startswith("http")}
+        assert hosts == {"127.0.0.1"}
 
     @property
     def replay(self):
