@@ -125,6 +125,14 @@ def test_the_argument_that_a_hook_changed_in_place_is_named(tmp_path):
     assert "changes `grad_output` in place, to 0" in said
 
 
+def test_forward_mode_names_its_results_without_any_node(tmp_path):
+    code = (
+        "def f(x):\n    square = x * x\n    return square.exp()\n"
+        "torch.func.jvp(f, (torch.tensor(3.0),), (torch.tensor(1.0),))\n"
+    )
+    assert any("`square` gets the tangent 6" in each.text for each in explained(tmp_path, code))
+
+
 def test_a_registration_hook_says_what_it_changed():
     moments = recorded(ROOT / "lessons/examples/registration_hooks.py").moments()
     assert any("`requires_grad` goes from True to False" in explain(m).text for m in moments)

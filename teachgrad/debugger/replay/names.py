@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import groupby
 from typing import TYPE_CHECKING
@@ -31,6 +32,10 @@ class Names:
         placed = (node.event for node in segment.nodes.values() if node.event.at)
         for _, run in groupby(placed, key=lambda event: event.at):
             self._name_results_of(list(run))
+        # Forward mode may make no nodes, but reports each operation in the same way.
+        tangents = (each for each in segment.steps if type(each) is events.Tangent and each.at)
+        for _, operations in groupby(tangents, key=lambda event: event.at):
+            self._name_results_of(list(operations))
         for event in segment.events:
             is_result = type(event) is events.End and event.result is not None
             if (
@@ -177,17 +182,20 @@ class Names:
 
     # Learning
 
-    def _name_results_of(self, run: list[events.Node]) -> None:
+    def _name_results_of(self, run: Sequence[events.Node | events.Tangent]) -> None:
         """One expression may make many nodes. Its value is the last; in a loop, each like it."""
         last = run[-1]
         reading = self._read(last.at)
         around = self._segment.spans.get(last.span)
         if around and any(span.opening.at == last.at for span in around.outwards()):
             return  # the line is that of a call or a pass, whose own result gets the name
-        if len(reading.text) <= MAX_EXPRESSION and len(last.outputs) == 1:
+        is_short = len(reading.text) <= MAX_EXPRESSION
+        if isinstance(last, events.Node) and is_short and len(last.outputs) == 1:
             self._expressions[last.id] = reading.text
         for event in run:
-            if (event.name, event.module) == (last.name, last.module):
+            if event.name == last.name and getattr(event, "module", 0) == getattr(
+                last, "module", 0
+            ):
                 outputs = event.outputs
                 self._assign(reading, outputs[0] if len(outputs) == 1 else Group("tuple", outputs))
 
