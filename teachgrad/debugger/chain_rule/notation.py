@@ -231,7 +231,7 @@ class _Writer:
             case "dims", tuple():
                 return f"dims {listed(map(str, value), 8)}" if value else "all dims"
             case "dims", _:
-                return "all dims" if isinstance(term, Constant) else f"`{self.write(term).text}`"
+                return "all dims" if isinstance(term, Constant) else "its dims"
             case "shape", tuple():
                 return shape_text(value)
             case "subscript", tuple():

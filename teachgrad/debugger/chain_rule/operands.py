@@ -134,6 +134,9 @@ class Scope:
                 return Constant(_REDUCTIONS.get(value, value) if name == "reduction" else value)
         if name in ("dim", "start", "end") and self._has_settings:
             return Constant(None)  # a setting that is None is not recorded
+        module = self.segment.modules.get(self._event.module)
+        if name in ("alpha", "beta") and module and module.type == "Linear":
+            return Constant(1)
         if self._saved(name) is None and self._edge(name) is None and name in self._spelt:
             number = spelling.number_in(self._spelt[name])
             return None if number is None else Constant(number)

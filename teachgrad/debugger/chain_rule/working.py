@@ -242,7 +242,7 @@ def _users_backward(segment: Segment, node_name: str) -> tuple[str, list[str]] |
         if isinstance(method, ast.FunctionDef) and method.name in ("backward", "vjp")
     ]
     if len(found) != 1:
-        return f"what {owner}.backward returns, whose source the trace does not single out", []
+        return f"what {owner}.backward returns", []
     source, method = found[0]
     lines = segment.syntax.lines(source)[method.lineno - 1 : method.end_lineno]
     returns = [each.value for each in ast.walk(method) if isinstance(each, ast.Return)]

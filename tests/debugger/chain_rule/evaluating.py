@@ -40,7 +40,8 @@ def value_of(term):
         return value_of(term.term)
     if term.function == "words":
         raise InWords
-    return FUNCTIONS[term.function](*map(value_of, term.args))
+    args = [value_of(arg) for arg in term.args]
+    return FUNCTIONS[term.function](*args)
 
 
 def axes(x, dims):

@@ -118,10 +118,15 @@ def assert_all_hold(engine, cases, find=faults_in):
     assert not faults, "\n".join(f"{name} ×{len(all)}: {all[0]}" for name, all in faults.items())
 
 
+def _simplest_first(case):
+    is_degenerate = bool(re.search(r"[(, ]0[,)]|\(\)", case.source))  # empty, or a scalar
+    return "~" in case.marks, "call(" in case.source, is_degenerate, len(case.source)
+
+
 @functools.cache
 def first_case_by_node():
     found = {}
-    for case in sorted(CASES, key=lambda case: "~" in case.marks):
+    for case in sorted(CASES, key=_simplest_first):
         for tensor in tracked_in(evaluate(teachgrad, case)[0]):
             for line in graph_of(tensor):
                 found.setdefault(line.partition(" ")[0], case)
