@@ -73,7 +73,8 @@ def _arguments(code: ast.Call, forward: ast.Call, tracked: dict[str, str]) -> di
         return dict(zip(roles, code.args, strict=False))
     as_method = dict(zip(roles, [code.func.value, *code.args], strict=False))
     spelt = {role: ast.unparse(each) for role, each in as_method.items()}
-    return as_method if any(spelt.get(role) == name for role, name in tracked.items()) else {}
+    is_operand = any(spelt.get(role) == name for role, name in tracked.items())
+    return as_method if is_operand or not (code.args or code.keywords) else {}
 
 
 def argument_of_module(segment: Segment, node: NodeHistory, tensor: TensorValue) -> ast.expr | None:

@@ -7,7 +7,9 @@ element, the input's tangent takes the place of `grad`. formulas/tangents.toml h
 from __future__ import annotations
 
 import functools
+import weakref
 from dataclasses import dataclass, field
+from itertools import groupby
 
 import msgspec
 
@@ -21,6 +23,7 @@ from teachgrad.debugger.chain_rule.recorded import literal
 from teachgrad.debugger.chain_rule.shapes import broadcast, shape_of, stretched_dims
 from teachgrad.debugger.chain_rule.table import Entry, entry_for, parsed, tangent_formula_for
 from teachgrad.debugger.chain_rule.terms import (
+    WORDS,
     ZERO,
     Call,
     Constant,
@@ -34,11 +37,16 @@ from teachgrad.debugger.chain_rule.terms import (
 from teachgrad.debugger.chain_rule.working import WorkedEdge, add_numbers
 from teachgrad.debugger.replay import Moment
 from teachgrad.debugger.replay.histories import NodeHistory
+from teachgrad.debugger.replay.numbers import tensors_in
+from teachgrad.debugger.replay.segment import Segment
 from teachgrad.debugger.trace import events
 from teachgrad.debugger.trace.values import Group, TensorValue, Value
 
 JACOBIAN = "the operation's Jacobian, times the tangents of its inputs"
 LINEAR = "The operation is linear, so it does to the tangents what it did to the values."
+
+
+_variables: weakref.WeakKeyDictionary[Segment, dict[int, str]] = weakref.WeakKeyDictionary()
 
 
 @dataclass
@@ -135,9 +143,8 @@ class _TangentScope(Scope):
         super().__init__(moment.segment, NodeHistory(as_node, moment.step, moment.span), entry)
         self._inputs = dict(zip(entry.formulas, event.inputs, strict=False))
         self._given = dict(zip(entry.formulas, event.given, strict=False))
-        names = moment.names
         tensors = {
-            role: names.known(value.id)
+            role: _name_of(self.segment, value)
             for role, value in self._inputs.items()
             if isinstance(value, TensorValue)
         }
@@ -165,7 +172,8 @@ class _TangentScope(Scope):
             return Operand(f"d({in_names(self.look_up(role)).text})", tangent)
         value = self._inputs.get(name)
         if isinstance(value, TensorValue):
-            text = self._name_of_untracked(name, value)
+            known = _name_of(self.segment, value)
+            text = Text(known) if known else self._name_of_untracked(name, value)
             return Operand(text.text, value, text.binding)
         if name.startswith("given ") and name.removeprefix("given ") in self._inputs:
             return Constant(self._inputs[name.removeprefix("given ")] is not None)
@@ -174,9 +182,24 @@ class _TangentScope(Scope):
 
     def _name_of_result(self, output: int) -> Text:
         made = self.node.tensor(output)
-        if made and (known := self.segment.names.known(made.id)):
-            return Text(known)
+        if made and (known := _name_of(self.segment, made)):
+            inputs = tensors_in(self._inputs.values())
+            is_reused = any(_name_of(self.segment, each) == known for each in inputs)
+            return Text(f"new {known}", WORDS) if is_reused else Text(known)
         return self.forward() if output == 0 else Text("result")
+
+
+def _name_of(segment: Segment, tensor: TensorValue) -> str:
+    """Its variable, or "". Of the operations in one expression, the last gives its value."""
+    if segment not in _variables:
+        found = _variables[segment] = {}
+        steps = (each for each in segment.steps if isinstance(each, events.Tangent))
+        for at, run in groupby(steps, key=lambda each: each.at):
+            *_, last = run
+            reading = segment.syntax.read(at)
+            if reading.targets and not reading.unpacks and len(last.outputs) == 1:
+                found.update((each.id, reading.targets[0]) for each in tensors_in(last.outputs))
+    return segment.names.known(tensor.id) or _variables[segment].get(tensor.id, "")
 
 
 def _shares_its_expression(moment: Moment, event: events.Tangent) -> bool:
