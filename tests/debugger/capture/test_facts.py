@@ -75,3 +75,11 @@ def test_each_of_many_hooks_is_seen(engine):
         layer(engine.torch.ones(1))
     assert len(trace.firings) == 100
     assert len({hook.id for hook in all_of(trace, events.Hook) if not hook.late}) == 100
+
+
+def test_a_layers_settings_are_there_too(engine):
+    torch = engine.torch
+    with engine.record() as trace:
+        torch.nn.Conv2d(2, 2, 1, stride=(2, 3), groups=2)(torch.ones(1, 2, 4, 4)).sum().backward()
+    settings = nodes_of(trace)["ConvolutionBackward0"].settings
+    assert (settings["stride"], settings["groups"]) == (Group("tuple", ["2", "3"]), "2")

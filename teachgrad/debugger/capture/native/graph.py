@@ -12,6 +12,7 @@ from teachgrad.core.engine.node import Edge, Node
 from teachgrad.core.engine.op import Op
 from teachgrad.core.engine.saved import Saved, SavedTensor
 from teachgrad.core.observer import Duals
+from teachgrad.core.operators.layers.configured import ConfiguredOp
 from teachgrad.core.tensor import Tensor
 from teachgrad.debugger.capture.native.part import Part, guarded
 from teachgrad.debugger.trace import events
@@ -102,6 +103,9 @@ def _settings_of(node: Op) -> Iterator[tuple[str, Any]]:
             yield name, kept
         elif type(kept) is SavedTensor and kept.version is None:
             yield name, kept.value
+    if isinstance(node, ConfiguredOp):  # these are fields of its plan
+        for name in node.shown:
+            yield name, getattr(node, f"_saved_{name}")
 
 
 @functools.cache
