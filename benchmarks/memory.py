@@ -1,7 +1,10 @@
 """The peak memory of a step's arrays against PyTorch's, and that of a long recording."""
 
+import subprocess
+import sys
 import tracemalloc
 from functools import partial
+from pathlib import Path
 
 import workloads
 from timing import print_heading, print_row
@@ -34,15 +37,33 @@ def pytorch_peak(step):
     return peak
 
 
+LONG_CHAIN = """
+import resource, sys, workloads
+step, _ = workloads.chain(__import__(sys.argv[1]), "cpu", scale=1000)
+before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+step()
+print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before)
+"""
+
+
+def process_growth(engine):
+    """By how many MB a fresh process grows for the long chain. Linux counts in kB."""
+    command = [sys.executable, "-c", LONG_CHAIN, engine]
+    return int(subprocess.check_output(command, cwd=Path(__file__).parent)) / 1024
+
+
 def report(options):
     import torch
 
     print_heading("Workload", "PyTorch's peak", "teachgrad", "Target")
-    for name in "cnn", "gpt":
+    for name in "mlp", "cnn", "gpt", "penalty":
         theirs, ours = (getattr(workloads, name)(engine, "cpu")[0] for engine in (torch, teachgrad))
         theirs(), ours()  # the optimizer's state is not part of a step
         baseline = pytorch_peak(theirs)
-        print_row(name, f"{baseline / 1e6:.1f} MB", f"{traced_peak(ours) / baseline:.2f}", 1.5)
+        print_row(name, f"{baseline / 1e6:.1f} MB", f"{traced_peak(ours) / baseline:.2f}", 1.15)
+
+    ours, theirs = (process_growth(engine) for engine in ("teachgrad", "torch"))
+    print(f"\nA chain of a million operations takes {ours:.0f} MB, and in PyTorch {theirs:.0f} MB.")
 
     step, _ = workloads.narrow(teachgrad, "cpu")
 

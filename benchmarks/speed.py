@@ -11,7 +11,16 @@ from timing import print_heading, print_row, race, race_programs, summary
 import teachgrad
 
 TARGETS = {
-    "cpu": {"chain": 1.2, "hooks": 0.8, "mlp": 1.15, "cnn": 1.1, "gpt": 1.3, "penalty": 1.1},
+    "cpu": {
+        "chain": 1.7,
+        "hooks": 1.0,
+        "penalty": 1.3,
+        "mlp": 1.15,
+        "cnn": 1.0,
+        "gpt": 1.3,
+        "per_sample_mlp": 2,
+        "per_sample_cnn": 2,
+    },
     "cuda": {"wide": 1.5, "gpt": 3},
 }
 

@@ -1,4 +1,4 @@
-"""The six workloads, written once for any engine that has PyTorch's API.
+"""The workloads, written once for any engine that has PyTorch's API.
 
 Each takes the engine and a device, and returns one step and the tensors whose `.grad` it fills.
 """
@@ -127,6 +127,37 @@ def penalty(torch, device):
         (scores.mean() + (slope**2).sum()).backward()
 
     return step, list(model.parameters())
+
+
+def _per_sample(torch, model, inputs):
+    """Leaves in each `.grad` the sum of the samples' squared gradients, to compare the engines."""
+    func, labels = torch.func, torch.randint(10, inputs.shape[:1]).to(inputs.device)
+    weights = {name: each.detach() for name, each in model.named_parameters()}
+
+    def loss(weights, input, label):
+        scores = func.functional_call(model, weights, input[None])
+        return torch.nn.functional.cross_entropy(scores, label[None])
+
+    gradients = func.vmap(func.grad(loss), in_dims=(None, 0, 0))
+    for name, grads in gradients(weights, inputs, labels).items():
+        model.get_parameter(name).grad = grads.square().sum(0)
+    return lambda: gradients(weights, inputs, labels), list(model.parameters())
+
+
+def per_sample_mlp(torch, device):
+    """`vmap(grad(...))` on a 784-64-64-10 MLP, batch 64."""
+    nn = torch.nn
+    layers = nn.Linear(784, 64), nn.ReLU(), nn.Linear(64, 64), nn.ReLU(), nn.Linear(64, 10)
+    return _per_sample(torch, nn.Sequential(*layers).to(device), torch.randn(64, 784).to(device))
+
+
+def per_sample_cnn(torch, device):
+    """`vmap(grad(...))` on two convolutions and a linear layer, batch 64."""
+    nn = torch.nn
+    layers = [nn.Conv2d(1, 8, 3), nn.ReLU(), nn.MaxPool2d(2), nn.Conv2d(8, 16, 3), nn.ReLU()]
+    layers += [nn.MaxPool2d(2), nn.Flatten(), nn.Linear(400, 10)]
+    images = torch.randn(64, 1, 28, 28).to(device)
+    return _per_sample(torch, nn.Sequential(*layers).to(device), images)
 
 
 def narrow(torch, device):

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from teachgrad.core import observer
-from teachgrad.core.engine.node import attach, spec_of
+from teachgrad.core.engine.node import attach, specs_of
 from teachgrad.core.engine.saved import SavedTensor
 from teachgrad.core.engine.versions import count_write
 from teachgrad.core.engine.views import Restriction, check_writable, mark_as_view, rebase
@@ -18,20 +18,24 @@ if TYPE_CHECKING:
 
 
 def _among(tensor: object, tensors: Sequence[object]) -> bool:
-    return id(tensor) in map(id, tensors)  # a plain `in` would compare the elements
+    for each in tensors:  # noqa: SIM110 (a plain `in` would compare the elements)
+        if each is tensor:
+            return True
+    return False
 
 
 def set_outputs(ctx: FunctionCtx, inputs: list[Tensor], raw: tuple[Any, ...]) -> tuple[Any, ...]:
     """Make what `forward` returned the outputs of `ctx`, and save what it asked to."""
+    excluded, dirty = ctx.non_differentiable, ctx.dirty_tensors
     zeros_specs, specs = [], []
     for out in raw:
-        spec = spec_of(out) if isinstance(out, Tensor) else None
+        spec = specs_of(out)[0] if isinstance(out, Tensor) else None
         is_float = spec is not None and spec.array_type.kind not in "biu"
-        has_gradient = is_float and not _among(out, ctx.non_differentiable)
+        has_gradient = is_float and not (excluded and _among(out, excluded))
         zeros_specs.append(spec)
         specs.append(spec if has_gradient and ctx.next_functions else None)
     ctx._zeros_specs, ctx._specs = zeros_specs, tuple(specs)
-    if ctx.dirty_tensors:
+    if dirty:
         _check_dirty(ctx, inputs, raw)
     is_one_of_many = len(specs) - specs.count(None) > 1
     restriction = Restriction.MULTIPLE_VIEWS if is_one_of_many else Restriction.CUSTOM_FUNCTION
@@ -40,7 +44,7 @@ def set_outputs(ctx: FunctionCtx, inputs: list[Tensor], raw: tuple[Any, ...]) ->
     for output_nr, out in enumerate(raw):
         if not isinstance(out, Tensor):
             continue
-        is_input, is_dirty = _among(out, inputs), _among(out, ctx.dirty_tensors)
+        is_input, is_dirty = _among(out, inputs), bool(dirty) and _among(out, dirty)
         is_tracked = specs[output_nr] is not None
         if is_dirty and is_tracked:
             written.append(output_nr)
@@ -58,7 +62,8 @@ def set_outputs(ctx: FunctionCtx, inputs: list[Tensor], raw: tuple[Any, ...]) ->
     for output_nr in written:
         outputs[output_nr]._grad = None  # unlike a built-in operation, this drops a retained one
         rebase(outputs[output_nr], ctx, output_nr)
-    ctx.to_save = ctx.dirty_tensors = ctx.non_differentiable = ()
+    if ctx.to_save or dirty or excluded:
+        ctx.to_save = ctx.dirty_tensors = ctx.non_differentiable = ()
     return tuple(outputs)
 
 

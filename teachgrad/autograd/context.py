@@ -87,7 +87,8 @@ class FunctionCtx(Node):
         return self._kept
 
     def _release(self) -> None:
-        super()._release()
+        if self._kept:
+            super()._release()
         self._is_freed = True  # even if nothing was saved, as in PyTorch
 
     def _apply(self, *args: Any) -> Any:

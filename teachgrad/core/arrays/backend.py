@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
+from numpy import ndarray
 
 from teachgrad.core.arrays.batched import BatchedArray, refuse_values
 
@@ -18,7 +19,7 @@ T = TypeVar("T")
 
 def xp(array: Array) -> Any:
     """The module that `array` belongs to. Operations write `xp(x).exp(x)` and never name NumPy."""
-    if type(array) is np.ndarray or isinstance(array, np.generic | np.ndarray):
+    if type(array) is ndarray or isinstance(array, np.generic | np.ndarray):
         return np
     if type(array) is BatchedArray:  # outside a kernel
         refuse_values()

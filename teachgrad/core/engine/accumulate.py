@@ -14,7 +14,7 @@ from teachgrad.core import tensor as _tensor
 from teachgrad.core.arrays.formats import in_memory_order
 from teachgrad.core.engine.hooks import HookTable, snapshot
 from teachgrad.core.engine.modes import state
-from teachgrad.core.engine.node import NO_EDGE, Edge, Grads, Node, spec_of
+from teachgrad.core.engine.node import NO_EDGE, Edge, Grads, Node, spec_of, specs_of
 from teachgrad.core.errors import user_error
 
 if TYPE_CHECKING:
@@ -27,7 +27,9 @@ grad_lock = threading.RLock()
 
 def edge_of(tensor: Tensor) -> Edge:
     """Where a gradient for the tensor's present value must be sent."""
-    node = tensor._grad_fn if tensor._view is None else tensor.grad_fn
+    node, view = tensor._grad_fn, tensor._view
+    if view is not None and view.version != tensor._version_counter.count:
+        node = tensor.grad_fn  # `views-are-rebuilt`
     if node is not None:
         return node, tensor._output_nr
     if not tensor._requires_grad:
@@ -48,7 +50,7 @@ class AccumulateGrad(Node):
 
     def __init__(self, variable: Tensor) -> None:
         self.variable = variable
-        self._specs = (spec_of(variable),)
+        self._specs = specs_of(variable)
         if variable._grad_dtype is not None:
             self.follow_grad_dtype()
 

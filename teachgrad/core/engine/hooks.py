@@ -42,9 +42,10 @@ class Hook:
 
 def snapshot(kind: HookKind, owner: object, table: Mapping[int, HookFunction] | None) -> list[Hook]:
     """The hooks to fire now. A copy, since a hook may add or remove hooks (`snapshot-per-list`)."""
-    if not table:
-        return []
-    return [Hook(kind, owner, key, function) for key, function in list(table.items())]
+    hooks = []
+    for key, function in tuple(table.items()) if table else ():
+        hooks.append(Hook(kind, owner, key, function))
+    return hooks
 
 
 def add_hook(

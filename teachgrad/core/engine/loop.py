@@ -5,7 +5,7 @@ from __future__ import annotations
 import heapq
 from typing import TYPE_CHECKING
 
-import numpy as np
+from numpy import ndarray
 
 from teachgrad.core import observer
 from teachgrad.core.arrays.devices import CPU
@@ -24,16 +24,16 @@ if TYPE_CHECKING:
 def run_backward(task: GraphTask, seeds: Grads) -> None:
     modes = vars(state)
     outer = modes.copy()  # a hook may start a pass of its own (`passes-nest`)
-    inner = outer | {"task": task, "grad_enabled": task.create_graph}  # `hooks-are-recorded`
-    inner["overrides_enabled"] = False  # to a formula, a saved subclass is a plain tensor
     try:
-        modes.update(inner)
+        state.task, state.grad_enabled = task, task.create_graph  # `hooks-are-recorded`
+        state.overrides_enabled = False  # to a formula, a saved subclass is a plain tensor
         task.start(seeds)
         while task.ready:
             task.current = node = heapq.heappop(task.ready)  # the newest (`latest-first`)
             visit(task, node, tuple(task.arrived.pop(node)))
-            if modes != inner:  # a mode that a hook switches on ends with the hook's node
-                modes.update(inner)
+            # What a hook switches on or off ends with the hook's node.
+            modes["grad_enabled"] = task.create_graph
+            modes["saved_tensor_hooks"] = outer["saved_tensor_hooks"]
         task.current = None  # no node is to blame if a callback fails
         for callback in task.callbacks:  # the list may grow meanwhile (`callbacks-at-the-end`)
             callback()
@@ -90,7 +90,7 @@ def fit_to_inputs(node: Node, grads: list[Tensor | None]) -> Grads:
         if target is not None and grad is not None and (spec := target._specs[output_nr]):
             array = grad._array
             fits = array.shape == spec.shape and array.dtype is spec.array_type
-            if not (fits and type(array) is np.ndarray and spec.device is CPU):
+            if not (fits and type(array) is ndarray and spec.device is CPU):
                 grads[index] = fit(node, index, grad, spec)
     return tuple(grads)
 

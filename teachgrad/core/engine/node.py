@@ -10,6 +10,7 @@ from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
+from numpy import ndarray
 
 from teachgrad.core import tensor as _tensor
 from teachgrad.core.arrays.batched import Levels, batched, levels_of, sizes_of
@@ -121,14 +122,21 @@ class Node:
         return add_hook("node_post", self, self._post_hooks, fn)
 
 
-_shared_spec = lru_cache(1024)(Spec)  # most nodes of a graph have one of a few
+@lru_cache(1024)
+def _host_specs(shape: Shape, array_type: ArrayType) -> tuple[Spec]:
+    return (Spec(shape, array_type),)
+
+
+def specs_of(tensor: Tensor) -> tuple[Spec]:
+    """For a node with this one output. Most nodes of a graph share one of a few such tuples."""
+    array = tensor._array
+    if type(array) is ndarray:
+        return _host_specs(array.shape, array.dtype)
+    return (Spec(array.shape, array.dtype, device_of(array), levels_of([array])),)
 
 
 def spec_of(tensor: Tensor) -> Spec:
-    array = tensor._array
-    if type(array) is np.ndarray:
-        return _shared_spec(array.shape, array.dtype)
-    return Spec(array.shape, array.dtype, device_of(array), levels_of([array]))
+    return specs_of(tensor)[0]
 
 
 def filled(spec: Spec, value: int) -> Tensor:

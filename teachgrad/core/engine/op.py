@@ -25,6 +25,7 @@ from collections.abc import Callable, Container, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self
 
 import numpy as np
+from numpy import ndarray
 
 from teachgrad.core import observer
 from teachgrad.core import tensor as _tensor
@@ -37,7 +38,7 @@ from teachgrad.core.engine.accumulate import edge_of
 from teachgrad.core.engine.checks import check_can_overwrite, explain_failure
 from teachgrad.core.engine.formulas import Recipe, expose_kept_values
 from teachgrad.core.engine.modes import state
-from teachgrad.core.engine.node import NO_EDGE, Grads, Node, Spec, spec_of
+from teachgrad.core.engine.node import NO_EDGE, Grads, Node, Spec, specs_of
 from teachgrad.core.engine.saved import Saved, SavedList, SavedTensor
 from teachgrad.core.engine.versions import UNVERSIONED, count_write
 from teachgrad.core.engine.views import (
@@ -91,7 +92,8 @@ class Op(Node):
             arrays.append(arg._array if isinstance(arg, Tensor) else arg)
         try:
             if devices.only_numpy and not Level.alive:
-                array = silent_context().run(cls._compute, arrays)
+                compute = cls._compute_in_place if in_place else cls._compute
+                array = silent_context().run(compute, arrays)
             else:
                 array = dispatch.compute(cls, arrays)
         except (ValueError, TypeError, IndexError, AttributeError, OverflowError) as error:
@@ -101,7 +103,7 @@ class Op(Node):
         if in_place:
             return cls._write(args[0], array, node)
 
-        if type(array) is np.ndarray:  # 3. the result, and its place in the graph
+        if type(array) is ndarray:  # 3. the result, and its place in the graph
             result: Any = _tensor.wrap(array)
         elif isinstance(array, np.generic):  # NumPy's stand-in for a 0-d array, with no memory
             result = _tensor.wrap(np.asarray(array))
@@ -147,11 +149,16 @@ class Op(Node):
         return cls.apply(target, *args, in_place=True)
 
     @classmethod
+    def _compute_in_place(cls, arrays: list[Any]) -> Any:
+        """May write the result straight into the first array, and then returns that."""
+        return cls._compute(arrays)
+
+    @classmethod
     def _write(cls, target: Tensor, array: Array, node: Op | None) -> Tensor:
         cls._overwrite(target, array)
         count_write(target, cls.operation())
         if node is not None and target.dtype.is_differentiable:
-            node._specs = (spec_of(target),)
+            node._specs = specs_of(target)
             node._keep_results((target,))
             rebase(target, node)
         return target
@@ -159,14 +166,16 @@ class Op(Node):
     @classmethod
     def _overwrite(cls, target: Tensor, array: Array) -> None:
         check_can_overwrite(cls.operation(), target._array, array)
-        devices.overwrite(target._array, array)
+        if array is not target._array:
+            devices.overwrite(target._array, array)
 
     # Recording the node
 
     @classmethod
     def _new_node(cls, args: Sequence[Any], in_place: bool = False) -> Self | None:
         """None if no input is tracked."""
-        inputs, Tensor = cls._recipe.inputs_among(args), _tensor.Tensor
+        recipe, Tensor = cls._recipe, _tensor.Tensor
+        inputs = recipe.inputs_among(args)
         for tracked in inputs:  # stop at the first that is
             if isinstance(tracked, Tensor) and (tracked._requires_grad or tracked.requires_grad):
                 break
@@ -180,7 +189,8 @@ class Op(Node):
         for each in inputs:
             edges.append(edge_of(each) if isinstance(each, Tensor) else NO_EDGE)
         node = cls(tuple(edges))
-        node._keep_arguments(args, in_place)
+        if recipe.kept_arguments:
+            node._keep_arguments(args, in_place)
         return node
 
     def _keep_arguments(self, args: Sequence[Any], in_place: bool = False) -> None:
@@ -201,17 +211,17 @@ class Op(Node):
 
     def _set_outputs(self, results: Sequence[Tensor | None]) -> None:
         """Point the results at this node. A missing one keeps its number."""
-        specs: list[Spec | None] = []
+        specs: tuple[Spec | None, ...] = ()
         for result in results[: self.tracked_results]:
             if result is not None and result._array.dtype.kind not in "biu":
                 result._grad_fn, result._output_nr = self, len(specs)
                 result._requires_grad = True
-                specs.append(spec_of(result))
+                specs += specs_of(result)
             else:
-                specs.append(None)  # integers and booleans have no gradient
+                specs += (None,)  # integers and booleans have no gradient
         if not any(specs):
             return
-        self._specs = tuple(specs)
+        self._specs = specs
         if self._recipe.kept_results:
             self._keep_results(results)
         if observer.active:

@@ -9,6 +9,7 @@ import numpy as np
 
 from teachgrad.core import tensor as _tensor
 from teachgrad.core.arrays import Array, Number, xp
+from teachgrad.core.arrays.blocks import BLOCK, can_go_in_blocks, in_blocks
 from teachgrad.core.arrays.layout import lay_out_like
 from teachgrad.core.arrays.promotion import floating_type, result_type
 from teachgrad.core.arrays.reading import as_array_of
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 Operand: TypeAlias = "Tensor | Number"
 
 FLOAT32, FLOAT64 = np.dtype("float32"), np.dtype("float64")
+MIXED = object()
 
 
 class Pointwise(Op):
@@ -47,18 +49,25 @@ class Pointwise(Op):
 
     @classmethod
     def _compute(cls, arrays: list[Any]) -> Any:
-        first = arrays[cls._positions[0]]
-        array_type = getattr(first, "dtype", None)
+        array_type = None  # the one that all the operands have, apart from Python numbers
         for position in cls._positions:
             operand = arrays[position]
-            is_number = type(operand) is float or type(operand) is int
-            if not is_number and getattr(operand, "dtype", 0) is not array_type:
-                array_type = None
+            if type(operand) is not float and type(operand) is not int:
+                own = getattr(operand, "dtype", MIXED)
+                array_type = own if array_type is None or array_type is own else MIXED
         if array_type is FLOAT32 or array_type is FLOAT64:  # here NumPy promotes as PyTorch does
             result = cls.forward(*arrays)
         else:
             result = cls._promote_and_forward(arrays)
         return result if result.ndim < 2 else _laid_out(result, arrays)
+
+    @classmethod
+    def _compute_in_place(cls, arrays: list[Any]) -> Any:
+        """An optimizer's update of a large weight needs no second copy of it."""
+        target = arrays[0]
+        if target.size <= BLOCK or target.dtype.kind != "f" or not can_go_in_blocks(arrays):
+            return cls._compute(arrays)
+        return in_blocks(lambda *blocks: cls._compute([*blocks]), *arrays, out=target)
 
     @classmethod
     def _promote_and_forward(cls, arrays: list[Any]) -> Array:

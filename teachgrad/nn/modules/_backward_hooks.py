@@ -30,7 +30,8 @@ class BackwardHookFunction(Function):
 
     @staticmethod
     def forward(ctx: FunctionCtx, *tensors: Tensor) -> tuple[Tensor, ...]:
-        ctx.mark_non_differentiable(*[tensor for tensor in tensors if not tensor.requires_grad])
+        if False in ctx.needs_input_grad:
+            ctx.mark_non_differentiable(*[each for each in tensors if not each.requires_grad])
         return tensors
 
     @staticmethod
@@ -43,7 +44,10 @@ class Slots:
 
     def __init__(self, values: tuple[Any, ...]) -> None:
         self.count = len(values)
-        self.positions = [at for at, value in enumerate(values) if isinstance(value, Tensor)]
+        self.positions = []
+        for at, value in enumerate(values):
+            if isinstance(value, Tensor):
+                self.positions.append(at)
         self.are_all = len(self.positions) == self.count
 
     def gather(self, values: Sequence[Any]) -> tuple[Any, ...]:
@@ -145,13 +149,13 @@ class BackwardHooks:
 
 def _wrap(values: tuple[Any, ...], slots: Slots) -> tuple[tuple[Any, ...], Node | None]:
     tensors = slots.gather(values)
-    first_tracked = next((at for at, each in enumerate(tensors) if each.requires_grad), None)
-    if first_tracked is None or not state.grad_enabled:
-        return values, None
-    wrapped = BackwardHookFunction.apply(*tensors)
-    node = wrapped[first_tracked].grad_fn
-    items = slots.spread(wrapped, among=values)
-    return (items if type(values) is tuple else type(values)(*items)), node  # a named tuple
+    for at, tensor in enumerate(tensors):
+        if tensor.requires_grad and state.grad_enabled:
+            wrapped = BackwardHookFunction.apply(*tensors)
+            items = slots.spread(wrapped, among=values)
+            is_named = type(values) is not tuple
+            return type(values)(*items) if is_named else items, wrapped[at]._grad_fn
+    return values, None
 
 
 def _replaced(hook: Hook, what: str, old: Sequence[Any], returned: Any) -> Sequence[Any]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from teachgrad.core import observer
 from teachgrad.core.engine.hooks import Hook
@@ -13,10 +13,7 @@ if TYPE_CHECKING:
     from teachgrad.nn.modules.module import Module
 
 
-class ForwardHook(NamedTuple):
-    hook: Hook
-    with_kwargs: bool
-    always_call: bool
+ForwardHook: TypeAlias = tuple[Hook, bool, bool]  # with its `with_kwargs` and `always_call`
 
 
 class HookedCall:

@@ -192,27 +192,31 @@ class Module(Tree, Stateful):
         hooks = snapshot("forward_pre", None, _global_forward_pre_hooks)
         hooks += snapshot("forward_pre", self, self._forward_pre_hooks)
         with_kwargs = self._forward_pre_hooks_with_kwargs
-        return [ForwardHook(hook, hook.key in with_kwargs, False) for hook in hooks]
+        return [(hook, hook.key in with_kwargs, False) for hook in hooks]
 
     def _list_forward_hooks(self) -> list[ForwardHook]:
-        hooks = snapshot("forward", None, _global_forward_hooks)
-        hooks += snapshot("forward", self, self._forward_hooks)
-        with_kwargs = {*_global_forward_hooks_with_kwargs, *self._forward_hooks_with_kwargs}
-        always = {*_global_forward_hooks_always_called, *self._forward_hooks_always_called}
-        return [ForwardHook(hook, hook.key in with_kwargs, hook.key in always) for hook in hooks]
+        listed = []
+        for hook in snapshot("forward", None, _global_forward_hooks):
+            key, kwargs = hook.key, _global_forward_hooks_with_kwargs
+            listed.append((hook, key in kwargs, key in _global_forward_hooks_always_called))
+        for hook in snapshot("forward", self, self._forward_hooks):
+            key, kwargs = hook.key, self._forward_hooks_with_kwargs
+            listed.append((hook, key in kwargs, key in self._forward_hooks_always_called))
+        return listed
 
     def _list_backward_hooks(self) -> tuple[list[Hook], list[Hook], list[Hook]]:
         """The pre-hooks, the full hooks and the legacy hooks (`backward-order`)."""
-        pre_hooks = snapshot("backward_pre", None, _global_backward_pre_hooks)
-        pre_hooks += snapshot("backward_pre", self, self._backward_pre_hooks)
-        full_hooks, legacy_hooks = [], []
+        pre_hooks, full_hooks, legacy_hooks = [], [], []
+        if _global_backward_pre_hooks or self._backward_pre_hooks:
+            pre_hooks += snapshot("backward_pre", None, _global_backward_pre_hooks)
+            pre_hooks += snapshot("backward_pre", self, self._backward_pre_hooks)
         for owner, table, is_full in (
             (None, _global_backward_hooks, _global_is_full_backward_hook),
             (self, self._backward_hooks, self._is_full_backward_hook),
         ):
-            if is_full:
+            if table and is_full:
                 full_hooks += snapshot("backward", owner, table)
-            else:
+            elif table:
                 legacy_hooks += snapshot("legacy_backward", owner, table)
         return pre_hooks, full_hooks, legacy_hooks
 

@@ -183,6 +183,8 @@ class Set(Underivable):
     def _compute(cls, arrays: list[Any]) -> Array:
         return cls.forward(*arrays)  # nothing is promoted or laid out anew
 
+    _compute_in_place = _compute
+
     @classmethod
     def _overwrite(cls, target: Tensor, array: Array) -> None:
         target._array = array

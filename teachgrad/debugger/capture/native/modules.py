@@ -36,7 +36,7 @@ class ModuleProbe(Part):
         if "_forward_hooks" in vars(module):  # else `__init__` has yet to run
             forward = module._list_forward_pre_hooks() + module._list_forward_hooks()
             backward = [hook for hooks in module._list_backward_hooks() for hook in hooks]
-            for hook in [each.hook for each in forward] + backward:
+            for hook in [hook for hook, _, _ in forward] + backward:
                 self.probe.hooks.registration_of(hook)
 
     @guarded
