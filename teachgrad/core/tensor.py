@@ -59,7 +59,7 @@ class Tensor(TensorMethods):
         super().__init_subclass__(**options)
         if hasattr(cls, "__torch_dispatch__"):
             raise unsupported("`__torch_dispatch__`, but only `__torch_function__`")
-        if cls.__torch_function__ is not overrides.not_overridden:  # type: ignore[comparison-overlap]
+        if cls.__torch_function__ is not overrides.not_overridden:
             overrides.make_methods_overridable()
 
     __torch_function__ = classmethod(overrides.default_torch_function)

@@ -76,8 +76,7 @@ def rule(names: str) -> Callable[[Rule], Rule]:
     return register
 
 
-@functools.cache
-def rule_for(op: Any) -> Rule | None:
+def rule_for(op: type[Op]) -> Rule | None:
     if op.is_view:
         return view
     return next((RULES[kind.__name__] for kind in op.__mro__ if kind.__name__ in RULES), None)

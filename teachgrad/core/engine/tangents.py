@@ -13,7 +13,7 @@ from __future__ import annotations
 
 import functools
 import operator
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -38,8 +38,8 @@ LINEAR = """
     ToCopyBackward0 CatBackward0 StackBackward0 FlipBackward0 RollBackward0 RepeatBackward0
     IndexBackward0 IndexSelectBackward0 GatherBackward0 UnsafeViewBackward0 Resample
     SelectBackwardBackward0 SliceBackwardBackward0 RemoveBatchDimBackward0 EmbeddingBackward0
-"""
-PRODUCTS = "MmBackward0 BmmBackward0 MvBackward0 DotBackward0"
+""".split()  # noqa: SIM905
+PRODUCTS = ["MmBackward0", "BmmBackward0", "MvBackward0", "DotBackward0"]
 
 
 def derive(op: type[Op], args: Sequence[Any], given: Tangents, results: Sequence[Any]) -> Tangents:
@@ -63,7 +63,7 @@ def derive(op: type[Op], args: Sequence[Any], given: Tangents, results: Sequence
                 NotImplementedError,
                 f"Trying to use forward AD with {op.operation()}, which has no derivative.",
             )
-        elif _is(op, "Pointwise") and "reduction" not in op._recipe.arguments:
+        elif _is(op, ["Pointwise"]) and "reduction" not in op._recipe.arguments:
             found = [_of_pointwise(op, args, given, results[0])]
         else:
             found = _by_transposing(op, args, given, results)
@@ -77,16 +77,15 @@ def derive(op: type[Op], args: Sequence[Any], given: Tangents, results: Sequence
 
 def overwrites(op: type[Op]) -> bool:
     """Whether the old value is of no account, as in `copy_` and `fill_`."""
-    return _is(op, "Overwrite")
+    return _is(op, ["Overwrite"])
 
 
-@functools.cache
-def _is(op: Any, names: str) -> bool:
-    return any(kind.__name__ in names.split() for kind in op.__mro__)
+def _is(op: type[Op], names: Collection[str]) -> bool:
+    return any(kind.__name__ in names for kind in op.__mro__)
 
 
 def _of_overwrite(op: type[Op], given: Tangents, result: Tensor) -> Tensor:
-    source = given[1] if _is(op, "CopyBackwards FillBackward3") else None
+    source = given[1] if _is(op, ["CopyBackwards", "FillBackward3"]) else None
     return result.new_zeros(result.shape) if source is None else _like(source, result)
 
 

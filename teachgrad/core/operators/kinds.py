@@ -25,7 +25,6 @@ if TYPE_CHECKING:
 Operand: TypeAlias = "Tensor | Number"
 
 FLOAT32, FLOAT64 = np.dtype("float32"), np.dtype("float64")
-MIXED = object()
 
 
 class Pointwise(Op):
@@ -38,7 +37,8 @@ class Pointwise(Op):
     floating: ClassVar[bool] = False  # whether integers are first made floats, as for `exp`
     accepts: ClassVar[str] = ANY_TYPE  # the kinds of element that it is defined for
     unrounded: ClassVar[Sequence[str]] = ()  # as scalars, these meet a half tensor in float32
-    _positions: ClassVar[Sequence[int]]
+    _positions: ClassVar[Sequence[int]]  # of the operands
+    _first_and_others: ClassVar[tuple[int, tuple[int, ...]]]
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -46,15 +46,17 @@ class Pointwise(Op):
             names = cls._recipe.arguments
             named = [names.index(name) for name in cls.operands]
             cls._positions = named or cls._recipe.inputs or range(len(names))
+            cls._first_and_others = cls._positions[0], tuple(cls._positions[1:])
 
     @classmethod
     def _compute(cls, arrays: list[Any]) -> Any:
-        array_type = None  # the one that all the operands have, apart from Python numbers
-        for position in cls._positions:
+        first, others = cls._first_and_others
+        array_type = getattr(arrays[first], "dtype", None)
+        for position in others:
             operand = arrays[position]
-            if type(operand) is not float and type(operand) is not int:
-                own = getattr(operand, "dtype", MIXED)
-                array_type = own if array_type is None or array_type is own else MIXED
+            is_number = type(operand) is float or type(operand) is int
+            if not is_number and getattr(operand, "dtype", 0) is not array_type:
+                array_type = None
         if array_type is FLOAT32 or array_type is FLOAT64:  # here NumPy promotes as PyTorch does
             result = cls.forward(*arrays)
         else:
