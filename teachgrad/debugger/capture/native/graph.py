@@ -12,7 +12,6 @@ from teachgrad.core.engine.node import Edge, Node
 from teachgrad.core.engine.op import Op
 from teachgrad.core.engine.saved import Saved, SavedTensor
 from teachgrad.core.observer import Duals
-from teachgrad.core.operators.layers.configured import ConfiguredOp
 from teachgrad.core.tensor import Tensor
 from teachgrad.debugger.capture.native.part import Part, guarded
 from teachgrad.debugger.trace import events
@@ -103,9 +102,18 @@ def _settings_of(node: Op) -> Iterator[tuple[str, Any]]:
             yield name, kept
         elif type(kept) is SavedTensor and kept.version is None:
             yield name, kept.value
-    if isinstance(node, ConfiguredOp):  # these are fields of its plan
-        for name in node.shown:
-            yield name, getattr(node, f"_saved_{name}")
+    for name in _derived_names(node._recipe):
+        yield name, getattr(node, f"_saved_{name}")
+
+
+@functools.cache
+def _derived_names(recipe: Recipe) -> list[str]:
+    """The settings that a node works out from what it keeps, such as the fields of a plan."""
+    op = recipe.op
+    names = [name.removeprefix("_saved_") for name in dir(op) if name.startswith("_saved_")]
+    names = [name for name in names if not hasattr(op, f"_raw_saved_{name}")]
+    kept = _public_names(recipe)
+    return [name for name in names if name not in kept and not name.endswith("_sym_strides")]
 
 
 @functools.cache
