@@ -1,5 +1,6 @@
 """The screen fits the run, and says what it shows."""
 
+import gc
 import itertools
 
 import pytest
@@ -74,6 +75,15 @@ def test_the_footer_follows_the_focus(script):
         assert "- fold" in footer and "? help" in footer and "n hook" not in footer
 
     drive(history, script(SIX_NODES))
+
+
+def test_garbage_is_collected_again_once_the_debugger_is_left(script):
+    async def history(tui):
+        tui.app.screen.go(2)
+        assert not gc.isenabled()
+
+    drive(history, script(SIX_NODES))
+    assert gc.isenabled()
 
 
 def test_findings_are_in_the_first_frame(script):

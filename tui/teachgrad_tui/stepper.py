@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 from typing import ClassVar
 
@@ -11,6 +12,7 @@ from textual.containers import Container
 from textual.content import Content
 from textual.geometry import Region
 from textual.message import Message
+from textual.timer import Timer
 from textual.widgets import Static
 
 from teachgrad._frames import cell_name
@@ -33,7 +35,7 @@ from teachgrad_tui.panes.run import RunPane
 from teachgrad_tui.panes.source import LineChosen, SourcePane
 from teachgrad_tui.panes.timeline import TimelinePane
 from teachgrad_tui.panes.why import WhyPane
-from teachgrad_tui.survey import Survey
+from teachgrad_tui.survey import QUIET_SECONDS, Survey
 
 SECONDS_IN_A_DIALOG = 3  # for which the reading of the whole run holds off
 
@@ -80,6 +82,7 @@ class Stepper(AskingCursor):
         self._drawn = False
         self._said = self._footer = ""
         self._regions: dict[str, Region] = {}
+        self._collector: Timer | None = None  # while it runs, garbage is not collected
         self._found: list[Finding] | None = None
 
     def compose(self) -> ComposeResult:
@@ -179,9 +182,26 @@ class Stepper(AskingCursor):
     def moved(self) -> None:
         """Keys that are already waiting are handled first, so holding one down never lags."""
         self.survey.pause()
+        self._put_off_collecting()
         if self._drawn:
             self._drawn = False
             self.call_later(self._draw)
+
+    def _put_off_collecting(self) -> None:
+        """A garbage collection takes several steps' time, so it waits until the keys rest."""
+        if gc.isenabled() or self._collector is not None:
+            gc.disable()
+            if self._collector is not None:
+                self._collector.stop()
+            self._collector = self.set_timer(QUIET_SECONDS, self._resume_collecting)
+
+    def _resume_collecting(self) -> None:
+        if self._collector is not None:
+            self._collector = None
+            gc.enable()
+
+    def on_unmount(self) -> None:
+        self._resume_collecting()
 
     def _draw(self) -> None:
         self._drawn = True
