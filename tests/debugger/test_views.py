@@ -83,6 +83,17 @@ def test_vanishing_gradients_are_listed_by_depth(run):
     assert replay.at(rows[0].target).names.tag(replay.at(rows[0].target).event.node) == "h₁"
 
 
+@pytest.mark.parametrize("kind", ["RNN", "LSTM", "GRU"])
+def test_a_recurrent_module_has_the_same_rounds_in_every_iteration(run, kind):
+    code = (
+        f"layer = torch.nn.{kind}(1, 2)\n"
+        "for _ in range(2): layer(torch.ones(6, 1))[0][-1].sum().backward()\n"
+    )
+    first, second = iterations(run(code))
+    assert list(first.layers) == list(second.layers)
+    assert sum(" round " in name for name in first.layers) in (5, 6)
+
+
 @pytest.mark.parametrize("width", [30, 200])
 def test_the_overview_covers_every_segment_and_hides_no_nan(run, monkeypatch, width):
     monkeypatch.setattr(recorder, "SEGMENT_EVENTS", 100)

@@ -18,6 +18,7 @@ from teachgrad.debugger.views.rows import Piece, Row, note, row
 
 MIN_ROWS, MAX_ROWS = 6, 30
 MIN_ROUNDS = 4  # of a loop, before they are listed
+MAX_PER_ROUND = 3  # times that one round of a loop may use the same operation
 MIN_DECADES = 3  # so that gradients of like size get bars of like length
 
 
@@ -84,12 +85,19 @@ def _rounds(segment: Segment, history: PassHistory) -> Iterator[Layer]:
     if not loops:
         return
     names = segment.names
-    nodes = max(loops, key=lambda each: (bool(names.variable(each[0])), len(each), each[0]))
-    if len(nodes) > MAX_ROWS:  # evenly spaced, with both ends
-        nodes = [nodes[at * (len(nodes) - 1) // (MAX_ROWS - 1)] for at in range(MAX_ROWS)]
-    for node in nodes:
-        name = names.tag(node) if names.variable(node) else names.node(node)
-        yield from _layer(name, history.visits[node])
+    loops = [nodes for nodes in loops if names.variable(nodes[0])] or loops
+    # An LSTM multiplies twice a round, so of the long runs the shortest has one node for each.
+    most = max(map(len, loops))
+    long = (nodes for nodes in loops if len(nodes) * MAX_PER_ROUND >= most)
+    rounds = list(enumerate(min(long, key=lambda each: (len(each), -each[0])), 1))
+    if len(rounds) > MAX_ROWS:  # evenly spaced, with both ends
+        rounds = [rounds[at * (len(rounds) - 1) // (MAX_ROWS - 1)] for at in range(MAX_ROWS)]
+    for turn, node in rounds:
+        # Not the sequence number, since the name must be the same in every iteration.
+        unnamed = f"{names.node_type(node)} round {turn}"
+        yield from _layer(
+            names.tag(node) if names.variable(node) else unnamed, history.visits[node]
+        )
 
 
 def _longest_path(segment: Segment, history: PassHistory) -> list[int]:
