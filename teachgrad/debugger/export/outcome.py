@@ -107,10 +107,8 @@ class Outcome:
             parts += [f"<p>{remark}</p>", error_card(self.crash)]
         if more := self.findings.left_out:
             parts.append(f"<p>{more:,} more are shown by <code>teachgrad why --all</code>.</p>")
-        if not self.findings and self.findings.is_complete:
+        if not self.findings:  # an incomplete run has a finding that says so
             parts.append("<p>There are no findings.</p>")
-        elif not self.findings:
-            parts.append("<p>There is no verdict, as the run is incomplete.</p>")
         for caveat in filter(None, [self.replay.warning(), diagnose.blind_spot(self.replay)]):
             parts.append(f'<p class="faint">{markup.prose(sentence(caveat))}</p>')
         return "".join(parts)

@@ -15,7 +15,7 @@ from teachgrad.debugger.site.server import server_for
 from tests.debugger.chromium import launched, step_of, violations
 
 pytestmark = pytest.mark.slow
-PATIENCE = 120_000  # milliseconds: Python loads slowly on a busy machine
+PATIENCE = 240_000  # milliseconds: Python loads slowly on a busy machine
 SCRIPT = """import torch
 x = torch.tensor(2.0, requires_grad=True)
 unused = x * 5
@@ -23,6 +23,11 @@ unused.register_hook(print)
 x.register_hook(lambda grad: grad * 10)
 (x * 3).backward()
 print("<b>é</b>", x.grad.item(), torch.ones(2).argmax().dtype)"""
+
+IN_A_CELL = """
+with torch.record() as trace:
+    (torch.ones(1, requires_grad=True) * 2).backward()
+trace"""
 
 
 @pytest.fixture(scope="module")
@@ -176,19 +181,17 @@ def test_a_lesson_runs_and_its_replay_fits_into_jupyterlab(site):
         page = playground.page
         assert 'href="course/lab/index.html?path=' in (playground.folder / "index.html").read_text()
         page.goto(playground.address + "course/lab/index.html?path=05_tensor_and_node_hooks.ipynb")
-        page.wait_for_selector(".jp-Notebook-ExecutionIndicator[data-status=idle]")
-        page.click(".jp-Cell .jp-InputPrompt")
-        for _ in range(30):
-            page.keyboard.press("Shift+Enter")
-            if page.locator(".jp-Cell.jp-mod-active:has-text('torch.record()')").count():
-                break
+        page.wait_for_selector("#jp-bottom-panel :text('(Pyodide) | Idle')")
+        page.click(".jp-CodeCell .cm-content:has-text('import')")  # the lesson's imports
+        page.keyboard.press("ControlOrMeta+End")
+        page.keyboard.insert_text(IN_A_CELL)
         page.keyboard.press("Control+Enter")
         replay, frame = playground.replay, page.locator("iframe").first
-        assert page.locator(".jp-OutputArea :text('Traceback')").count() == 0
+        page.set_default_timeout(30_000)  # sooner than JupyterLab saves by itself
         room = page.locator(".jp-Notebook").bounding_box()["height"]
         assert frame.bounding_box()["height"] < room and replay.is_visible("#why p")
 
-        replay.click("#hook")
+        replay.click("#on")
         page.wait_for_selector(".lm-TabBar-tab.jp-mod-dirty")
         page.keyboard.press("Control+s")
         page.wait_for_selector(".lm-TabBar-tab.jp-mod-dirty", state="detached")

@@ -15,7 +15,7 @@ export function connectToNotebook(frame) {
   /** @param {MessageEvent} message */
   function onMessage({ source, data }) {
     if (!frame.isConnected) {
-      removeEventListener("message", onMessage);
+      window.removeEventListener("message", onMessage);
       themeWatcher.disconnect();
     }
     if (source !== frame.contentWindow) return;
@@ -33,6 +33,6 @@ export function connectToNotebook(frame) {
   themeWatcher.observe(body, {
     attributeFilter: ["data-jp-theme-light", "data-vscode-theme-kind"],
   });
-  addEventListener("message", onMessage);
+  window.addEventListener("message", onMessage); // in `onload`, the bare name is the frame's
   sendTheme();
 }
