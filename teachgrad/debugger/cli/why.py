@@ -33,7 +33,7 @@ def run(options: argparse.Namespace) -> int:
         raise Problem(str(error)) from None
     for line in map(json.dumps, report.records()) if options.json else [str(report)]:
         print(line)
-    warn(replay.warning(), diagnose.blind_spot(replay))
+    warn(replay.warning(), diagnose.blind_spot(replay), report.window if options.json else "")
     if any(each.is_fault for each in report):
         return 1
     return 0 if report.is_complete else 2

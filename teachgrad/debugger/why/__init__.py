@@ -99,7 +99,9 @@ def why(
     """
     if hook is not None and grad is not None:
         raise ValueError("ask about a hook or about a gradient, not both at once")
-    report, found = Report(), all_findings(replay)
+    report, run = Report(), Run(replay)
+    found = _search(run)
+    report.window = incomplete.window_of(run)
     gaps = [each for each in found if each.code in incomplete.CODES]
     report.is_complete = not gaps
     if (name := grad if hook is None else hook) is not None:
@@ -130,8 +132,11 @@ def _limit(replay: Replay) -> int:
 
 def all_findings(replay: Replay, cancelled: Callable[[], bool] = lambda: False) -> list[Finding]:
     """What ended the run comes first, then the other faults, then the notes."""
+    return _search(Run(replay), cancelled)
+
+
+def _search(run: Run, cancelled: Callable[[], bool] = lambda: False) -> list[Finding]:
     merged: dict[tuple[object, ...], Finding] = {}
-    run = Run(replay)
     for new in investigate(run, [kind(run) for kind in DETECTORS], cancelled):
         key = new.code, new.rule, new.places[0][:2] if new.places else new.cause
         old = merged.setdefault(key, new)

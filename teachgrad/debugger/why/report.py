@@ -39,6 +39,7 @@ class Report(list[Finding]):
     history: History | None = None  # if one hook or tensor was asked about
     left_out = 0
     is_complete = True  # whether the trace shows the whole run, so that it can clear it
+    window = ""  # says which passes were checked, if `--passes` chose some
 
     def records(self) -> Iterator[dict[str, Any]]:
         if self.history:
@@ -49,6 +50,7 @@ class Report(list[Finding]):
         lines = list(_history_as_text(self.history)) if self.history else []
         for each in self:
             lines += [*_lines_of(each), ""]
+        lines += wrapped(self.window, "", "")
         faults = sum(each.is_fault for each in self)
         none = "No faults" if self.is_complete else "No verdict on an incomplete run"
         counts = [count(faults, "fault") if faults else none]

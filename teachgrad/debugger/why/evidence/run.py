@@ -71,7 +71,13 @@ class Run:
         self.explained_hooks: set[int] = set()  # a finding has said why they were silent
         self.bypassed_hooks: set[int] = set()  # of those, the ones that never entered a graph
         self.explained_error = ""  # the message of one that is only a symptom
-        self.is_cut_short = True  # until a last line says that the program ran to its end
+        self.first_pass = 0  # its number, which is above 1 with `--passes`
+        self.exit: events.Exit | None = None
+
+    @property
+    def is_cut_short(self) -> bool:
+        """True until a last line says that the program ran to its end."""
+        return self.exit is None or bool(self.exit.error or self.exit.cut_short)
 
     @cached_property
     def code(self) -> Code:
@@ -107,8 +113,9 @@ class Run:
                     self.tracked_at[event.at] = self.step
             case events.Pass():
                 self.passes[event.number] = self.passes_at[event.at] = event
+                self.first_pass = self.first_pass or event.number
             case events.Exit():
-                self.is_cut_short = bool(event.error or event.cut_short)
+                self.exit = event
 
     def _write(self, event: events.Written) -> Write:
         span, tensor = self.segment.spans.get(event.span), event.tensor
