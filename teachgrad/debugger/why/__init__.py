@@ -38,9 +38,9 @@ from teachgrad.debugger.why import (
 from teachgrad.debugger.why.detector import Detector
 from teachgrad.debugger.why.evidence.run import Run
 from teachgrad.debugger.why.finding import Finding, Location
-from teachgrad.debugger.why.grad_history import GradHistorian
+from teachgrad.debugger.why.grad_history import GradHistoryBuilder
 from teachgrad.debugger.why.history import UnknownName
-from teachgrad.debugger.why.hook_history import HookHistorian
+from teachgrad.debugger.why.hook_history import HookHistoryBuilder
 from teachgrad.debugger.why.investigation import investigate
 from teachgrad.debugger.why.report import Report
 
@@ -81,12 +81,12 @@ DETECTORS: tuple[type[Detector], ...] = (
     kept_graphs.KeptGraphs,
     incomplete.Incomplete,
 )
-FEW = 5
+BASE_LIMIT = 5
 LINES_PER_FURTHER_FINDING = 200
 
 
 def findings(replay: Replay, cancelled: Callable[[], bool] = lambda: False) -> list[Finding]:
-    """The few to read first. Once `cancelled()` is true, the search stops and finds nothing."""
+    """The most important findings. If `cancelled()` becomes true, the result is empty."""
     return all_findings(replay, cancelled)[: _limit(replay)]
 
 
@@ -102,13 +102,13 @@ def why(
     report, run = Report(), Run(replay)
     found = _search(run)
     report.window = incomplete.window_of(run)
-    gaps = [each for each in found if each.code in incomplete.CODES]
-    report.is_complete = not gaps
+    limits = [each for each in found if each.code in incomplete.CODES]
+    report.is_complete = not limits
     if (name := grad if hook is None else hook) is not None:
-        historian = (GradHistorian if hook is None else HookHistorian)(Run(replay), name)
-        list(investigate(historian.run, [historian]))  # it yields no findings, and takes notes
-        report.history = historian.history()
-        found = [each for each in found if each in gaps or report.history.concerns(each)]
+        builder = (GradHistoryBuilder if hook is None else HookHistoryBuilder)(Run(replay), name)
+        list(investigate(builder.run, [builder]))  # it yields no findings, and takes notes
+        report.history = builder.history()
+        found = [each for each in found if each in limits or report.history.concerns(each)]
     report += found if everything else found[: _limit(replay)]
     report.left_out = len(found) - len(report)
     return report
@@ -127,11 +127,11 @@ def blind_spot(replay: Replay) -> str:
 
 def _limit(replay: Replay) -> int:
     lines = sum(source.text.count("\n") for source in replay.file.sources.values())
-    return FEW + lines // LINES_PER_FURTHER_FINDING
+    return BASE_LIMIT + lines // LINES_PER_FURTHER_FINDING
 
 
 def all_findings(replay: Replay, cancelled: Callable[[], bool] = lambda: False) -> list[Finding]:
-    """What ended the run comes first, then the other faults, then the notes."""
+    """Every finding: the error that ended the run, then other faults, then notes."""
     return _search(Run(replay), cancelled)
 
 
@@ -144,16 +144,18 @@ def _search(run: Run, cancelled: Callable[[], bool] = lambda: False) -> list[Fin
             merged[key] = new
     if cancelled():
         return []
-    return list(_without_echoes(sorted(merged.values(), key=_rank)))
+    return list(_without_duplicates(sorted(merged.values(), key=_rank)))
 
 
 def _rank(finding: Finding) -> tuple[bool, bool, bool, int]:
-    is_gap = finding.code in incomplete.CODES  # first among the notes, as it qualifies them all
-    return not finding.is_fatal, not finding.is_fault, not is_gap, finding.step
+    is_incomplete = (
+        finding.code in incomplete.CODES
+    )  # first among the notes, as it qualifies them all
+    return not finding.is_fatal, not finding.is_fault, not is_incomplete, finding.step
 
 
-def _without_echoes(ranked: list[Finding]) -> Iterator[Finding]:
-    """One guilty line may have several symptoms. The gravest speaks for the rest."""
+def _without_duplicates(ranked: list[Finding]) -> Iterator[Finding]:
+    """Of findings with the same first line and the same fix, keep the most severe."""
     blamed = set()
     for each in ranked:
         line = each.places[0][:2] if each.places else None

@@ -1,4 +1,4 @@
-"""A module ran, and yet a hook on it was left out."""
+"""Finds hooks that did not fire although their module ran."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from teachgrad.debugger.trace.values import Group
 from teachgrad.debugger.why.detector import Detector
 from teachgrad.debugger.why.evidence import graph
 from teachgrad.debugger.why.evidence.code import last_name, quote, receiver
-from teachgrad.debugger.why.evidence.run import Recent, Run
+from teachgrad.debugger.why.evidence.run import BoundedDict, Run
 from teachgrad.debugger.why.finding import Finding
 
 
@@ -23,7 +23,9 @@ class BypassedHooks(Detector):
     def __init__(self, run: Run) -> None:
         super().__init__(run)
         self._live: dict[int, dict[int, events.Hook]] = defaultdict(dict)  # by module; 0 is global
-        self._outputs: Recent[int, tuple[events.Call, list[int]]] = Recent()  # of its last call
+        self._outputs: BoundedDict[int, tuple[events.Call, list[int]]] = (
+            BoundedDict()
+        )  # of its last call
         self._late: list[tuple[events.Hook, events.Call, list[int]]] = []
 
     def on_hook(self, hook: events.Hook) -> None:
@@ -46,7 +48,7 @@ class BypassedHooks(Detector):
         hooks = [*self._live.get(call.module, {}).values(), *self._live.get(0, {}).values()]
         if not hooks:
             return
-        if call.direct and not enclosing(span, events.Firing):  # a hook does it to avoid itself
+        if call.direct and not enclosing(span, events.Firing):  # a hook does so to avoid recursion
             yield self._called_directly(call, hooks)
         elif returned := self._unwrappable(span):
             skipped = [each for each in hooks if each.kind in FULL_BACKWARD and each.owner]
@@ -66,13 +68,15 @@ class BypassedHooks(Detector):
         name = name or self.names.module(call.module)
         titles = listed(dict.fromkeys(kind_of(each.kind).title for each in hooks))
         return self.run.finding(
-            "hook-never-fired", "fault" if any(each.owner for each in hooks) else "note",
+            "hook-never-fired",
+            "fault" if any(each.owner for each in hooks) else "note",
             "forward-order",
             f"`{name}.forward()` is called directly. Module hooks are run by `__call__`, so its "
             f"{titles} did not run. Modules inside it are called as usual.",
             f"call `{name}(…)`, without `.forward`.",
-            (call.at, "skips the hooks"), *((each.at, "registered here") for each in hooks),
-        )  # fmt: skip
+            (call.at, "skips the hooks"),
+            *((each.at, "registered here") for each in hooks),
+        )
 
     def _not_wrapped(self, call: events.Call, hooks: list[events.Hook], returned: str) -> Finding:
         self.run.explained_hooks.update(each.id for each in hooks)
@@ -82,22 +86,27 @@ class BypassedHooks(Detector):
         returns = [each for each in ast.walk(forward or ast.Pass()) if isinstance(each, ast.Return)]
         returns.sort(key=_returns_a_container, reverse=True)
         return self.run.finding(
-            "hook-never-fired", "fault", "grad-output-slots",
+            "hook-never-fired",
+            "fault",
+            "grad-output-slots",
             f"{self.run.hook(hooks[0])} is attached by wrapping the module's output, and only a "
             f"tensor or a tuple is wrapped. This module returned {returned}, so the hook never "
             "entered the graph.",
             "return a tensor or a tuple, or register a tensor hook on the output that matters.",
             (next(iter(returns), None), f"returns {returned}"),
-            *((each.at, "registered here") for each in hooks), (call.at, "called here"),
-        )  # fmt: skip
+            *((each.at, "registered here") for each in hooks),
+            (call.at, "called here"),
+        )
 
     def after_pass(self, history: PassHistory) -> Iterator[Finding]:
         late, self._late = self._late, []
         for hook, call, outputs in late:
-            if any(each in history.visits for each in outputs) and self.is_fresh(hook.at):
+            if any(each in history.visits for each in outputs) and self.should_check(hook.at):
                 self.run.explained_hooks.add(hook.id)
                 yield self.run.finding(
-                    "hook-never-fired", "fault", "bound-per-call",
+                    "hook-never-fired",
+                    "fault",
+                    "bound-per-call",
                     f"{self.run.hook(hook)} was registered after the forward pass. Backward hooks "
                     "are built into the graph during the call, so "
                     f"{self.run.named_pass(history.opening)} went through the module without it.",
@@ -105,7 +114,7 @@ class BypassedHooks(Detector):
                     (hook.at, "registered too late here"),
                     (graph.outermost_call(self.segment, call).at, "called here"),
                     (history.opening.at, "this pass misses it"),
-                )  # fmt: skip
+                )
 
 
 def _returns_a_container(statement: ast.Return) -> bool:

@@ -17,7 +17,7 @@ LOOKING_BACK = 8  # passes
 
 
 class Derivative(NamedTuple):
-    """What a `grad()` without `create_graph` was a derivative of, and by what."""
+    """A `grad()` call without `create_graph`: the nodes that it ran, and its inputs."""
 
     number: int
     nodes: set[int]
@@ -39,7 +39,7 @@ class ConstantDerivatives(Detector):
             self._recent.append(Derivative(opening.number, nodes, inputs))
 
     def _tensor_at(self, node: int) -> int:
-        """A leaf's node comes and goes, so a leaf is known by its own id."""
+        """A stable id for a node's tensor. A leaf's node may be remade, so its own id is used."""
         leaf = self.segment.nodes[node].event.leaf if node in self.segment.nodes else None
         return leaf.id if leaf else node
 
@@ -50,12 +50,12 @@ class ConstantDerivatives(Detector):
             if node is None or node in whole_terms or node.event.made_in:
                 continue
             is_mixed = len(node.inputs) < len(node.event.edges)
-            if is_mixed and self.is_fresh(history.opening.at, node.event.at, node.event.name):
+            if is_mixed and self.should_check(history.opening.at, node.event.at, node.event.name):
                 yield from self._look_into(history, node)
 
     def _look_into(self, history: PassHistory, node: NodeHistory) -> Iterator[Finding]:
         pair = cuts.operands(self.run, node)
-        found = cuts.breaks_behind(self.run, pair[0] if pair else self.run.code.at(node.event.at))
+        found = cuts.cuts_behind(self.run, pair[0] if pair else self.run.code.at(node.event.at))
         cut = next(
             (each for each in found if isinstance(each.node, ast.Call) and each.opening), None
         )
@@ -71,10 +71,13 @@ class ConstantDerivatives(Detector):
         is_a_weight = graph.operation(node) in graph.SCALING
         is_chosen = "create_graph" in ast.dump(cut.node)
         yield self.run.finding(
-            "derivative-incomplete", "note" if is_update or is_a_weight or is_chosen else "fault",
-            cut.way.rule,
+            "derivative-incomplete",
+            "note" if is_update or is_a_weight or is_chosen else "fault",
+            cut.kind.rule,
             f"{self.run.named_pass(history.opening)} treats a derivative as a constant, and so "
-            f"leaves out the second-order terms: {cut.said}.", cut.fix,
-            *cut.clues, (node.event.at, "used as a constant here"),
+            f"leaves out the second-order terms: {cut.description}.",
+            cut.fix,
+            *cut.clues,
+            (node.event.at, "used as a constant here"),
             (history.opening.at, "differentiated here"),
-        )  # fmt: skip
+        )

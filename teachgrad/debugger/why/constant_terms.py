@@ -1,4 +1,4 @@
-"""A term of the loss that changes its value and not its gradient."""
+"""Finds terms of a loss that change its value but not its gradient."""
 
 from __future__ import annotations
 
@@ -18,21 +18,25 @@ class ConstantTerms(Detector):
     def after_pass(self, history: PassHistory) -> Iterator[Finding]:
         for node in graph.outer_sums(self.segment, history):
             tracked = tuple(bool(target) for target, _ in node.event.edges)
-            if all(tracked) or not self.is_fresh(history.opening.at, node.event.at, tracked):
+            if all(tracked) or not self.should_check(history.opening.at, node.event.at, tracked):
                 continue
             for term, rest in self._terms(node):
-                if cut := self._culprit(node, term, rest):
-                    # Whoever writes `+ x.detach()` can see what it does.
+                if cut := self._cause(node, term, rest):
+                    # A `detach()` written in the sum itself is probably intended.
                     statement = self.run.code.statement
                     is_open = statement(cut.node) is statement(self.run.code.at(node.event.at))
                     is_meant = cut.how == "detach" and is_open
                     yield self.run.finding(
-                        "term-has-no-effect", "note" if is_meant else "fault", cut.way.rule,
+                        "term-has-no-effect",
+                        "note" if is_meant else "fault",
+                        cut.kind.rule,
                         f"`{quote(term)}` enters the loss as a constant, and changes no gradient: "
-                        f"{cut.said}.", cut.fix,
-                        *cut.clues, (node.event.at, "added to the loss here"),
+                        f"{cut.description}.",
+                        cut.fix,
+                        *cut.clues,
+                        (node.event.at, "added to the loss here"),
                         (history.opening.at, "differentiated here"),
-                    )  # fmt: skip
+                    )
 
     def _terms(self, node: NodeHistory) -> list[tuple[ast.AST, ast.AST | None]]:
         """The untracked operands of a sum, each with the tracked one."""
@@ -44,16 +48,18 @@ class ConstantTerms(Detector):
         pair = cuts.operands(self.run, node)
         return [pair] if pair else []
 
-    def _culprit(self, node: NodeHistory, term: ast.AST, rest: ast.AST | None) -> cuts.Break | None:
+    def _cause(
+        self, node: NodeHistory, term: ast.AST, rest: ast.AST | None
+    ) -> cuts.GraphCut | None:
         # A cut behind both sides, as of an input or a maximum, does not set this term apart.
-        behind_rest = cuts.breaks_behind(self.run, rest, lambda each: each is term)
+        behind_rest = cuts.cuts_behind(self.run, rest, lambda each: each is term)
         shared = {each.node for each in behind_rest}
-        found = (each for each in cuts.culprits(self.run, term) if each.node not in shared)
+        found = (each for each in cuts.possible_causes(self.run, term) if each.node not in shared)
         meant = (self._cancels, self._is_from_the_past)
         return next((cut for cut in found if not any(test(cut, node) for test in meant)), None)
 
-    def _cancels(self, cut: cuts.Break, node: NodeHistory) -> bool:
-        """As in `y - y.detach()` and `x + (rounded - x).detach()`, which set a value only."""
+    def _cancels(self, cut: cuts.GraphCut, node: NodeHistory) -> bool:
+        """Whether the cut is a straight-through form, such as `x + (rounded - x).detach()`."""
         if cut.how not in ("detach", "data", "number"):
             return False
         whole = self.run.code.statement(self.run.code.at(node.event.at))
@@ -61,8 +67,8 @@ class ConstantTerms(Detector):
         addends = {quote(each) for each in _addends(sums[0])} if sums else set()
         return any(quote(each) in addends for each in _addends(cuts.operand_of(self.run, cut.node)))
 
-    def _is_from_the_past(self, cut: cuts.Break, node: NodeHistory) -> bool:
-        """A baseline or a running total, left by a step that has already been differentiated."""
+    def _is_from_the_past(self, cut: cuts.GraphCut, node: NodeHistory) -> bool:
+        """Whether the value comes from an earlier step, as a baseline or running total does."""
         code, addition = self.run.code, self.run.code.at(node.event.at)
         if cut.how == "grad" or not (cut.node and cut.at and node.event.at and addition):
             return False

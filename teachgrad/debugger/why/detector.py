@@ -1,4 +1,4 @@
-"""What all kinds of finding share: each is told of the events it asks for, in order."""
+"""The base class of all checks."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from teachgrad.debugger.replay.segment import Segment
 from teachgrad.debugger.why.evidence.run import Run
 from teachgrad.debugger.why.finding import Finding
 
-TRIES = 3
+MAX_CHECKS = 3
 
 
 class Detector:
@@ -21,7 +21,7 @@ class Detector:
 
     def __init__(self, run: Run) -> None:
         self.run = run
-        self._tries: Counter[Hashable] = Counter()
+        self._checks: Counter[Hashable] = Counter()
 
     @property
     def segment(self) -> Segment:
@@ -31,10 +31,10 @@ class Detector:
     def names(self) -> Names:
         return self.run.segment.names
 
-    def is_fresh(self, *question: Hashable) -> bool:
-        """A loop raises the same question at every step. It is looked into only a few times."""
-        self._tries[question] += 1
-        return self._tries[question] <= TRIES
+    def should_check(self, *question: Hashable) -> bool:
+        """True the first few times for each key, so that a loop does not repeat costly work."""
+        self._checks[question] += 1
+        return self._checks[question] <= MAX_CHECKS
 
     def at_end(self) -> Iterable[Finding]:
         return ()

@@ -27,7 +27,7 @@ class EarlyHooks(Detector):
         hook, node = history.event, self.segment.node_around(self.segment.spans.get(event.span))
         if not (node and node.wrapper and node.wrapper.side == "output"):
             return
-        if not self.is_fresh(hook.at, hook.owner):
+        if not self.should_check(hook.at, hook.owner):
             return
         code = HookCode(self.run.code, hook)
         read = code.read_of_grad()
@@ -35,16 +35,20 @@ class EarlyHooks(Detector):
             return
         # On every layer of a model, a None for the first is to be expected.
         is_alone = sum(each.event.at == hook.at for each in self.segment.hooks.values()) == 1
-        is_in_vain = read or (is_alone and not code.uses("grad_output"))
+        is_useless = read or (is_alone and not code.uses("grad_output"))
         missed = f"So `{quote(read)}` is None or a step old, and " if read else "So "
         yield self.run.finding(
-            CODE, "fault" if is_in_vain else "note", "no-tracked-input",
+            CODE,
+            "fault" if is_useless else "note",
+            "no-tracked-input",
             f"no input of the module requires grad, so {self.run.hook(hook)} fires as soon as the "
             f"output's gradient arrives, before the module's own nodes. {missed}`grad_input` "
             "holds only None.",
             AFTER_ACCUMULATION if read else "call `requires_grad_()` on the input.",
-            (hook.at, "registered here"), self._input_of(node), (read, "read too early here"),
-        )  # fmt: skip
+            (hook.at, "registered here"),
+            self._input_of(node),
+            (read, "read too early here"),
+        )
 
     def _input_of(self, wrapper: NodeHistory) -> Clue:
         place = wrapper.event.at
@@ -59,7 +63,7 @@ class EarlyHooks(Detector):
         firings, history = enclosing(span, events.Firing), self.segment.pass_around(span)
         hook = self.segment.hooks.get(firings[0].opening.hook) if firings else None
         node = self.segment.node_around(span)
-        if hook is None or history is None or node is None or not self.is_fresh(event.at):
+        if hook is None or history is None or node is None or not self.should_check(event.at):
             return
         if hook.event.kind == "backward" and node.wrapper and node.wrapper.side == "output":
             return
@@ -70,9 +74,12 @@ class EarlyHooks(Detector):
         is_tested = read is not None and isinstance(self.run.code.parents.get(read), ast.Compare)
         is_meant = is_tested and hook.event.kind not in FULL_BACKWARD
         yield self.run.finding(
-            CODE, "note" if is_meant else "fault", "node-order",
+            CODE,
+            "note" if is_meant else "fault",
+            "node-order",
             f"{self.run.hook(hook.event)} reads `{self.names.tensor(event.tensor)}.grad`, which "
             "this pass writes only later. It is None now, and a step old if it is not cleared.",
             f"use the gradient that the hook is given, or {AFTER_ACCUMULATION}",
-            (hook.event.at, "registered here"), (event.at, "read too early here"),
-        )  # fmt: skip
+            (hook.event.at, "registered here"),
+            (event.at, "read too early here"),
+        )

@@ -1,4 +1,4 @@
-"""An exception, caught or not. Those that autograd raises are traced back to the guilty line."""
+"""Reports exceptions, caught or not, and traces autograd's errors back to their cause."""
 
 from __future__ import annotations
 
@@ -95,12 +95,15 @@ class Errors(Detector):
         if history is None or history.event.origin == "engine":
             return None
         return self.run.finding(
-            "hook-raised", "fault", "exceptions-abort-the-pass",
-            f"{self.run.hook(history.event)} raised {_said(event)} Nothing after it ran.",
+            "hook-raised",
+            "fault",
+            "exceptions-abort-the-pass",
+            f"{self.run.hook(history.event)} raised {_summary(event)} Nothing after it ran.",
             _advice(event) or "compare the hook's parameters and code with what it was given.",
-            (event.at, "raised here"), (history.event.at, "registered here"),
+            (event.at, "raised here"),
+            (history.event.at, "registered here"),
             (firing.at, "fired from here"),
-        )  # fmt: skip
+        )
 
     def _plain(self, event: events.Raised, severity: Severity) -> Finding:
         span = self.segment.spans.get(event.span)
@@ -110,19 +113,22 @@ class Errors(Detector):
         named = (self.segment.hooks.get(each.hook) for each in fired if "hook" in event.message)
         hook = next(reversed([each.event for each in named if each]), None)
         return self.run.finding(
-            "error", "fault" if hook else severity, "results-are-checked" if hook else "",
-            f"the program raised {_said(event)}",
+            "error",
+            "fault" if hook else severity,
+            "results-are-checked" if hook else "",
+            f"the program raised {_summary(event)}",
             _advice(event) or "start from this line; `teachgrad tui` shows the steps before it.",
             (hook.defined if hook else None, "this hook's result is refused"),
-            (event.at, "raised here"), (node, "the failing node was made here"),
-        )  # fmt: skip
+            (event.at, "raised here"),
+            (node, "the failing node was made here"),
+        )
 
 
-def _said(event: events.Raised) -> str:
+def _summary(event: events.Raised) -> str:
     message = first_line(event.message).removesuffix(" …").rstrip(".")
     return f"{event.error}: {message}." if message else f"{event.error}."
 
 
 def _advice(event: events.Raised) -> str:
-    """teachgrad's own errors end in a fix."""
+    """The fix at the end of one of teachgrad's own error messages, or ""."""
     return event.message.partition("\n  fix: ")[2]

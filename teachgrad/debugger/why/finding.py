@@ -1,4 +1,4 @@
-"""What `teachgrad why` has to say about a run."""
+"""The result type of `teachgrad why`."""
 
 from __future__ import annotations
 

@@ -20,11 +20,14 @@ class FlatOperations(Detector):
                 continue
             if all(history.expected[source] == 1 for source in node.inputs):  # it is the only way
                 yield self.run.finding(
-                    "gradient-is-zero", "note", "",
+                    "gradient-is-zero",
+                    "note",
+                    "",
                     f"{node.event.name} is a step function, whose derivative is 0. Nothing before "
                     "it gets any gradient from this loss.",
                     "compute the loss from the smooth value, or pass the gradient straight "
                     "through: `x + (x.round() - x).detach()`.",
                     (node.event.at, "the gradient becomes 0 here"),
-                    (history.opening.at, "differentiated here"), step=visit.first,
-                )  # fmt: skip
+                    (history.opening.at, "differentiated here"),
+                    step=visit.first,
+                )

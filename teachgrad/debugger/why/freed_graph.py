@@ -5,7 +5,7 @@ from __future__ import annotations
 from teachgrad.debugger.replay.histories import enclosing
 from teachgrad.debugger.trace import events
 from teachgrad.debugger.why.evidence.run import Run
-from teachgrad.debugger.why.evidence.ties import Tie, tie_between
+from teachgrad.debugger.why.evidence.ties import LinkToOldGraph, link_to_old_graph
 from teachgrad.debugger.why.finding import Finding
 
 
@@ -18,31 +18,37 @@ def second_backward(run: Run, error: events.Raised) -> Finding | None:
     earlier = run.passes.get(node.freed[1]) if node else None
     if node is None or history is None or earlier is None:
         return None
-    tie = tie_between(run, history, earlier, node.event.id)
-    connection, fix = _connection(tie, earlier, history.opening)
+    link = link_to_old_graph(run, history, earlier, node.event.id)
+    connection, fix = _connection(link, earlier, history.opening)
     freed = (earlier.at, f"pass {earlier.number} frees the graph here")
-    tying = tie.clues if tie else []
-    clues = [*tying, freed] if tie and tie.is_carried_over else [freed, *tying]
+    linking = link.clues if link else []
+    clues = [*linking, freed] if link and link.is_carried_over else [freed, *linking]
     return run.finding(
-        "graph-freed", "fault", "freed-per-node",
+        "graph-freed",
+        "fault",
+        "freed-per-node",
         f"{run.named_pass(history.opening)} needs what {node.event.name} saved, but "
         f"{run.named_pass(earlier)} has already run that node and freed it. {connection}",
         fix,
-        *clues, (node.event.at, "saved here"), (history.opening.at, "needed again here"),
-    )  # fmt: skip
+        *clues,
+        (node.event.at, "saved here"),
+        (history.opening.at, "needed again here"),
+    )
 
 
-def _connection(tie: Tie | None, earlier: events.Pass, later: events.Pass) -> tuple[str, str]:
+def _connection(
+    link: LinkToOldGraph | None, earlier: events.Pass, later: events.Pass
+) -> tuple[str, str]:
     retain = f"give pass {earlier.number} `retain_graph=True`"
-    if tie is None or tie.new is None:
+    if link is None or link.new is None:
         return "Both passes go through one graph.", f"run the forward pass again, or {retain}."
-    name = f"`{tie.name}`"
+    name = f"`{link.name}`"
     if earlier.function == "grad":
         return (
             f"Both graphs include {name}.",
             f"{retain}, or `create_graph=True` if its result is part of the loss.",
         )
-    if not tie.is_carried_over:
+    if not link.is_carried_over:
         return (
             f"The two losses share {name}.",
             f"add the losses and call `backward()` once, or {retain}.",
@@ -55,6 +61,6 @@ def _connection(tie: Tie | None, earlier: events.Pass, later: events.Pass) -> tu
         )
     return (
         f"{name} was computed before that pass, and ties the new graph to the old.",
-        f"use `{tie.name}.detach()` in the loss that should not train what made it. If both "
+        f"use `{link.name}.detach()` in the loss that should not train what made it. If both "
         f"should, compute it again or {retain}.",
     )

@@ -9,11 +9,11 @@ from itertools import pairwise
 from teachgrad.debugger.replay.histories import PassHistory
 from teachgrad.debugger.trace import events
 from teachgrad.debugger.why.detector import Detector
-from teachgrad.debugger.why.evidence.run import Recent, Run
-from teachgrad.debugger.why.evidence.ties import tie_between
+from teachgrad.debugger.why.evidence.run import BoundedDict, Run
+from teachgrad.debugger.why.evidence.ties import link_to_old_graph
 from teachgrad.debugger.why.finding import Finding
 
-ROUNDS = 3  # fewer are no trend
+ROUNDS = 3  # of growth in a row, before it is reported
 
 
 class GrowingGraphs(Detector):
@@ -21,7 +21,9 @@ class GrowingGraphs(Detector):
         super().__init__(run)
         self._rounds: dict[events.Place | None, deque[tuple[events.Pass, int]]]  # with their sizes
         self._rounds = defaultdict(lambda: deque(maxlen=ROUNDS))
-        self._additions: Recent[int, int] = Recent()  # by leaf: to a `.grad` that has a graph
+        self._additions: BoundedDict[int, int] = (
+            BoundedDict()
+        )  # by leaf: to a `.grad` that has a graph
 
     def on_grad(self, event: events.GradChanged) -> Iterator[Finding]:
         is_chained = event.how == "accumulated" and event.before and event.before.node
@@ -30,12 +32,14 @@ class GrowingGraphs(Detector):
             self._additions[event.tensor.id] = count
             if count == ROUNDS:
                 yield self.run.finding(
-                    "graph-grows", "fault", "accumulate-in-place",
+                    "graph-grows",
+                    "fault",
+                    "accumulate-in-place",
                     f"with `create_graph=True`, `{self.names.tensor(event.tensor)}.grad` has a "
                     "graph, and each pass adds its own to it.",
                     "set `.grad` to None after each step, or use `autograd.grad`.",
                     (event.at, "adds another graph to `.grad`"),
-                )  # fmt: skip
+                )
 
     def after_pass(self, history: PassHistory) -> Iterator[Finding]:
         opening, rounds, nodes = (
@@ -52,12 +56,19 @@ class GrowingGraphs(Detector):
         earlier = rounds[-2][0]
         made = (each for each in history.visits if each in nodes and not nodes[each].event.leaf)
         old = next((each for each in made if each < earlier.id), 0)
-        tie = tie_between(self.run, history, earlier, old) if self.is_fresh(opening.at) else None
-        if tie and tie.is_carried_over:
+        link = (
+            link_to_old_graph(self.run, history, earlier, old)
+            if self.should_check(opening.at)
+            else None
+        )
+        if link and link.is_carried_over:
             yield self.run.finding(
-                "graph-grows", "fault", "freed-per-node",
-                f"each step's graph includes all earlier ones, through `{tie.name}`: the passes "
+                "graph-grows",
+                "fault",
+                "freed-per-node",
+                f"each step's graph includes all earlier ones, through `{link.name}`: the passes "
                 f"run {', '.join(map(str, sizes))} nodes, and so on.",
-                f"`detach()` `{tie.name}` between steps, and drop `retain_graph=True`.",
-                *tie.clues, (opening.at, "goes back through every step"),
-            )  # fmt: skip
+                f"`detach()` `{link.name}` between steps, and drop `retain_graph=True`.",
+                *link.clues,
+                (opening.at, "goes back through every step"),
+            )

@@ -1,4 +1,4 @@
-"""The whole history of one hook or one gradient, fault or not, for those who ask by name."""
+"""The base of `why --hook` and `why --grad`, which list all that happened to one subject."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ class UnknownName(ValueError):
     pass
 
 
-class Historian(Detector, ABC):
+class HistoryBuilder(Detector, ABC):
     subject = ""
 
     def __init__(self, run: Run, name: str) -> None:
@@ -59,17 +59,17 @@ class Historian(Detector, ABC):
 
     @property
     def has_room(self) -> bool:
-        """Whether an entry is sure to be shown, and so worth a costly explanation."""
+        """Whether the next entry is among the first, which are always shown."""
         return len(self._first) < FIRST_ENTRIES
 
-    def answers_to(self, *names: str) -> bool:
-        """`fc.weight` will do for `model.fc.weight`."""
+    def matches(self, *names: str) -> bool:
+        """Whether one of `names` is the subject's. `fc.weight` matches `model.fc.weight`."""
         if len(self._others) < MAX_NAMES:
             self._others.update(dict.fromkeys(filter(None, names)))
         wanted = self.name.removesuffix(".grad").removeprefix("self.")
         return any(name == wanted or name.endswith(f".{wanted}") for name in names)
 
-    def tell(self, place: Place | None, text: str) -> None:
+    def add_entry(self, place: Place | None, text: str) -> None:
         entry = Entry(self.run.step, place and self.run.locate(place, ""), printable(text))
         (self._first if self.has_room else self._last).append(entry)
         self._count += 1

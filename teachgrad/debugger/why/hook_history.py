@@ -1,4 +1,4 @@
-"""One hook's history: each registration, each firing with its call and pass, and each silence."""
+"""Builds `why --hook`: each registration and firing, and each pass that left the hook out."""
 
 from __future__ import annotations
 
@@ -9,19 +9,21 @@ from teachgrad.debugger.text import count
 from teachgrad.debugger.trace import events
 from teachgrad.debugger.views.describe import outcome_of
 from teachgrad.debugger.why.evidence import graph, silences
-from teachgrad.debugger.why.evidence.run import Recent, Run
-from teachgrad.debugger.why.history import Historian
+from teachgrad.debugger.why.evidence.run import BoundedDict, Run
+from teachgrad.debugger.why.history import HistoryBuilder
 
 
-class HookHistorian(Historian):
-    """A hook goes by its function's name, by that of what it is on, or by its line's number."""
+class HookHistoryBuilder(HistoryBuilder):
+    """Selects hooks by their function's name, their target's name or their line number."""
 
     subject = "hook"
 
     def __init__(self, run: Run, name: str) -> None:
         super().__init__(run, name)
-        self._numbers: Recent[int, int] = Recent()  # the registrations, counted from 1
-        self._had_their_turn: Recent[int, bool] = Recent()  # those on one forward pass's nodes
+        self._numbers: BoundedDict[int, int] = BoundedDict()  # the registrations, counted from 1
+        self._already_visited: BoundedDict[int, bool] = (
+            BoundedDict()
+        )  # those on one forward pass's nodes
         self._registrations = self._firings = 0
 
     def on_hook(self, hook: events.Hook) -> None:
@@ -29,7 +31,7 @@ class HookHistorian(Historian):
             return
         is_its_line = hook.at is not None and self.name == str(hook.at[1])
         if not (
-            self.answers_to(hook.name.strip("<>"), self.names.target(hook))
+            self.matches(hook.name.strip("<>"), self.names.target(hook))
             or is_its_line
             or self.name == hook.name
         ):
@@ -43,11 +45,11 @@ class HookHistorian(Historian):
             if hook.moved_from
             else f"is registered, to fire {kind_of(hook.kind).when}"
         )
-        self.tell(hook.at, f"#{self._registrations}, {self.run.hook(hook)}, {verb}")
+        self.add_entry(hook.at, f"#{self._registrations}, {self.run.hook(hook)}, {verb}")
 
     def on_removed(self, event: events.Removed) -> None:
         if event.hook in self._numbers:
-            self.tell(event.at, f"#{self._numbers[event.hook]} is removed")
+            self.add_entry(event.at, f"#{self._numbers[event.hook]} is removed")
 
     def on_firing(self, event: events.Firing) -> None:
         if event.hook not in self._numbers or event.hook not in self.segment.hooks:
@@ -68,7 +70,7 @@ class HookHistorian(Historian):
         outcome = f": gets {brief(given)}" if self.segment.kind_of_hook(event.hook).subject else ""
         outcome += f", and makes it {brief(left)}" if how else ""
         outcome += f", and raises {span.error}" if span.error else ""
-        self.tell(
+        self.add_entry(
             event.at,
             f"#{self._numbers[event.hook]} fires {', '.join(occasions)}".rstrip() + outcome,
         )
@@ -78,13 +80,15 @@ class HookHistorian(Historian):
         for hook in self.segment.hooks_on(node) if node else ():
             if hook.event.kind == "retain_grad" and hook.event.id in self._numbers:
                 self._firings += 1
-                self.tell(event.at, f"#{self._numbers[hook.event.id]} stores {brief(event.after)}")
+                self.add_entry(
+                    event.at, f"#{self._numbers[hook.event.id]} stores {brief(event.after)}"
+                )
 
     def on_skipped(self, event: events.Skipped) -> None:
         history = self.segment.pass_around(self.segment.spans.get(event.span))
         if history and event.hook in self._numbers:
             why = "it reaches the module's input without a `grad_output` from its output"
-            self.tell(
+            self.add_entry(
                 history.opening.at,
                 f"pass {history.opening.number} skips #{self._numbers[event.hook]}: {why}",
             )
@@ -92,7 +96,7 @@ class HookHistorian(Historian):
     def on_call(self, call: events.Call) -> None:
         for hook in self.segment.hooks_of(call.module) if call.direct else ():
             if hook.event.id in self._numbers and hook.is_on(self.run.step):
-                self.tell(
+                self.add_entry(
                     call.at, f"a direct `forward()` leaves out #{self._numbers[hook.event.id]}"
                 )
 
@@ -102,15 +106,15 @@ class HookHistorian(Historian):
             hook = self.segment.hooks.get(hook_id)
             if hook is None or hook.born > first or hook.skips or hook.removed < first:
                 continue
-            is_used_up = hook_id in self._had_their_turn
+            is_used_up = hook_id in self._already_visited
             if hook.event.node:
-                self._had_their_turn[hook_id] = True
+                self._already_visited[hook_id] = True
             if is_used_up or any(first <= each.first <= last for each in hook.firings):
                 continue
             if reason := silences.why_missed(self.run, hook, history):
                 place = reason.clues[0][0] if reason.clues else None
                 place = self.run.place_of(place) or history.opening.at
-                self.tell(
+                self.add_entry(
                     place, f"pass {history.opening.number} leaves out #{number}: {reason.cause}"
                 )
 

@@ -12,7 +12,7 @@ from teachgrad.debugger.trace.values import TensorValue
 from teachgrad.debugger.why.detector import Detector
 from teachgrad.debugger.why.evidence import leaves
 from teachgrad.debugger.why.evidence.leaves import Reason
-from teachgrad.debugger.why.evidence.run import Recent, Run
+from teachgrad.debugger.why.evidence.run import BoundedDict, Run
 from teachgrad.debugger.why.finding import Finding
 
 
@@ -20,9 +20,9 @@ class IdleParameters(Detector):
     def __init__(self, run: Run) -> None:
         super().__init__(run)
         self._history: PassHistory | None = None
-        self._cleared: Recent[int, events.GradChanged] = Recent()  # since the last pass
+        self._cleared: BoundedDict[int, events.GradChanged] = BoundedDict()  # since the last pass
         # By optimizer: the parameters that have had no gradient at any step, and what to say.
-        self._suspects: Recent[int, tuple[set[int], Finding | None]] = Recent()
+        self._suspects: BoundedDict[int, tuple[set[int], Finding | None]] = BoundedDict()
 
     def after_pass(self, history: PassHistory) -> None:
         self._history = history
@@ -40,7 +40,7 @@ class IdleParameters(Detector):
         suspects, finding = self._suspects.get(event.optimizer, (set(idle), None))
         if not suspects <= idle.keys():
             suspects, finding = suspects & idle.keys(), None
-        if suspects and not finding and self.is_fresh(event.optimizer):
+        if suspects and not finding and self.should_check(event.optimizer):
             ordered = [each for each in idle.values() if each.id in suspects]
             is_all = not any(isinstance(each, events.Written | events.Cut) for each in inside)
             finding = self._finding(event, ordered, is_all)
@@ -53,11 +53,14 @@ class IdleParameters(Detector):
             return None
         names = listed(f"`{self.names.tensor(each)}`" for each in idle)
         return self.run.finding(
-            "parameter-not-trained", "fault" if is_all or not reason.deliberate else "note",
-            reason.rule, f"the optimizer never has a gradient for {names}: {reason.cause}.",
-            reason.fix, *reason.clues,
+            "parameter-not-trained",
+            "fault" if is_all or not reason.deliberate else "note",
+            reason.rule,
+            f"the optimizer never has a gradient for {names}: {reason.cause}.",
+            reason.fix,
+            *reason.clues,
             (step.at, "this step changes nothing" if is_all else "skipped here"),
-        )  # fmt: skip
+        )
 
     def _reason(self, step: events.OptimizerStep, idle: list[TensorValue]) -> Reason | None:
         history, rule = self._history, "accumulate-in-place"
@@ -68,18 +71,20 @@ class IdleParameters(Detector):
             return Reason("early", "no backward pass runs before the step", fix, rule)
         if cleared := self._cleared.get(idle[0].id):
             return Reason(
-                "cleared", "the gradients are cleared between `backward()` and `step()`",
-                "call `zero_grad()` before `backward()`, or after `step()`.", rule,
+                "cleared",
+                "the gradients are cleared between `backward()` and `step()`",
+                "call `zero_grad()` before `backward()`, or after `step()`.",
+                rule,
                 [(cleared.at, "cleared here")],
-            )  # fmt: skip
+            )
         if self.segment.passes.get(history.opening.id) is not history:
             return None
         reasons = [
             leaves.why_leaf_unreached(self.run, history, each) for each in (idle[0], idle[-1])
         ]
-        return min(reasons, key=lambda each: (each.deliberate, each.sort == "unused"))
+        return min(reasons, key=lambda each: (each.deliberate, each.kind == "unused"))
 
     def at_end(self) -> Iterator[Finding]:
         for _, finding in self._suspects.values():
-            if finding:  # their turn might have come later
+            if finding:  # in a run that was cut short, they might have had one later
                 yield replace(finding, severity="note") if self.run.is_cut_short else finding

@@ -13,7 +13,7 @@ from teachgrad.debugger.trace.values import TensorValue
 from teachgrad.debugger.why.evidence import graph
 from teachgrad.debugger.why.evidence.code import last_name
 from teachgrad.debugger.why.evidence.run import Clue, Run, Write
-from teachgrad.debugger.why.evidence.ties import tie_between
+from teachgrad.debugger.why.evidence.ties import link_to_old_graph
 from teachgrad.debugger.why.finding import Finding
 
 
@@ -32,14 +32,18 @@ def saved_tensor_overwritten(run: Run, error: events.Raised) -> Finding | None:
     who = f"{run.writer(write)} changed it in place" if write else "it was changed in place"
     fix, more = _fix(run, history, node, write)
     return run.finding(
-        "saved-tensor-overwritten", "fault", "version-checked-on-use",
+        "saved-tensor-overwritten",
+        "fault",
+        "version-checked-on-use",
         f"{node.event.name} saved {name} at version {expected}. Then {who}, and "
         f"{run.named_pass(history.opening)} finds it at version {now}.",
         fix,
-        (write and write.at, "overwritten here"), (node.event.at, "saved here"),
+        (write and write.at, "overwritten here"),
+        (node.event.at, "saved here"),
         (history.opening.at, "needed here"),
-        (write and write.layer_at, "made in-place here"), *more,
-    )  # fmt: skip
+        (write and write.layer_at, "made in-place here"),
+        *more,
+    )
 
 
 def _overwritten(
@@ -78,13 +82,15 @@ def _fix(
     before = (each for each in reversed(run.passes.values()) if each.step < write.step)
     earlier = next((each for each in before if each.id > node.event.id), None)
     if earlier is not None:
-        tie = tie_between(run, history, earlier, node.event.id)
+        link = link_to_old_graph(run, history, earlier, node.event.id)
         first = "run both backward passes before any update"
-        if tie is None or not tie.is_carried_over:
+        if link is None or not link.is_carried_over:
             return f"{first}, or run the forward pass again after it.", []
         if earlier.at == history.opening.at:
-            return f"`detach()` `{tie.name}` between steps, and drop `retain_graph`.", tie.clues[:1]
-        return f"use `{tie.name}.detach()` for the later loss, or {first}.", tie.clues[:1]
+            return f"`detach()` `{link.name}` between steps, and drop `retain_graph`.", link.clues[
+                :1
+            ]
+        return f"use `{link.name}.detach()` for the later loss, or {first}.", link.clues[:1]
     if write.by_optimizer:
         return "call `step()` only after every `backward()` that goes through these weights.", []
     if write.by:
@@ -108,22 +114,28 @@ def restricted_view(run: Run, error: events.Raised) -> Finding | None:
         why = "was made by an operation with several results, or in a custom Function"
         why = "was taken with grad mode off" if "created in no_grad" in error.message else why
         return run.finding(
-            "view-overwritten", "fault", "inplace-guards",
+            "view-overwritten",
+            "fault",
+            "inplace-guards",
             f"{writer} writes to a view that {why}, so its history cannot be rewritten.",
             f"{out_of_place}, or `clone()` the view first.",
-            *write, (view, "the view is made here"),
-        )  # fmt: skip
+            *write,
+            (view, "the view is made here"),
+        )
     owner, side = view.wrapper.module, view.wrapper.side
     on_module = (*run.segment.hooks_of(owner), *run.segment.hooks_of(0))
     hooks = [each.event for each in on_module if each.event.kind in FULL_BACKWARD]
     hook = next((each for each in hooks if run.segment.hooks[each.id].is_on(run.step)), None)
     return run.finding(
-        "view-overwritten", "fault", "wrapped-is-a-view",
+        "view-overwritten",
+        "fault",
+        "wrapped-is-a-view",
         f"{run.hook(hook) if hook else 'a backward hook'} makes the module's {side} a view, from a "
         f"hidden `BackwardHookFunction`. {writer} changes it in place, which is forbidden.",
         f"put a tensor hook on the {side} from a forward hook, or {out_of_place}.",
-        (hook, "this hook wraps the module"), *write,
-    )  # fmt: skip
+        (hook, "this hook wraps the module"),
+        *write,
+    )
 
 
 def _view_written(
@@ -151,9 +163,12 @@ def leaf_overwritten(run: Run, error: events.Raised) -> Finding | None:
     made = (each for each in run.flow.behind(target) if isinstance(each, ast.Call))
     leaves = (n for n in made if "requires_grad" in ast.dump(n) or last_name(n) == "Parameter")
     return run.finding(
-        "leaf-overwritten", "fault", "inplace-guards",
+        "leaf-overwritten",
+        "fault",
+        "inplace-guards",
         f"`{run.text(error.at) or 'This operation'}` writes to a leaf that requires grad, with "
         "grad mode on. Its `.grad` would belong to a value that no longer exists.",
         "update a parameter under `with torch.no_grad():`; otherwise write to a `clone()`.",
-        (error.at, "written in place here"), (next(leaves, None), "the leaf is made here"),
-    )  # fmt: skip
+        (error.at, "written in place here"),
+        (next(leaves, None), "the leaf is made here"),
+    )

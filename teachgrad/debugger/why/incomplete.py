@@ -1,4 +1,4 @@
-"""A trace that stops before its program has finished. What came later may have gone wrong."""
+"""Reports a trace that ends before its program did."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The one reading of a run, during which each detector is told of the events it asks for."""
+"""Reads a trace once, and passes each event to the detectors that handle it."""
 
 from __future__ import annotations
 

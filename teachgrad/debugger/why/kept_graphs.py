@@ -19,7 +19,7 @@ from teachgrad.debugger.why.evidence.hook_code import HookCode
 from teachgrad.debugger.why.evidence.run import Run
 from teachgrad.debugger.why.finding import Finding
 
-STEPS = 3  # whose nodes from one place are alive together. A loop's variable holds two at most
+STEPS = 3  # graphs alive at once before that is reported. A loop variable holds two at most
 LONG_SUM = 8  # terms, where no pass marks the steps
 
 
@@ -38,7 +38,7 @@ class KeptGraphs(Detector):
             return
         self._born[node.id] = node.at, self._round
         self._alive[node.at][self._round] += 1
-        if self._alive[node.at][self._round] == LONG_SUM and self.is_fresh("sum", node.at):
+        if self._alive[node.at][self._round] == LONG_SUM and self.should_check("sum", node.at):
             self._look_at_sum(node, node.at)
 
     def on_gone(self, event: events.Gone) -> None:
@@ -71,13 +71,13 @@ class KeptGraphs(Detector):
             return  # it is only part of a step
         self._round += 1
         root = self._born.get(next(iter(graph.roots_of(history)), 0))
-        if self._round < STEPS or not self.is_fresh(root and root[0], self._round.bit_length()):
+        if self._round < STEPS or not self.should_check(root and root[0], self._round.bit_length()):
             return
         for holder, value, made in self._kept():
             steps = len(self._alive.get(made, ()))
             if steps < STEPS or self._leads_to_a_loss(holder):
                 continue
-            if all(each.how != "no_grad" for each in cuts.culprits(self.run, value)):
+            if all(each.how != "no_grad" for each in cuts.possible_causes(self.run, value)):
                 yield self._finding(holder, value, made, f"{steps} steps")
 
     def _look_at_sum(self, node: events.Node, place: Place) -> None:
@@ -95,15 +95,18 @@ class KeptGraphs(Detector):
 
     def _finding(self, holder: ast.AST, value: ast.AST, made: Place, held: str) -> Finding:
         return self.run.finding(
-            "graph-grows", "fault", "freed-per-node",
+            "graph-grows",
+            "fault",
+            "freed-per-node",
             f"`{quote(holder)}` keeps a tensor with its graph, and no pass ever uses it. By now "
             f"the graphs of {held} cannot be freed, so memory grows with every step.",
             f"keep only the numbers of `{quote(value)}`, with `.item()` or `.detach()`.",
-            (holder, "the graph is kept here"), (made, "computed here"),
-        )  # fmt: skip
+            (holder, "the graph is kept here"),
+            (made, "computed here"),
+        )
 
     def _kept(self) -> Iterator[tuple[ast.AST, ast.AST, Place]]:
-        """Code that keeps a value with its graph, the value, and where that is computed."""
+        """Each statement that stores a value with its graph, the value, and where it was made."""
         for holder, value in self._holders:
             if cuts.switch_around(self.run, holder):
                 continue
@@ -118,7 +121,7 @@ class KeptGraphs(Detector):
 
     @cached_property
     def _holders(self) -> list[tuple[ast.AST, ast.AST]]:
-        """Code that adds a value to something, and that value."""
+        """Each statement that adds a value to a sum or a container, with that value."""
         found: list[tuple[ast.AST, ast.AST]] = []
         for node in self.run.code.everything():
             match node:
@@ -134,7 +137,7 @@ class KeptGraphs(Detector):
         return found
 
     def _leads_to_a_loss(self, holder: ast.AST) -> bool:
-        """Then the graphs that it keeps are needed."""
+        """Whether the stored values feed a loss, so that their graphs are needed."""
         return holder in self._behind_losses
 
     @cached_property

@@ -13,21 +13,23 @@ from teachgrad.debugger.why.detector import Detector
 from teachgrad.debugger.why.evidence import graph, leaves
 from teachgrad.debugger.why.evidence.code import last_name, quote, receiver
 from teachgrad.debugger.why.evidence.leaves import Reason
-from teachgrad.debugger.why.evidence.run import Recent, Run
+from teachgrad.debugger.why.evidence.run import BoundedDict, Run
 from teachgrad.debugger.why.finding import Finding, Severity
 
 NEARBY = 4  # steps between a read and the error that it leads to
 NO_PASS = Reason(
-    "early", "no backward pass has reached it yet",
-    "call `backward()` first, or test for None.", "accumulate-in-place",
-)  # fmt: skip
+    "early",
+    "no backward pass has reached it yet",
+    "call `backward()` first, or test for None.",
+    "accumulate-in-place",
+)
 
 
 class MissingGrads(Detector):
     def __init__(self, run: Run) -> None:
         super().__init__(run)
         self._history: PassHistory | None = None
-        self._changes: Recent[int, events.GradChanged] = Recent()  # the last, by tensor
+        self._changes: BoundedDict[int, events.GradChanged] = BoundedDict()  # the last, by tensor
         self._trains = False
         self._last_read: events.GradMissing | None = None
 
@@ -44,7 +46,7 @@ class MissingGrads(Detector):
         self._last_read, history = event, self._history
         if history is None or event.span:
             return
-        if not self.is_fresh(event.at, history.opening.at, event.tensor.tracked):
+        if not self.should_check(event.at, history.opening.at, event.tensor.tracked):
             return
         read = self._read_at(event)
         if read is None and event.at and self.run.syntax.line(event.at):
@@ -54,17 +56,17 @@ class MissingGrads(Detector):
         if isinstance(self.run.code.statement(read), ast.Assert) and not self._fails(event):
             return
         is_a_test = read is None or self._is_a_test(read)
-        if read and is_a_test and reason.sort not in ("cut", "cast", "late"):
+        if read and is_a_test and reason.kind not in ("cut", "cast", "late"):
             return
         # A training loop that lists its gradients expects some to be missing.
         source = self.run.flow.definition(receiver(read))
         is_surveyed = last_name(source) in ("parameters", "named_parameters")
         is_expected = reason.deliberate and (is_a_test or is_surveyed or self._trains)
-        is_expected |= reason.sort in ("frozen", "pruned", "cleared", "detached", "returned")
+        is_expected |= reason.kind in ("frozen", "pruned", "cleared", "detached", "returned")
         yield self._finding(event, reason, "note" if is_expected else "fault")
 
     def on_exit(self, event: events.Exit) -> Iterator[Finding]:
-        """Python's complaint about a NoneType is only the symptom."""
+        """Explain a crash on None by the missing gradient that was read just before it."""
         read = self._last_read
         if (
             read
@@ -79,10 +81,15 @@ class MissingGrads(Detector):
     def _finding(self, event: events.GradMissing, reason: Reason, severity: Severity) -> Finding:
         name = self.names.known(event.tensor.id) or quote(receiver(self._read_at(event)))
         return self.run.finding(
-            "grad-is-none", severity, reason.rule,
+            "grad-is-none",
+            severity,
+            reason.rule,
             f"`{name or self.names.tensor(event.tensor)}.grad` is None: {reason.cause}.",
-            reason.fix, *reason.clues, (event.at, "read here"), step=event.step,
-        )  # fmt: skip
+            reason.fix,
+            *reason.clues,
+            (event.at, "read here"),
+            step=event.step,
+        )
 
     def _reason(self, event: events.GradMissing, read: ast.AST | None) -> Reason | None:
         history, tensor = self._history, event.tensor
@@ -100,7 +107,7 @@ class MissingGrads(Detector):
         return next(filter(_is_read, ast.walk(code)), None) if code else None
 
     def _is_a_test(self, read: ast.AST) -> bool:
-        """`if w.grad is None`, here or on the name that it is given: the program expects it."""
+        """Whether the program tests the gradient for None, directly or through a variable."""
         code, uses = self.run.code, [read]
         if isinstance(stored := code.parents.get(read), ast.Assign):
             scope, name = code.scope(read) or read, quote(stored.targets[0])
@@ -123,7 +130,7 @@ def _why_none(
     change: events.GradChanged | None,
     source: ast.AST | None,
 ) -> Reason | None:
-    """After a pass. None if the tensor is newer than the pass, or nothing is known of it."""
+    """Why `.grad` is None after a pass. None if the tensor is newer than the pass."""
     segment = run.segment
     if node := segment.nodes.get(tensor.node):
         return _not_a_leaf(run, history, node, source)
@@ -131,10 +138,12 @@ def _why_none(
         return _unseen_result(run, source)
     if change and change.how == "cleared":
         return Reason(
-            "cleared", "it had a gradient, which was cleared",
-            "read it between `backward()` and `zero_grad()`.", "accumulate-in-place",
+            "cleared",
+            "it had a gradient, which was cleared",
+            "read it between `backward()` and `zero_grad()`.",
+            "accumulate-in-place",
             [(change.at, "cleared here")],
-        )  # fmt: skip
+        )
     switched = run.tracking.get(tensor.id)
     if switched and switched.step > history.span.last:
         return None
@@ -151,18 +160,23 @@ def _why_none(
             "detached", "it is detached", fix, "detach-cuts-the-graph", [(made, "detached here")]
         )
     return Reason(
-        "untracked", "it does not require grad, so no pass computes its gradient",
-        "call `requires_grad_()` on it before the forward pass.", "untracked-gets-no-grad",
-        [(made, "made without `requires_grad`")], deliberate=True,
-    )  # fmt: skip
+        "untracked",
+        "it does not require grad, so no pass computes its gradient",
+        "call `requires_grad_()` on it before the forward pass.",
+        "untracked-gets-no-grad",
+        [(made, "made without `requires_grad`")],
+        deliberate=True,
+    )
 
 
 def _unseen_result(run: Run, source: ast.AST | None) -> Reason:
     return Reason(
-        "result", "it is an operation's result, and backward fills in `.grad` only for leaves",
-        "call `retain_grad()` on it before backward.", "retain-grad-basics",
+        "result",
+        "it is an operation's result, and backward fills in `.grad` only for leaves",
+        "call `retain_grad()` on it before backward.",
+        "retain-grad-basics",
         [(run.flow.definition(source), "computed here")],
-    )  # fmt: skip
+    )
 
 
 def _not_a_leaf(
@@ -172,10 +186,12 @@ def _not_a_leaf(
     retentions = [each for each in segment.hooks_on(node) if each.event.kind == "retain_grad"]
     if retentions and retentions[0].born > history.span.first:
         return Reason(
-            "late", "`retain_grad()` was called only after the pass",
-            leaves.BEFORE_BACKWARD, "retain-grad-basics",
+            "late",
+            "`retain_grad()` was called only after the pass",
+            leaves.BEFORE_BACKWARD,
+            "retain-grad-basics",
             [(retentions[0].event.at, "too late here"), (history.opening.at, "the pass")],
-        )  # fmt: skip
+        )
     if retentions:
         return leaves.why_unreached(run, history, node)
     origin = node
@@ -190,18 +206,21 @@ def _not_a_leaf(
     is_rebound = leaf is not None and bool(name) and segment.names.known(leaf.id) == name
     if is_rebound and graph.operation(node) in ("Sub", "Add"):
         return Reason(
-            "cast", f"the update made `{name}` the result of {node.event.name}, and so no leaf",
-            f"update in place: `with torch.no_grad(): {name} -= …`.", "retain-grad-basics",
+            "cast",
+            f"the update made `{name}` the result of {node.event.name}, and so no leaf",
+            f"update in place: `with torch.no_grad(): {name} -= …`.",
+            "retain-grad-basics",
             [(node.event.at, "this makes it a result")],
-        )  # fmt: skip
+        )
     if same_line or is_rebound or (leaf and graph.operation(node) == "ToCopy"):
         return Reason(
             "cast",
             f"it is the result of a recorded operation ({node.event.name}), and so no leaf. The "
             "gradient passed through it into the tensor that it was made from",
-            leaves.MAKE_IT_A_LEAF, "retain-grad-basics",
+            leaves.MAKE_IT_A_LEAF,
+            "retain-grad-basics",
             [(node.event.at, "this makes it a result")],
-        )  # fmt: skip
+        )
     cause = f"it is the result of {node.event.name}, and backward fills in `.grad` only for leaves"
     return _unseen_result(run, source)._replace(
         cause=cause, clues=[(node.event.at, "computed here")]

@@ -17,7 +17,9 @@ class MutatedGradients(Detector):
         history, visits = self.segment.pass_around(span), enclosing(span, events.Visit)
         if not (hook and history and visits and span.end and span.end.mutated):
             return
-        if hook.event.origin == "engine" or not self.is_fresh(hook.event.at, history.opening.at):
+        if hook.event.origin == "engine" or not self.should_check(
+            hook.event.at, history.opening.at
+        ):
             return
         pairs = zip(tensors_in(event.args), tensors_in(span.end.mutated), strict=False)
         changed = {old.storage: (old, new) for old, new in pairs if not same_numbers(old, new)}
@@ -34,7 +36,9 @@ class MutatedGradients(Detector):
                 write = span.child(events.Written)
                 sender = self.segment.nodes.get(early[0].sender)
                 yield self.run.finding(
-                    "gradient-mutated", "fault", "gradients-are-not-copied",
+                    "gradient-mutated",
+                    "fault",
+                    "gradients-are-not-copied",
                     f"{self.run.hook(hook.event)} changes its gradient in place, from {brief(old)} "
                     f"to {brief(new)}. {self.names.node_type(early[0].sender)} sent that same "
                     f"tensor to `{self.names.edge(node)}`, whose gradient is now wrong too.",
@@ -42,5 +46,5 @@ class MutatedGradients(Detector):
                     (write.at if write else hook.event.defined, "changed in place here"),
                     (sender, "both operands get one gradient"),
                     (hook.event.at, "registered here"),
-                )  # fmt: skip
+                )
                 return

@@ -1,4 +1,4 @@
-"""Errors that all mean one thing: the graph that was asked for is not there."""
+"""Explains errors that are raised because a tensor has no graph."""
 
 from __future__ import annotations
 
@@ -7,54 +7,72 @@ import ast
 from teachgrad.debugger.trace import events
 from teachgrad.debugger.why.evidence import cuts, graph, leaves
 from teachgrad.debugger.why.evidence.code import argument, last_name, quote, receiver
-from teachgrad.debugger.why.evidence.gaps import gaps_in
+from teachgrad.debugger.why.evidence.gaps import unrecorded_parts
 from teachgrad.debugger.why.evidence.run import Run
 from teachgrad.debugger.why.finding import Finding
 
 
 def _no_graph(run: Run, error: events.Raised, value: ast.AST | None, role: str) -> Finding:
     name = f"`{quote(value)}`" if value else "the tensor"
-    found = cuts.culprits(run, value)
+    found = cuts.possible_causes(run, value)
     # A target is often detached too. An accidental way of cutting is the likelier culprit.
-    if cut := min(found, key=lambda each: each.way.deliberate, default=None):
+    if cut := min(found, key=lambda each: each.kind.deliberate, default=None):
         return run.finding(
-            "no-graph", "fault", cut.way.rule, f"{name} has no graph: {cut.said}.",
-            cut.fix, *cut.clues, (error.at, role),
-        )  # fmt: skip
+            "no-graph",
+            "fault",
+            cut.kind.rule,
+            f"{name} has no graph: {cut.description}.",
+            cut.fix,
+            *cut.clues,
+            (error.at, role),
+        )
     for node in run.flow.behind(value):
         opening = cuts.pass_behind(run, node) if last_name(node) == "grad" else None
         history = opening and run.segment.passes.get(opening.id)
-        if history and (gap := next(gaps_in(run, history), None)):
+        if history and (part := next(unrecorded_parts(run, history), None)):
             return run.finding(
-                "no-graph", "fault", gap.rule, f"{name} has no graph, although pass "
-                f"{history.opening.number} had `create_graph=True`: {gap.cause}.", gap.fix,
-                *gap.clues, (error.at, role),
-            )  # fmt: skip
+                "no-graph",
+                "fault",
+                part.rule,
+                f"{name} has no graph, although pass "
+                f"{history.opening.number} had `create_graph=True`: {part.cause}.",
+                part.fix,
+                *part.clues,
+                (error.at, role),
+            )
         if history:
             return run.finding(
-                "no-graph", "fault", "gradients-have-graphs",
+                "no-graph",
+                "fault",
+                "gradients-have-graphs",
                 f"{name} has no graph: the derivative from {run.named_pass(history.opening)} is a "
                 "constant, as the function is linear in that input.",
                 "treat the next derivative as zero when `requires_grad` is False.",
-                (history.opening.at, "this derivative is a constant"), (error.at, role),
-            )  # fmt: skip
+                (history.opening.at, "this derivative is a constant"),
+                (error.at, role),
+            )
     frozen = [each for each in run.tracking.values() if not each.tensor.tracked and each.at]
     if frozen:
         return run.finding(
-            "no-graph", "fault", "root-checks",
+            "no-graph",
+            "fault",
+            "root-checks",
             f"{name} has no graph, as nothing that it is computed from requires grad: "
             f"`{run.segment.names.tensor(frozen[-1].tensor)}` is frozen, like all the rest.",
             "leave `requires_grad` on for what should be trained.",
-            (frozen[-1].at, "frozen here"), (error.at, role),
-        )  # fmt: skip
+            (frozen[-1].at, "frozen here"),
+            (error.at, role),
+        )
     made = filter(run.code.is_from_a_library, run.flow.behind(value))
     return run.finding(
-        "no-graph", "fault", "root-checks",
+        "no-graph",
+        "fault",
+        "root-checks",
         f"{name} has no graph, as nothing that it is computed from required grad at the time.",
         "set `requires_grad=True` on the tensors to differentiate by, before they are used.",
         *((each, "made without `requires_grad`") for each in leaves.factories(made)[:2]),
         (error.at, role),
-    )  # fmt: skip
+    )
 
 
 def untracked_root(run: Run, error: events.Raised) -> Finding:
@@ -71,13 +89,16 @@ def untracked_target(run: Run, error: events.Raised) -> Finding:
     if not calls:
         return _no_graph(run, error, receiver(call), "hooked here")
     return run.finding(
-        "no-graph", "fault", "handles",
+        "no-graph",
+        "fault",
+        "handles",
         f"`{quote(receiver(call)) or 'the tensor'}` has no graph in this call of "
         f"`{run.segment.names.module(calls[0].opening.module)}`: grad mode is off, or nothing "
         "before it requires grad.",
         "register only `if tensor.requires_grad`, or make this call with grad mode on.",
-        (error.at, "hooked here"), (calls[-1].opening.at, "called here"),
-    )  # fmt: skip
+        (error.at, "hooked here"),
+        (calls[-1].opening.at, "called here"),
+    )
 
 
 def _inputs(run: Run, error: events.Raised) -> ast.expr | None:
@@ -96,10 +117,15 @@ def unused_input(run: Run, error: events.Raised) -> Finding | None:
         return None
     reason = leaves.why_unreached(run, history, node)
     return run.finding(
-        "input-unused", "fault", "unused-inputs",
+        "input-unused",
+        "fault",
+        "unused-inputs",
         f"`grad()` finds no way from its outputs to `{segment.names.edge(node.event.id)}`: "
-        f"{reason.cause}.", reason.fix, *reason.clues, (error.at, "asked for here"),
-    )  # fmt: skip
+        f"{reason.cause}.",
+        reason.fix,
+        *reason.clues,
+        (error.at, "asked for here"),
+    )
 
 
 def optimizing_a_result(run: Run, error: events.Raised) -> Finding | None:
@@ -112,18 +138,25 @@ def optimizing_a_result(run: Run, error: events.Raised) -> Finding | None:
         each for each in run.flow.behind(run.code.at(error.at)) if "requires_grad" in quote(each)
     )
     return run.finding(
-        "not-a-leaf", "fault", "retain-grad-basics",
+        "not-a-leaf",
+        "fault",
+        "retain-grad-basics",
         f"the optimizer is given {result}, and backward fills in `.grad` only for leaves.",
         leaves.MAKE_IT_A_LEAF,
         (node.event.at if node else next(making, None), "this makes it a result"),
         (error.at, "given to the optimizer here"),
-    )  # fmt: skip
+    )
 
 
 def differentiated_twice(run: Run, error: events.Raised) -> Finding | None:
     earlier = (each for each in reversed(run.segment.passes.values()) if each.span.last < run.step)
-    gap = next((gap for history in earlier for gap in gaps_in(run, history)), None)
-    return gap and run.finding(
-        "derivative-incomplete", "fault", gap.rule, f"{gap.cause}, and a later pass needs it.",
-        gap.fix, *gap.clues, (error.at, "differentiated again here"),
-    )  # fmt: skip
+    part = next((part for history in earlier for part in unrecorded_parts(run, history)), None)
+    return part and run.finding(
+        "derivative-incomplete",
+        "fault",
+        part.rule,
+        f"{part.cause}, and a later pass needs it.",
+        part.fix,
+        *part.clues,
+        (error.at, "differentiated again here"),
+    )

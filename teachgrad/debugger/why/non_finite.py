@@ -1,4 +1,4 @@
-"""The first NaN or infinity that reaches a loss or a gradient. One that is masked does no harm."""
+"""Finds the first NaN or infinity that reaches a loss or a gradient. Masked ones are ignored."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from teachgrad.debugger.replay.numbers import brief
 from teachgrad.debugger.trace import events
 from teachgrad.debugger.why.detector import Detector
 from teachgrad.debugger.why.evidence import graph, operands
-from teachgrad.debugger.why.evidence.operands import odd
+from teachgrad.debugger.why.evidence.operands import non_finite_kind
 from teachgrad.debugger.why.evidence.run import Clue, Run
 from teachgrad.debugger.why.finding import Finding, Severity
 
@@ -39,24 +39,29 @@ class NonFinite(Detector):
         super().__init__(run)
         self._poisoned: set[int] = set()  # the leaves that such a gradient may have updated
         self._last_harmed: set[int] = set()
-        self._stray: Finding | None = None  # for a NaN that is computed and never differentiated
+        self._undifferentiated: Finding | None = (
+            None  # for a NaN that is computed and never differentiated
+        )
 
     def on_node(self, event: events.Node) -> None:
-        if not (self.run.passes or self._stray) and odd(event.outputs) == "NaN":
-            self._stray = self._in_forward(self.segment.nodes[event.id], "note", None)
+        if (
+            not (self.run.passes or self._undifferentiated)
+            and non_finite_kind(event.outputs) == "NaN"
+        ):
+            self._undifferentiated = self._in_forward(self.segment.nodes[event.id], "note", None)
 
     def on_written(self, event: events.Written) -> None:
         if self._last_harmed and event.tensor.tracked and not event.tensor.node:
             self._poisoned |= self._last_harmed
 
     def at_end(self) -> Iterator[Finding]:
-        if self._stray and not self.run.passes:
-            yield self._stray
+        if self._undifferentiated and not self.run.passes:
+            yield self._undifferentiated
 
     def after_pass(self, history: PassHistory) -> Iterator[Finding]:
         nodes = self.segment.nodes
         roots = [nodes[each] for each in graph.roots_of(history) if each in nodes]
-        root = next((each for each in roots if odd(each.event.outputs)), None)
+        root = next((each for each in roots if non_finite_kind(each.event.outputs)), None)
         histories = graph.with_nested(self.segment, history)
         harmed = [
             (v.first, each, v) for each in histories for v in each.visits.values() if _harms(v)
@@ -67,8 +72,8 @@ class NonFinite(Detector):
         reached = (nodes[each].event.leaf for each in history.visits if each in nodes)
         self._last_harmed = {leaf.id for leaf in reached if leaf}
         if not self._poisoned.isdisjoint(self._last_harmed):
-            return  # it is what the first one left behind
-        if not self.is_fresh(history.opening.at):
+            return  # the weights were already spoilt by an earlier finding
+        if not self.should_check(history.opening.at):
             return
         if root is not None:
             finding = self._in_forward(root, "fault", history.opening)
@@ -97,8 +102,8 @@ class NonFinite(Detector):
         elif first_nan and first_nan is not origin:
             clues.append((first_nan.event.at, "it becomes NaN here"))
             cause = f" {first_nan.event.name} turns that into NaN."
-        made, name = odd(origin.event.outputs), f"the forward of {origin.event.name}"
-        if given := operands.odd_input(self.run, origin):
+        made, name = non_finite_kind(origin.event.outputs), f"the forward of {origin.event.name}"
+        if given := operands.non_finite_input(self.run, origin):
             cause = f"{given[0]} already holds {made} when {name} uses it.{cause}"
             fix = "check the data, for example with `torch.isfinite`."
             clues.append((given[1], "passed in here"))
@@ -109,19 +114,29 @@ class NonFinite(Detector):
             if has_data and made == "NaN" and graph.operation(origin) not in FIXES:
                 fix = "check its other operand, which has no graph, with `torch.isfinite`."
         return self.run.finding(
-            CODE, severity, RULE, cause + " From there it reaches the loss." * bool(then), fix,
-            (origin.event.at, f"the first {made} appears here"), *clues,
-            (then, "differentiated here"), step=origin.born,
-        )  # fmt: skip
+            CODE,
+            severity,
+            RULE,
+            cause + " From there it reaches the loss." * bool(then),
+            fix,
+            (origin.event.at, f"the first {made} appears here"),
+            *clues,
+            (then, "differentiated here"),
+            step=origin.born,
+        )
 
     def _origin(self, node: NodeHistory) -> tuple[NodeHistory, NodeHistory | None]:
-        """The earliest node on the way that is not finite, and the earliest with a NaN."""
+        """The earliest node behind `node` that is not finite, and the earliest with a NaN."""
         first_nan, seen, nodes = None, set(), self.segment.nodes
         while node not in seen:
             seen.add(node)
-            first_nan = node if odd(node.event.outputs) == "NaN" else first_nan
-            bad = [nodes[n] for n in node.inputs if n in nodes and odd(nodes[n].event.outputs)]
-            nans = [each for each in bad if odd(each.event.outputs) == "NaN"]
+            first_nan = node if non_finite_kind(node.event.outputs) == "NaN" else first_nan
+            bad = [
+                nodes[n]
+                for n in node.inputs
+                if n in nodes and non_finite_kind(nodes[n].event.outputs)
+            ]
+            nans = [each for each in bad if non_finite_kind(each.event.outputs) == "NaN"]
             node = min(nans or bad, key=lambda each: each.event.sequence, default=node)
         return node, first_nan
 
@@ -129,10 +144,12 @@ class NonFinite(Detector):
 
     def _in_backward(self, history: PassHistory, harmed: Span[events.Visit]) -> Finding:
         visit, seen = harmed, set()
-        while visit not in seen and odd(visit.opening.grads):
+        while visit not in seen and non_finite_kind(visit.opening.grads):
             seen.add(visit)
             came = (
-                d.sender for d in history.deliveries.get(visit.opening.node, ()) if odd([d.value])
+                d.sender
+                for d in history.deliveries.get(visit.opening.node, ())
+                if non_finite_kind([d.value])
             )
             visit = next((history.visits[each] for each in came if each in history.visits), visit)
         name = self.names.edge(harmed.opening.node)
@@ -141,7 +158,7 @@ class NonFinite(Detector):
             return finding
         node = self.segment.nodes.get(visit.opening.node)
         maker = self.segment.nodes.get(node.event.made_by) if node else None  # a second derivative
-        made = odd(sent_by(visit)) or odd(visit.opening.grads) or "NaN"
+        made = non_finite_kind(sent_by(visit)) or non_finite_kind(visit.opening.grads) or "NaN"
         cause = (
             f"the loss is finite, but the backward of {self.names.node_type(visit.opening.node)} "
         )
@@ -151,27 +168,42 @@ class NonFinite(Detector):
             cause += f" {mask.event.name} sends it 0 there, but 0 times NaN or infinity is NaN."
             fix = "masking the result is too late. Make the input safe: `torch.where(ok, x, 1.0)`."
         return self.run.finding(
-            CODE, "fault", RULE, cause + outcome, fix,
+            CODE,
+            "fault",
+            RULE,
+            cause + outcome,
+            fix,
             (maker, "its derivative has a derivative that is not finite"),
             (node, f"its derivative is the first {made}"),
-            (mask, "masked here"), (history.opening.at, "in this pass"),
+            (mask, "masked here"),
+            (history.opening.at, "in this pass"),
             step=visit.first,
-        )  # fmt: skip
+        )
 
     def _in_hook(
         self, history: PassHistory, visit: Span[events.Visit], outcome: str
     ) -> Finding | None:
         for span in graph.firings_in(self.segment, visit):
             hook, given = self.segment.hooks.get(span.opening.hook), span.opening.args
-            made = odd([span.result, *((span.end and span.end.mutated) or ())])
-            if hook and hook.event.origin != "engine" and made and given and not odd(given):
+            made = non_finite_kind([span.result, *((span.end and span.end.mutated) or ())])
+            if (
+                hook
+                and hook.event.origin != "engine"
+                and made
+                and given
+                and not non_finite_kind(given)
+            ):
                 return self.run.finding(
-                    CODE, "fault", "replacements-chain",
+                    CODE,
+                    "fault",
+                    "replacements-chain",
                     f"{self.run.hook(hook.event)} makes the first {made}, from {brief(given[-1])}."
-                    + outcome, "guard the hook against that gradient, as with a small epsilon.",
+                    + outcome,
+                    "guard the hook against that gradient, as with a small epsilon.",
                     (hook.event.defined, f"the first {made} appears here"),
-                    (history.opening.at, "in this pass"), step=span.first,
-                )  # fmt: skip
+                    (history.opening.at, "in this pass"),
+                    step=span.first,
+                )
         return None
 
     def _mask_after(self, history: PassHistory, node: int) -> NodeHistory | None:
@@ -189,11 +221,11 @@ class NonFinite(Detector):
 
 
 def _harms(visit: Span[events.Visit]) -> bool:
-    """Here the value is put in `.grad`, is returned by `grad()`, or makes anomaly mode raise."""
+    """Whether a non-finite gradient is stored, is returned or raises an error in this visit."""
     if error := visit.child(events.Raised):
         return "nan values" in error.message
     if change := visit.child(events.GradChanged):
-        is_new = bool(odd([change.after])) and not odd([change.before])
+        is_new = bool(non_finite_kind([change.after])) and not non_finite_kind([change.before])
         return change.how == "accumulated" and is_new
     captured = visit.child(events.Captured)
-    return captured is not None and bool(odd(captured.grads))
+    return captured is not None and bool(non_finite_kind(captured.grads))

@@ -1,4 +1,4 @@
-"""A hook or `retain_grad` fires as it should, but on another value than one would think."""
+"""Finds hooks that fire, but get a different value than their author probably expects."""
 
 from __future__ import annotations
 
@@ -20,17 +20,21 @@ class OtherValues(Detector):
         history, visits = self.segment.pass_around(span), enclosing(span, events.Visit)
         if hook is None or history is None or not visits or hook.event.origin == "engine":
             return
-        if not self.is_fresh(hook.event.at, history.opening.at):
+        if not self.should_check(hook.event.at, history.opening.at):
             return
         if hook.event.kind == "legacy_backward":
             yield from self._last_node_only(hook, event, visits[0])
         elif hook.event.kind == "tensor" and event.args == [None]:
             yield self.run.finding(
-                "hook-saw-none", "note", "sibling-outputs",
+                "hook-saw-none",
+                "note",
+                "sibling-outputs",
                 f"{self.run.hook(hook.event)} is called with None: its node runs, but no gradient "
-                "reaches this output of it.", "let the hook return at once if `grad is None`.",
-                (hook.event.at, "registered here"), (history.opening.at, "in this pass"),
-            )  # fmt: skip
+                "reaches this output of it.",
+                "let the hook return at once if `grad is None`.",
+                (hook.event.at, "registered here"),
+                (history.opening.at, "in this pass"),
+            )
         elif hook.event.kind == "tensor" and event.args:
             yield from self._older_version(hook, span, history)
             yield from self._changed_later(hook, span, visits[0])
@@ -43,13 +47,15 @@ class OtherValues(Detector):
         is_asked_for = history.opening.function == "grad" and hook.event.node in history.inputs
         if is_asked_for and visit and firing.result and visit.child(events.Captured) is None:
             yield self.run.finding(
-                "hook-saw-earlier-value", "note", "capture-precedes-hooks",
+                "hook-saw-earlier-value",
+                "note",
+                "capture-precedes-hooks",
                 f"{self.run.hook(hook.event)} makes the gradient {brief(firing.result)}, but "
                 f"`grad()` returns {brief(firing.opening.args[0])}, as another input lies behind.",
                 "ask for this tensor in a `grad()` call of its own.",
                 (history.opening.at, "returns the value before the hook"),
                 (hook.event.at, "registered here"),
-            )  # fmt: skip
+            )
 
     def _older_version(
         self, hook: HookHistory, firing: Span[events.Firing], history: PassHistory
@@ -61,10 +67,15 @@ class OtherValues(Detector):
             return
         if view := silences.rebuilt_view(self.run, hook, history):
             yield self.run.finding(
-                "hook-saw-partial-gradient", "note", view.rule,
+                "hook-saw-partial-gradient",
+                "note",
+                view.rule,
                 f"{self.run.hook(hook.event)} gets only the gradient of the uses before the write: "
-                f"{view.cause}.", view.fix, *view.clues, (hook.event.at, "registered here"),
-            )  # fmt: skip
+                f"{view.cause}.",
+                view.fix,
+                *view.clues,
+                (hook.event.at, "registered here"),
+            )
             return
         changes = (visit.child(events.GradChanged) for visit in history.visits.values())
         kept = next((each for each in changes if each and each.tensor.id == tensor.id), None)
@@ -76,20 +87,27 @@ class OtherValues(Detector):
         )
         if write.tensor == tensor.id:
             yield self.run.finding(
-                "hook-saw-old-version", "fault" if disagree else "note", "hook-stays-retain-moves",
+                "hook-saw-old-version",
+                "fault" if disagree else "note",
+                "hook-stays-retain-moves",
                 f"{self.run.writer(write)} gives `{self.names.tensor(tensor)}` a new node, and "
                 f"{self.run.hook(hook.event)} stays on the old one. It gets {brief(given)}, the "
                 f"gradient of the value before the write.{moved}",
                 "register the hook after the write, or write out of place.",
-                (write.at, "changed in place here"), (hook.event.at, "registered on the old value"),
-            )  # fmt: skip
+                (write.at, "changed in place here"),
+                (hook.event.at, "registered on the old value"),
+            )
 
     def _changed_later(
         self, hook: HookHistory, firing: Span[events.Firing], visit: Span[events.Visit]
     ) -> Iterator[Finding]:
-        """A hook that only looks runs before the last one, which changes the gradient."""
+        """Report a hook that only reads a gradient, which a later hook then changes."""
         fired = [self.segment.spans[e.id] for e in visit.children if isinstance(e, events.Firing)]
-        same = [each for each in fired if self._is_beside(hook, each) and each.first > firing.first]
+        same = [
+            each
+            for each in fired
+            if self._is_on_same_tensor(hook, each) and each.first > firing.first
+        ]
         if outcome_of(self.segment, firing)[2] or not same:
             return
         _, left, how = outcome_of(self.segment, same[-1])
@@ -103,15 +121,17 @@ class OtherValues(Detector):
             else "That is what goes on"
         )
         yield self.run.finding(
-            "hook-saw-earlier-value", "note",
+            "hook-saw-earlier-value",
+            "note",
             "retains-grad-last" if retained else "replacements-chain",
             f"{self.run.hook(hook.event)} sees {brief(firing.opening.args[0])}, and a later hook "
             f"makes it {brief(left)}. {goes}.",
             "register the hook that only looks last.",
-            (changer.at, "this hook changes it"), (hook.event.at, "this one runs first"),
-        )  # fmt: skip
+            (changer.at, "this hook changes it"),
+            (hook.event.at, "this one runs first"),
+        )
 
-    def _is_beside(self, hook: HookHistory, firing: Span[events.Firing]) -> bool:
+    def _is_on_same_tensor(self, hook: HookHistory, firing: Span[events.Firing]) -> bool:
         other = self.segment.hooks.get(firing.opening.hook)
         if other is None or other.event.kind != "tensor":
             return False
@@ -127,13 +147,16 @@ class OtherValues(Detector):
         is_whole = len(node.event.edges) == 1 and inputs and inputs[0].module != node.event.module
         if not is_whole:
             yield self.run.finding(
-                "hook-saw-last-node", "fault", "legacy-hook",
+                "hook-saw-last-node",
+                "fault",
+                "legacy-hook",
                 f"{self.run.hook(hook.event)} is only a hook on the module's last node. Its "
                 f"`grad_input`, {brief_all(firing.args[1:2])}, belongs to the inputs of "
                 f"{node.event.name} and not to the module's.",
                 "use `register_full_backward_hook`.",
-                (hook.event.at, "registered here"), (node.event.at, "the last node"),
-            )  # fmt: skip
+                (hook.event.at, "registered here"),
+                (node.event.at, "the last node"),
+            )
 
     def on_hook(self, hook: events.Hook) -> Iterator[Finding]:
         before = self.segment.hooks.get(hook.moved_from)
@@ -142,9 +165,12 @@ class OtherValues(Detector):
             return
         if all(each.event.kind != "tensor" for each in self.segment.hooks_on(node)):
             yield self.run.finding(
-                "hook-saw-old-version", "note", "hook-stays-retain-moves",
+                "hook-saw-old-version",
+                "note",
+                "hook-stays-retain-moves",
                 f"`{self.names.tensor(hook.tensor)}` is changed in place after `retain_grad()`, "
                 "which moves with it. `.grad` will be the gradient of the new value.",
                 "write out of place to keep the gradient of the old value.",
-                (hook.at, "changed in place here"), (before.event.at, "retained here"),
-            )  # fmt: skip
+                (hook.at, "changed in place here"),
+                (before.event.at, "retained here"),
+            )

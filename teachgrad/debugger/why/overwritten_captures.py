@@ -14,7 +14,7 @@ from teachgrad.debugger.trace.values import TensorValue
 from teachgrad.debugger.why.detector import Detector
 from teachgrad.debugger.why.evidence.code import last_name, quote
 from teachgrad.debugger.why.evidence.hook_code import HookCode, Kept
-from teachgrad.debugger.why.evidence.run import Recent, Run
+from teachgrad.debugger.why.evidence.run import BoundedDict, Run
 from teachgrad.debugger.why.finding import Finding
 
 
@@ -30,7 +30,7 @@ class OverwrittenCaptures(Detector):
     def __init__(self, run: Run) -> None:
         super().__init__(run)
         self._aliases: dict[tuple[str, events.Place | None], list[Kept]] = {}
-        self._captures: Recent[int, Capture] = Recent()  # by storage
+        self._captures: BoundedDict[int, Capture] = BoundedDict()  # by storage
 
     def on_firing(self, event: events.Firing) -> None:
         history, span = self.segment.hooks.get(event.hook), self.segment.spans[event.id]
@@ -99,10 +99,13 @@ class OverwrittenCaptures(Detector):
             else ""
         )
         yield self.run.finding(
-            "capture-overwritten", "fault", "version-counter",
+            "capture-overwritten",
+            "fault",
+            "version-counter",
             f"{self.run.hook(capture.hook)} keeps `{kept}`, which shares its memory with the "
             f"original. After the hook has returned, {writer} overwrites it{change}.",
             f"keep a `clone()` of it{', or use `inplace=False`' * bool(layer_at)}.",
-            (event.at, "overwritten here"), (capture.kept.value, "kept without a copy here"),
+            (event.at, "overwritten here"),
+            (capture.kept.value, "kept without a copy here"),
             (layer_at, "the in-place layer is made here"),
-        )  # fmt: skip
+        )

@@ -1,4 +1,4 @@
-"""A hook on a leaf gets its gradient in parts, and takes each for the whole."""
+"""Finds hooks on a leaf that get its gradient in several parts."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ class PartialGradients(Detector):
             hook = self.segment.hooks[hook_id]
             if hook.event.origin == "engine":
                 continue
-            if len(visits) > 1 and self.is_fresh(hook.event.at, history.opening.at):
+            if len(visits) > 1 and self.should_check(hook.event.at, history.opening.at):
                 yield self._split(hook, sorted(visits, key=lambda each: each.first), history)
             elif len(visits) == 1 and hook.event.kind == "tensor":
                 yield from self._accumulated(hook, visits[0], history)
@@ -62,19 +62,22 @@ class PartialGradients(Detector):
         nesting = "a reentrant checkpoint" if is_checkpoint else "a node"
         uses: list[Clue] = [(each.event.at, "used here") for each in self._users(visits)]
         return self.run.finding(
-            CODE, "fault" if harm else "note",
+            CODE,
+            "fault" if harm else "note",
             "reentrant-checkpoint" if is_checkpoint else "passes-nest",
             f"{self.run.hook(hook.event)} fires {len(visits)} times in one `backward()`, with the "
             f"parts {values}: {nesting} runs a nested pass of its own, and each pass delivers "
             f"separately.{harm}",
             f"{'pass `use_reentrant=False`, or ' * is_checkpoint}work on `.grad` after backward.",
-            (block, "starts a nested pass"), *uses[:3],
-            (hook.event.at, "registered here"), (history.opening.at, "one backward"),
+            (block, "starts a nested pass"),
+            *uses[:3],
+            (hook.event.at, "registered here"),
+            (history.opening.at, "one backward"),
             step=visits[1].first,
-        )  # fmt: skip
+        )
 
     def _acts(self, hook: HookHistory) -> bool:
-        """It changes something, and does not only look."""
+        """Whether the hook returns a value, writes to a tensor or steps an optimizer."""
         return any(
             each.result is not None
             or each.child(events.Written)
@@ -94,7 +97,9 @@ class PartialGradients(Detector):
     ) -> Iterator[Finding]:
         change = visit.child(events.GradChanged)
         stats = stats_of(change.before) if change and change.before else None
-        if not (change and stats and stats.norm and self.is_fresh(hook.event.at, "accumulated")):
+        if not (
+            change and stats and stats.norm and self.should_check(hook.event.at, "accumulated")
+        ):
             return
         total = stats_of(change.after) if change.after else None
         has_grown = total is not None and as_float(total.norm) > as_float(stats.norm)
@@ -104,11 +109,14 @@ class PartialGradients(Detector):
             and (call := HookCode(self.run.code, hook.event).not_additive())
         ):
             yield self.run.finding(
-                CODE, "note", "accumulate-in-place",
+                CODE,
+                "note",
+                "accumulate-in-place",
                 f"{self.run.hook(hook.event)} sees only this pass's part of the gradient. `.grad` "
                 f"already holds {brief(change.before)}, so `{quote(call)}` does not bound the "
                 f"total, {brief(change.after)}.",
                 "to limit the total, work on `.grad` after the last `backward()`.",
-                (hook.event.at, "registered here"), (history.opening.at, "adds to `.grad` here"),
+                (hook.event.at, "registered here"),
+                (history.opening.at, "adds to `.grad` here"),
                 step=visit.first,
-            )  # fmt: skip
+            )

@@ -17,7 +17,7 @@ MAX_SOURCE = 160
 
 
 def short_path(file: str) -> str:
-    """From the current folder, if the file is in it."""
+    """The path relative to the current folder, if the file is inside it."""
     try:
         return str(Path(file).relative_to(Path.cwd()))
     except (ValueError, OSError):
@@ -38,7 +38,7 @@ class Report(list[Finding]):
 
     history: History | None = None  # if one hook or tensor was asked about
     left_out = 0
-    is_complete = True  # whether the trace shows the whole run, so that it can clear it
+    is_complete = True  # whether the trace shows the whole run, so that no faults means none
     window = ""  # says which passes were checked, if `--passes` chose some
 
     def records(self) -> Iterator[dict[str, Any]]:
@@ -62,7 +62,7 @@ class Report(list[Finding]):
 
 
 def _history_as_json(history: History) -> dict[str, Any]:
-    """It has the keys of a finding, so that one reader serves for all lines."""
+    """A history as a record. It has all the keys of a finding, so one reader handles both."""
     located = {
         each.place[:2]: each.place._replace(role=each.text)
         for each in history.entries[::-1]

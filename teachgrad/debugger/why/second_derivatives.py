@@ -10,39 +10,45 @@ from teachgrad.debugger.trace import events
 from teachgrad.debugger.why.detector import Detector
 from teachgrad.debugger.why.evidence.code import last_name
 from teachgrad.debugger.why.evidence.cuts import loss_of
-from teachgrad.debugger.why.evidence.gaps import Gap, gaps_in
-from teachgrad.debugger.why.evidence.run import Recent, Run
+from teachgrad.debugger.why.evidence.gaps import UnrecordedBackward, unrecorded_parts
+from teachgrad.debugger.why.evidence.run import BoundedDict, Run
 from teachgrad.debugger.why.finding import Finding
 
 
 class SecondDerivatives(Detector):
     def __init__(self, run: Run) -> None:
         super().__init__(run)
-        self._gaps: Recent[events.Place | None, tuple[events.Pass, Gap]] = Recent()  # by the call
+        self._unrecorded: BoundedDict[
+            events.Place | None, tuple[events.Pass, UnrecordedBackward]
+        ] = BoundedDict()  # by the call
 
     def after_pass(self, history: PassHistory) -> Iterator[Finding]:
-        for first, gap in list(self._gaps.values()):
+        for first, part in list(self._unrecorded.values()):
             if not history.span.error and self._differentiates(history, first):
-                del self._gaps[first.at]
+                del self._unrecorded[first.at]
                 yield self.run.finding(
-                    "derivative-incomplete", "fault", gap.rule,
+                    "derivative-incomplete",
+                    "fault",
+                    part.rule,
                     f"{self.run.named_pass(history.opening)} differentiates the result of "
-                    f"{self.run.named_pass(first)}, but {gap.cause}. The terms that go through it "
-                    "are silently missing.", gap.fix,
-                    *gap.clues, (first.at, "the first derivative"),
+                    f"{self.run.named_pass(first)}, but {part.cause}. The terms that go through it "
+                    "are silently missing.",
+                    part.fix,
+                    *part.clues,
+                    (first.at, "the first derivative"),
                     (history.opening.at, "differentiated again here"),
-                )  # fmt: skip
+                )
         if history.opening.create_graph:
-            self._gaps.pop(history.opening.at, None)
-            if found := next(gaps_in(self.run, history), None):
-                self._gaps[history.opening.at] = history.opening, found
+            self._unrecorded.pop(history.opening.at, None)
+            if found := next(unrecorded_parts(self.run, history), None):
+                self._unrecorded[history.opening.at] = history.opening, found
 
     def _differentiates(self, history: PassHistory, first: events.Pass) -> bool:
         nodes = (self.segment.nodes.get(each) for each in history.visits)
         if any(node and node.event.made_in == first.number for node in nodes):
             return True
         # If nothing at all was recorded, only the source shows that the loss uses the result.
-        if first.at is None or not self.is_fresh(history.opening.at, first.at):
+        if first.at is None or not self.should_check(history.opening.at, first.at):
             return False
         behind = self.run.flow.behind(loss_of(self.run, history.opening.at), _is_detached)
         calls = (each for each in behind if last_name(each) == "grad")

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from teachgrad.debugger.replay.histories import PassHistory
 from teachgrad.debugger.trace import events
-from teachgrad.debugger.why.detector import TRIES, Detector
+from teachgrad.debugger.why.detector import MAX_CHECKS, Detector
 from teachgrad.debugger.why.evidence import silences
 from teachgrad.debugger.why.evidence.idleness import why_idle
 from teachgrad.debugger.why.evidence.leaves import Reason
@@ -15,21 +15,23 @@ from teachgrad.debugger.why.evidence.run import Run
 from teachgrad.debugger.why.finding import Finding
 
 MAX_WAITING = 2000
-UNWATCHED = ("unpack", "callback")  # their silence says nothing of its own
+UNWATCHED = ("unpack", "callback")  # it is normal for these not to fire
 CERTAIN = ("view", "late", "vanished", "copy")  # a fault even if the same line's other hooks fire
 
 
 @dataclass
 class Waiting:
+    """A hook that has not fired so far."""
+
     hook: events.Hook
-    passes: int = 0  # that it has sat through
-    sort: str = ""  # of the best reason so far
+    passes: int = 0  # in which it did not fire
+    kind: str = ""  # of the best reason so far
     if_never: Finding | None = None
-    if_later: Finding | None = None  # what is left to say if it does fire in the end
+    if_later: Finding | None = None  # reported instead if the hook does fire later
 
 
 class SilentHooks(Detector):
-    """One line may register many hooks, or one in each step. If some fire, the rest is a note."""
+    """A silent hook is only a note if other hooks from the same line do fire."""
 
     def __init__(self, run: Run) -> None:
         super().__init__(run)
@@ -45,7 +47,7 @@ class SilentHooks(Detector):
         if not (is_implied or hook.kind in UNWATCHED) and len(self._waiting) < MAX_WAITING:
             self._waiting[hook.id] = waiting = Waiting(hook)
             history = self.segment.hooks[hook.id]
-            if not history.firings and self.is_fresh("idle", hook.at):
+            if not history.firings and self.should_check("idle", hook.at):
                 self._note(waiting, why_idle(self.run, history))
 
     def on_firing(self, event: events.Firing) -> Iterator[Finding]:
@@ -68,32 +70,37 @@ class SilentHooks(Detector):
     def after_pass(self, history: PassHistory) -> Iterator[Finding]:
         for waiting in list(self._waiting.values()):
             hook = self.segment.hooks.get(waiting.hook.id)
-            if hook is None or waiting.passes >= TRIES or hook.born > history.span.first:
+            if hook is None or waiting.passes >= MAX_CHECKS or hook.born > history.span.first:
                 continue
             waiting.passes += 1
-            if not self.is_fresh(hook.event.at, history.opening.at):
+            if not self.should_check(hook.event.at, history.opening.at):
                 continue
             reason = silences.why_missed(self.run, hook, history)
-            if reason and reason.sort in CERTAIN:
+            if reason and reason.kind in CERTAIN:
                 del self._waiting[waiting.hook.id]
                 yield self._finding(waiting.hook, reason)
-            elif reason and waiting.sort in ("", "idle", "unused"):
+            elif reason and waiting.kind in ("", "idle", "unused"):
                 self._note(waiting, reason)
-                if reason.sort in ("cut", "captured"):
+                if reason.kind in ("cut", "captured"):
                     waiting.if_later = silences.skipped(
                         self.run, hook.event, history.opening, reason
                     )
 
     def _note(self, waiting: Waiting, reason: Reason) -> None:
-        waiting.sort, waiting.if_never = reason.sort, self._finding(waiting.hook, reason)
+        waiting.kind, waiting.if_never = reason.kind, self._finding(waiting.hook, reason)
 
     def _finding(self, hook: events.Hook, reason: Reason) -> Finding:
         verb = "kept nothing" if hook.kind == "retain_grad" else "never fired"
         return self.run.finding(
-            "hook-never-fired", "note" if reason.sort == "idle" else "fault", reason.rule,
-            f"{self.run.hook(hook)} {verb}: {reason.cause}.", reason.fix,
-            *reason.clues, (hook.at, "registered here"), step=reason.step or hook.step,
-        )  # fmt: skip
+            "hook-never-fired",
+            "note" if reason.kind == "idle" else "fault",
+            reason.rule,
+            f"{self.run.hook(hook)} {verb}: {reason.cause}.",
+            reason.fix,
+            *reason.clues,
+            (hook.at, "registered here"),
+            step=reason.step or hook.step,
+        )
 
     def at_end(self) -> Iterator[Finding]:
         for waiting in self._waiting.values():
@@ -102,5 +109,5 @@ class SilentHooks(Detector):
                 continue
             if waiting.hook.at not in self._firing_lines and not self.run.is_cut_short:
                 yield finding
-            elif waiting.sort not in ("idle", "after"):
+            elif waiting.kind not in ("idle", "after"):
                 yield replace(finding, severity="note")

@@ -8,7 +8,7 @@ from teachgrad.debugger.replay.histories import PassHistory
 from teachgrad.debugger.trace import events
 from teachgrad.debugger.why.detector import Detector
 from teachgrad.debugger.why.evidence import graph, silences
-from teachgrad.debugger.why.evidence.run import Recent, Run
+from teachgrad.debugger.why.evidence.run import BoundedDict, Run
 from teachgrad.debugger.why.finding import Finding
 
 
@@ -16,7 +16,9 @@ class SkippedHooks(Detector):
     def __init__(self, run: Run) -> None:
         super().__init__(run)
         self._fired: set[int] = set()  # in this pass
-        self._usual: Recent[events.Place | None, set[int]] = Recent()  # in the last from each call
+        self._usual: BoundedDict[events.Place | None, set[int]] = (
+            BoundedDict()
+        )  # in the last from each call
 
     def on_firing(self, event: events.Firing) -> None:
         hook = self.segment.hooks.get(event.hook)
@@ -36,7 +38,7 @@ class SkippedHooks(Detector):
             is_due = (
                 hook.firings and hook.event.origin != "engine" and hook.is_on(history.span.last)
             )
-            if is_due and self.is_fresh(hook.event.at, history.opening.at):
+            if is_due and self.should_check(hook.event.at, history.opening.at):
                 reason = silences.why_missed(self.run, hook, history)
                 if reason and not hook.skips:
                     yield silences.skipped(self.run, hook.event, history.opening, reason)
@@ -50,11 +52,13 @@ class SkippedHooks(Detector):
         first = self.run.passes.get(graph.built_in(self.segment, history))
         why = f" Pass {first.number}'s result does not depend on that output." if first else ""
         yield self.run.finding(
-            "hook-skipped", "note", "full-hook-in-second-pass",
+            "hook-skipped",
+            "note",
+            "full-hook-in-second-pass",
             f"{self.run.named_pass(history.opening)} skips {self.run.hook(hook.event)}: it reaches "
             f"the module's input without crossing its output, so there is no `grad_output`.{why}",
             "this is intended. To see every pass, put a tensor hook on the module's input.",
             (history.opening.at, "this pass skips the hook"),
             (first, "through the graph that is built here"),
             (hook.event.at, "registered here"),
-        )  # fmt: skip
+        )

@@ -7,15 +7,15 @@ from collections.abc import Iterator
 from teachgrad.debugger.replay.numbers import brief, stats_of
 from teachgrad.debugger.trace import events
 from teachgrad.debugger.why.detector import Detector
-from teachgrad.debugger.why.evidence.run import Recent, Run, Write
+from teachgrad.debugger.why.evidence.run import BoundedDict, Run, Write
 from teachgrad.debugger.why.finding import Finding
 
 
 class StaleGradients(Detector):
     def __init__(self, run: Run) -> None:
         super().__init__(run)
-        self._last: Recent[int, events.GradChanged] = Recent()  # by the leaf's storage
-        self._stale: Recent[int, tuple[events.GradChanged, Write]] = Recent()
+        self._last: BoundedDict[int, events.GradChanged] = BoundedDict()  # by the leaf's storage
+        self._stale: BoundedDict[int, tuple[events.GradChanged, Write]] = BoundedDict()
 
     def on_grad(self, event: events.GradChanged) -> None:
         leaf = event.tensor.storage
@@ -50,12 +50,15 @@ class StaleGradients(Detector):
         ):
             return
         yield self.run.finding(
-            "gradient-not-cleared", "fault", "accumulate-in-place",
+            "gradient-not-cleared",
+            "fault",
+            "accumulate-in-place",
             f"`{self.names.tensor(added.tensor)}.grad` still holds {brief(added.before)} from "
             "before the last update, and backward adds to it. Each update applies it again.",
             "call `zero_grad()`, or set `.grad` to None, after each update.",
-            (added.at, "added to the old gradient here"), (update.at, "used again here"),
-        )  # fmt: skip
+            (added.at, "added to the old gradient here"),
+            (update.at, "used again here"),
+        )
 
 
 def _is_zero(event: events.GradChanged) -> bool:

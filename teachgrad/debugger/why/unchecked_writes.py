@@ -7,16 +7,22 @@ from collections.abc import Iterator
 from teachgrad.debugger.replay.numbers import same_numbers, stats_of, tensors_in
 from teachgrad.debugger.trace import events
 from teachgrad.debugger.why.detector import Detector
-from teachgrad.debugger.why.evidence.run import Recent, Run
+from teachgrad.debugger.why.evidence.run import BoundedDict, Run
 from teachgrad.debugger.why.finding import Finding
 
 
 class UncheckedWrites(Detector):
     def __init__(self, run: Run) -> None:
         super().__init__(run)
-        self._aliases: Recent[int, events.Cut] = Recent()  # by the tensor that `.data` gave
-        self._hidden: Recent[int, tuple[events.Written, events.Cut]] = Recent()  # by storage
-        self._packed: Recent[int, tuple[events.Firing, int]] = Recent()  # by storage, with version
+        self._aliases: BoundedDict[int, events.Cut] = (
+            BoundedDict()
+        )  # by the tensor that `.data` gave
+        self._hidden: BoundedDict[int, tuple[events.Written, events.Cut]] = (
+            BoundedDict()
+        )  # by storage
+        self._packed: BoundedDict[int, tuple[events.Firing, int]] = (
+            BoundedDict()
+        )  # by storage, with version
 
     def on_firing(self, event: events.Firing) -> Iterator[Finding]:
         hook, span = self.segment.hooks.get(event.hook), self.segment.spans[event.id]
@@ -29,13 +35,17 @@ class UncheckedWrites(Detector):
             writes = (w for w in self.run.writes.get(tensor.storage, ()) if w.version > version)
             if packing and (write := next(writes, None)):
                 yield self.run.finding(
-                    "saved-tensor-overwritten", "fault", "packing-skips-version-check",
+                    "saved-tensor-overwritten",
+                    "fault",
+                    "packing-skips-version-check",
                     f"the pack hook kept a tensor without a copy, and {self.run.writer(write)} "
                     "changed it. Packed tensors are not checked, so backward uses the new values.",
                     "let the pack hook return a `clone()`, or write out of place.",
-                    (write.at, "overwritten here"), (packing.at, "saved here"),
-                    (event.at, "used here"), (hook.event.at, "the hooks are set here"),
-                )  # fmt: skip
+                    (write.at, "overwritten here"),
+                    (packing.at, "saved here"),
+                    (event.at, "used here"),
+                    (hook.event.at, "the hooks are set here"),
+                )
 
     def on_cut(self, event: events.Cut) -> None:
         if event.how == "data" and event.result:
@@ -59,11 +69,14 @@ class UncheckedWrites(Detector):
             history = self.segment.pass_around(self.segment.spans[event.id])
             if write and alias and history and write.step > (node.event.step or history.span.first):
                 yield self.run.finding(
-                    "saved-tensor-overwritten", "fault", "version-counter",
+                    "saved-tensor-overwritten",
+                    "fault",
+                    "version-counter",
                     f"{node.event.name} saved `{self.names.tensor(alias.tensor)}`, and then "
                     f"`{self.run.text(write.at)}` changed it. `.data` hides a write from the "
                     "version check, so backward silently computes with the new values.",
                     "do the write before the forward pass or after backward.",
-                    (write.at, "overwritten here"), (node.event.at, "saved here"),
+                    (write.at, "overwritten here"),
+                    (node.event.at, "saved here"),
                     (history.opening.at, "used here"),
-                )  # fmt: skip
+                )

@@ -1,1 +1,1 @@
-"""What the findings are made from: the run so far, its graph, and the source in the trace."""
+"""Helpers for the detectors: the state of the run, walks over its graph, and source analysis."""

@@ -61,7 +61,7 @@ class Bindings:
         return self._attributes.get(attribute, [])
 
     def of(self, use: ast.Name) -> tuple[list[Binding], ast.AST | None]:
-        """Nearest first. Also the function of which the name may still be a parameter."""
+        """The bindings that may reach `use`, nearest first, and the function that takes it."""
         for outer in self._code.around(use):
             for loop in getattr(outer, "generators", ()):
                 for target, each in _pairs(loop.target, Binding(loop.iter, loop.iter), looped=True):

@@ -1,4 +1,4 @@
-"""The source files of a trace as syntax trees, and the way from a place to a node and back."""
+"""The source files of a trace as syntax trees, with lookups between places and syntax nodes."""
 
 from __future__ import annotations
 
@@ -19,14 +19,14 @@ MAX_QUOTE = 48
 
 
 def last_name(node: ast.AST | None) -> str:
-    """ "c" for `c`, `a.b.c` and `a.b.c(x)`."""
+    """The last identifier of a name, attribute or call: `c` for `a.b.c(x)`."""
     if isinstance(node, ast.Call):
         node = node.func
     return node.attr if isinstance(node, ast.Attribute) else getattr(node, "id", "")
 
 
 def receiver(node: ast.AST | None) -> ast.expr | None:
-    """`a.b` for `a.b.c` and `a.b.c(x)`."""
+    """The object of an attribute or a method call: `a.b` for `a.b.c(x)`."""
     if isinstance(node, ast.Call):
         node = node.func
     return node.value if isinstance(node, ast.Attribute) else None
@@ -41,7 +41,7 @@ def argument(call: ast.AST | None, position: int, name: str = "") -> ast.expr | 
 
 
 def parameters(function: Function) -> list[str]:
-    """The positional ones, without `self`."""
+    """The names of a function's positional parameters, without `self`."""
     names = [each.arg for each in function.args.posonlyargs + function.args.args]
     return names[1:] if names[:1] in (["self"], ["cls"]) else names
 
@@ -104,7 +104,7 @@ class Code:
         return self._sources[node], node.lineno, node.col_offset, *ends
 
     def places(self, node: ast.AST | None) -> list[Place]:
-        """How events give its place. In a chain over several lines, it starts at its own name."""
+        """The places that events may give for `node`. A multi-line method chain has two."""
         if (place := self.place(node)) is None:
             return []
         named = node.func if isinstance(node, ast.Call) else node
@@ -114,7 +114,7 @@ class Code:
         return [place, (place[0], *start, *place[3:])]
 
     def lines(self, node: ast.AST) -> list[Line]:
-        """Python may report a call on any of the lines that it spans."""
+        """All lines of `node`. Python may report a call on any of them."""
         place = self.place(node)
         return [(place[0], line) for line in range(place[1], place[3] + 1)] if place else []
 
@@ -132,7 +132,7 @@ class Code:
         return next((each for each in outwards if isinstance(each, ast.stmt)), None)
 
     def method(self, class_name: str, name: str) -> ast.FunctionDef | None:
-        """Its own, or else that of a base class in the user's code."""
+        """A method of a class in the user's code, which may be inherited."""
         waiting, seen = [class_name], set()
         while waiting:
             found = self.classes.get(waiting.pop(0))
@@ -145,7 +145,7 @@ class Code:
         return None
 
     def is_from_a_library(self, node: ast.AST | None) -> bool:
-        """`torch.add` and `F.relu(x)` are; `x.add` is not."""
+        """True for `torch.add` and `F.relu(x)`, and false for `x.add`."""
         owner = receiver(node)
         while isinstance(owner, ast.Attribute):
             owner = owner.value
@@ -157,7 +157,7 @@ class Code:
     # From a place
 
     def at(self, place: Place | None) -> ast.expr | ast.stmt | None:
-        """What was being evaluated. For a place without columns, all that its line computes."""
+        """The syntax node at a place. If the place has no columns, the line's whole value."""
         if place is None:
             return None
         nodes = [n for n in self._on_line.get((place[0], place[3]), []) if not _is_block(n)]
@@ -172,13 +172,13 @@ class Code:
         return found
 
     def call_at(self, place: Place | None, *names: str) -> ast.Call | None:
-        """The call at a place, which may have no columns, of a function with one of `names`."""
+        """The call at a place whose function has one of `names`."""
         node = self.at(place)
         inside = ast.walk(node) if node else ()
         return next((n for n in inside if isinstance(n, ast.Call) and last_name(n) in names), None)
 
     def function_at(self, place: Place | None) -> Function | None:
-        """The function whose `defined` this place is."""
+        """The function that is defined at a place."""
         if place is None:
             return None
         lambdas = []

@@ -1,4 +1,4 @@
-"""Where a value lost its graph. The source proposes, and the events of the run confirm."""
+"""Finds where a value lost its graph. Candidates in the source are checked against events."""
 
 from __future__ import annotations
 
@@ -13,8 +13,8 @@ from teachgrad.debugger.why.evidence.flow import Stop
 from teachgrad.debugger.why.evidence.run import Clue, Run
 
 
-class Way(NamedTuple):
-    """One way to lose the graph."""
+class CutKind(NamedTuple):
+    """A kind of operation that loses the graph, with the words for it."""
 
     effect: str  # follows the code that did it
     fix: str
@@ -22,28 +22,49 @@ class Way(NamedTuple):
     deliberate: bool = False
 
 
-WAYS = {
-    "detach": Way("gives a tensor with no graph", "leave out the `detach()`",
-        "detach-cuts-the-graph", True),
-    "data": Way("gives a tensor with no graph", "use the tensor itself, not its `.data`",
-        "detach-cuts-the-graph", True),
-    "no_grad": Way("ran with grad mode off, so it was not recorded",
+CUT_KINDS = {
+    "detach": CutKind(
+        "gives a tensor with no graph", "leave out the `detach()`", "detach-cuts-the-graph", True
+    ),
+    "data": CutKind(
+        "gives a tensor with no graph",
+        "use the tensor itself, not its `.data`",
+        "detach-cuts-the-graph",
+        True,
+    ),
+    "no_grad": CutKind(
+        "ran with grad mode off, so it was not recorded",
         "move it out of the `no_grad()` or `inference_mode()` block",
-        "no-grad-records-nothing", True),
-    "number": Way("takes the numbers out of the tensor, and the graph does not follow them",
+        "no-grad-records-nothing",
+        True,
+    ),
+    "number": CutKind(
+        "takes the numbers out of the tensor, and the graph does not follow them",
         "compute with the tensor itself, and convert only what is logged",
-        "numbers-have-no-graph"),
-    "tensor": Way("copies the numbers into a new tensor with no history",
-        "use the tensor itself, or join several with `torch.stack`", "numbers-have-no-graph"),
-    "stored": Way("puts only the numbers into a leaf, without their history",
+        "numbers-have-no-graph",
+    ),
+    "tensor": CutKind(
+        "copies the numbers into a new tensor with no history",
+        "use the tensor itself, or join several with `torch.stack`",
+        "numbers-have-no-graph",
+    ),
+    "stored": CutKind(
+        "puts only the numbers into a leaf, without their history",
         "compute with the tensor itself, as in `F.linear(x, weight)`",
-        "numbers-have-no-graph", True),
-    "discrete": Way("gives integers or booleans, which have no gradient",
-        "compute the loss from the continuous scores", "numbers-have-no-graph"),
-    "grad": Way("ran without `create_graph=True`, so the gradient that it gives has no graph",
+        "numbers-have-no-graph",
+        True,
+    ),
+    "discrete": CutKind(
+        "gives integers or booleans, which have no gradient",
+        "compute the loss from the continuous scores",
+        "numbers-have-no-graph",
+    ),
+    "grad": CutKind(
+        "ran without `create_graph=True`, so the gradient that it gives has no graph",
         "pass `create_graph=True`",
-        "gradients-have-graphs"),
-}  # fmt: skip
+        "gradients-have-graphs",
+    ),
+}
 
 _BY_NAME = {
     **dict.fromkeys(("detach", "detach_"), "detach"),
@@ -56,7 +77,9 @@ _BY_NAME = {
 WEIGHTS = ("parameters", "named_parameters", "weight", "bias")
 
 
-class Break(NamedTuple):
+class GraphCut(NamedTuple):
+    """A place in the program where a value lost its graph."""
+
     how: str
     at: events.Place | None
     text: str
@@ -67,20 +90,20 @@ class Break(NamedTuple):
     earlier: ast.AST | None = None  # where the numbers had already left their tensor
 
     @property
-    def way(self) -> Way:
-        return WAYS.get(self.how, WAYS["detach"])
+    def kind(self) -> CutKind:
+        return CUT_KINDS.get(self.how, CUT_KINDS["detach"])
 
     @property
-    def said(self) -> str:
-        return f"{f'`{self.text}`' if self.text else 'an operation'} {self.way.effect}"
+    def description(self) -> str:
+        return f"{f'`{self.text}`' if self.text else 'an operation'} {self.kind.effect}"
 
     @property
     def fix(self) -> str:
         if self.how == "grad" and self.opening and self.opening.retain_graph:
-            return f"{self.way.fix}; `retain_graph` only keeps the old graph's saved tensors."
+            return f"{self.kind.fix}; `retain_graph` only keeps the old graph's saved tensors."
         if self.how == "no_grad" and ".grad" in self.text:
             return "update in place (`w -= …`), so that the tensor stays the same leaf."
-        return f"{self.way.fix}."
+        return f"{self.kind.fix}."
 
     @property
     def clues(self) -> list[Clue]:
@@ -93,7 +116,7 @@ class Break(NamedTuple):
 
 
 def may_cut(node: ast.AST) -> str:
-    """How this code would lose the graph if it were given one, or ""."""
+    """The key in `CUT_KINDS` if this expression would drop a graph, or else ""."""
     if isinstance(node, ast.Compare):
         return "discrete"
     if isinstance(node, ast.Attribute):
@@ -120,7 +143,7 @@ def _tracked_at(run: Run, node: ast.AST) -> int:
 
 
 def has_graph(run: Run, value: ast.AST | None, stop: Stop = may_cut) -> bool:
-    """Whether `value` comes from a tracked tensor, by a way with no `stop` on it."""
+    """Whether `value` is computed from a tracked tensor, with no `stop` in between."""
     return any(
         _tracked_at(run, each) or last_name(each) in WEIGHTS
         for each in run.flow.behind(value, stop)
@@ -128,7 +151,7 @@ def has_graph(run: Run, value: ast.AST | None, stop: Stop = may_cut) -> bool:
 
 
 def operand_of(run: Run, node: ast.AST | None) -> ast.AST | None:
-    """What a conversion converts."""
+    """The value that a conversion such as `x.item()` or `float(x)` is applied to."""
     if isinstance(node, ast.Compare):
         return node.left
     owner = receiver(node)
@@ -163,29 +186,29 @@ def operands(run: Run, node: NodeHistory) -> tuple[ast.AST, ast.AST] | None:
     return (right, left) if is_left else (left, right)
 
 
-def _confirmed(run: Run, node: ast.AST) -> Break | None:
+def _confirmed(run: Run, node: ast.AST) -> GraphCut | None:
     how, place, text = may_cut(node), run.code.place(node), quote(node)
     if how == "grad":
         opening = pass_behind(run, node)
         if opening is None or opening.create_graph:
             return None
-        return Break(how, opening.at, run.text(opening.at), node, opening=opening)
+        return GraphCut(how, opening.at, run.text(opening.at), node, opening=opening)
     if how in ("detach", "data"):
         cut = _newest(run, node, how)
-        return Break(how, place, text, node, cut) if cut else None
+        return GraphCut(how, place, text, node, cut) if cut else None
     if how and has_graph(run, operand_of(run, node), lambda _: False):
         before = (
             each for each in run.flow.behind(operand_of(run, node)) if may_cut(each) == "number"
         )
-        return Break(
+        return GraphCut(
             how, place, text, node, earlier=next(before, None) if how == "tensor" else None
         )
     cut = _newest(run, node, "no_grad")
     return unrecorded(run, cut, node) if cut and cut.step > _tracked_at(run, node) else None
 
 
-def unrecorded(run: Run, cut: events.Cut, node: ast.AST | None) -> Break:
-    """Blame the line that stands in the block, and not one deep inside the model that it calls."""
+def unrecorded(run: Run, cut: events.Cut, node: ast.AST | None) -> GraphCut:
+    """The cut for work under `no_grad`, placed at the line in the block and not in a callee."""
     code = run.code
     lines = [
         code.at(cut.at),
@@ -194,14 +217,14 @@ def unrecorded(run: Run, cut: events.Cut, node: ast.AST | None) -> Break:
     lines += code.calls.get(getattr(lines[-1] and code.scope(lines[-1]), "name", ""), [])
     for each in lines:
         if switch := each and switch_around(run, each):
-            return Break("no_grad", code.place(each), quote(each), node, cut, switch=switch)
-    for_good = (
+            return GraphCut("no_grad", code.place(each), quote(each), node, cut, switch=switch)
+    global_switches = (
         each
         for each in code.calls.get("set_grad_enabled", ())
         if isinstance(code.parents[each], ast.Expr)
     )
     text = run.text(cut.at) or cut.operation
-    return Break("no_grad", cut.at, text, node, cut, switch=next(for_good, None))
+    return GraphCut("no_grad", cut.at, text, node, cut, switch=next(global_switches, None))
 
 
 def switch_around(run: Run, node: ast.AST) -> ast.AST | None:
@@ -216,7 +239,7 @@ def switch_around(run: Run, node: ast.AST) -> ast.AST | None:
 
 
 def pass_behind(run: Run, node: ast.AST) -> events.Pass | None:
-    """The pass that computed a gradient: this call's, or for a `.grad` the last one before."""
+    """The pass behind a gradient: that of a `grad()` call, or the last one for a `.grad`."""
     if isinstance(node, ast.Call):
         return next(filter(None, map(run.passes_at.get, run.code.places(node))), None)
     outermost = (each for each in reversed(run.passes.values()) if not each.span)
@@ -228,9 +251,9 @@ def _is_over(run: Run, opening: events.Pass) -> bool:
     return span is None or span.last < run.step
 
 
-def breaks_behind(run: Run, value: ast.AST | None, skip: Stop = lambda _: False) -> list[Break]:
-    """The last cut on each way that leads to `value`, nearest first."""
-    found: dict[ast.AST, Break | None] = {}
+def cuts_behind(run: Run, value: ast.AST | None, skip: Stop = lambda _: False) -> list[GraphCut]:
+    """The last cut on each path that leads to `value`, nearest first."""
+    found: dict[ast.AST, GraphCut | None] = {}
 
     def stop(node: ast.AST) -> bool:
         if node not in found:
@@ -242,8 +265,8 @@ def breaks_behind(run: Run, value: ast.AST | None, skip: Stop = lambda _: False)
     return [each for each in found.values() if each]
 
 
-def culprits(run: Run, value: ast.AST | None) -> list[Break]:
-    """The cuts that can be why `value` has no graph. That in `mse(out, y.detach())` cannot."""
+def possible_causes(run: Run, value: ast.AST | None) -> list[GraphCut]:
+    """The cuts that can explain why `value` has no graph, unlike that in `mse(out, y.detach())`."""
     over = (each for each in reversed(run.passes.values()) if _is_over(run, each))
     since = next((each.step for each in over if each.function == "backward"), 0)
 
@@ -257,11 +280,11 @@ def culprits(run: Run, value: ast.AST | None) -> list[Break]:
             return not run.flow.callees(node) and any(map(is_tracked, node.args))
         return isinstance(node, ast.BinOp) and (is_tracked(node.left) or is_tracked(node.right))
 
-    return breaks_behind(run, value, keeps_a_graph)
+    return cuts_behind(run, value, keeps_a_graph)
 
 
 def loss_of(run: Run, place: events.Place | None) -> ast.expr | None:
-    """What the `backward()` or `grad()` at a place differentiates."""
+    """The expression that the `backward()` or `grad()` at a place differentiates."""
     call = run.code.call_at(place, "backward", "grad")
     owner = receiver(call)
     if last_name(call) == "backward" and owner and not run.code.is_from_a_library(call):

@@ -36,6 +36,8 @@ ABOUT_SHAPE = frozenset(
 
 
 class Use(NamedTuple):
+    """An expression that a value depends on, with the context in which it was reached."""
+
     node: ast.AST
     item: int | str | None = None  # if only one item of its value matters
     calls: tuple[ast.Call, ...] = ()  # through which its function was entered
@@ -49,7 +51,7 @@ class Flow:
         self._called = called  # the types of module that each line has called
 
     def behind(self, start: ast.AST | None, stop: Stop = lambda _: False) -> Iterator[ast.AST]:
-        """`start` and all that it may come from, nearest first, but nothing behind a `stop`."""
+        """`start` and the expressions it may depend on, nearest first, up to each `stop`."""
         return (use.node for use in self.uses(start, stop))
 
     def uses(self, start: ast.AST | None, stop: Stop) -> Iterator[Use]:
@@ -66,7 +68,7 @@ class Flow:
                     waiting.append(each)
 
     def definition(self, start: ast.AST | None) -> ast.AST | None:
-        """The nearest expression behind `start` that is more than a name."""
+        """The nearest expression that `start` depends on and that is not a plain name."""
         return next((each for each in self.behind(start) if not isinstance(each, ast.Name)), None)
 
     def _is_about_shape(self, node: ast.AST) -> bool:

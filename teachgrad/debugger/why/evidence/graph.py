@@ -22,12 +22,12 @@ LINEAR = (*SUMS, "Sum", "Mean", "Neg", "Clone", "View", "Squeeze")
 
 
 def operation(node: NodeHistory) -> str:
-    """ "Mul" for a MulBackward0."""
+    """The node's name without its suffix: `Mul` for `MulBackward0`."""
     return node.event.name.rpartition("Backward")[0] or node.event.name
 
 
 def behind(segment: Segment, starts: Iterable[int]) -> dict[int, int]:
-    """The nodes that `starts` lead to, nearest first, each with the one that it is reached from."""
+    """The nodes reachable from `starts`, nearest first, each mapped to its predecessor."""
     found = {node: 0 for node in starts if node in segment.nodes}
     waiting = deque(found)
     while waiting:
@@ -40,7 +40,7 @@ def behind(segment: Segment, starts: Iterable[int]) -> dict[int, int]:
 
 
 def ahead(segment: Segment, starts: Iterable[int], until: int) -> set[int]:
-    """`starts`, and all that was computed from them up to a step."""
+    """`starts` and the nodes computed from them, up to the step `until`."""
     found = set(starts)
     for node in segment.nodes.values():  # a node is declared after its inputs
         if node.born <= until and not found.isdisjoint(node.inputs):
@@ -58,7 +58,7 @@ def roots_of(history: PassHistory) -> list[int]:
 
 
 def outer_sums(segment: Segment, history: PassHistory) -> Iterator[NodeHistory]:
-    """The sums of scalars that the loss depends on linearly. A constant there does nothing."""
+    """The scalar sums that the loss depends on linearly. A constant in one has no effect."""
     waiting, seen = roots_of(history), set()
     while waiting:
         node = segment.nodes.get(waiting.pop())
@@ -81,7 +81,7 @@ def outer_sums(segment: Segment, history: PassHistory) -> Iterator[NodeHistory]:
 
 
 def built_in(segment: Segment, history: PassHistory) -> int:
-    """The number of the pass whose own work this one differentiates, or 0."""
+    """The number of the earlier pass whose backward graph this pass differentiates, or 0."""
     made = (segment.nodes[each].event.made_in for each in history.visits if each in segment.nodes)
     return next(filter(None, made), 0)
 
@@ -92,18 +92,18 @@ def outermost_call(segment: Segment, call: events.Call) -> events.Call:
 
 
 def with_nested(segment: Segment, history: PassHistory) -> list[PassHistory]:
-    """A pass, and those that ran inside it, as a reentrant checkpoint's do."""
+    """A pass and the passes nested in it, such as those of a reentrant checkpoint."""
     first, last = history.span.first, history.span.last
     return [each for each in segment.passes.values() if first <= each.span.first <= last]
 
 
 def calls_around(segment: Segment, event: events.Event) -> list[Span[events.Call]]:
-    """Innermost first."""
+    """The module calls that enclose an event, innermost first."""
     return enclosing(segment.spans.get(event.span), events.Call)
 
 
 def firings_in(segment: Segment, span: AnySpan) -> Iterator[Span[events.Firing]]:
-    """With those inside them: a module's backward hooks fire inside one of the engine's."""
+    """The hook firings in a span, including nested ones such as a module's backward hooks."""
     for child in span.children:
         if isinstance(child, events.Firing):
             yield segment.spans[child.id]

@@ -30,7 +30,7 @@ NOT_ADDITIVE = frozenset(
 
 
 class Kept(NamedTuple):
-    """The hook puts one of its arguments where it outlasts the firing."""
+    """An argument that a hook stores, so that it outlives the firing."""
 
     value: ast.expr
     store: ast.expr
@@ -62,7 +62,7 @@ class HookCode:
         return next((node for node in reads if node.attr == "grad" and _is_read(node)), None)
 
     def not_additive(self) -> ast.Call | None:
-        """A call for which the parts of a gradient do not add up to what the whole would give."""
+        """A nonlinear call in the hook, for which f(a) + f(b) is not f(a + b)."""
         calls = (node for node in self._nodes if isinstance(node, ast.Call))
         return next((node for node in calls if last_name(node) in NOT_ADDITIVE), None)
 
@@ -80,7 +80,7 @@ class HookCode:
         return None
 
     def is_closure(self) -> bool:
-        """Whether two functions with this code could do different things."""
+        """Whether two functions made from this code could behave differently."""
         function = self.function
         if function is None or function.args.defaults:
             return True
@@ -121,7 +121,7 @@ def _is_read(node: ast.Attribute) -> bool:
 
 
 def _stores(node: ast.AST) -> list[tuple[ast.expr, ast.expr, bool | None]]:
-    """Where a value goes, the value, and whether it overwrites. None stands for a plain name."""
+    """The stores in `node`, as (target, value, overwrites). `overwrites` is None for a name."""
     if isinstance(node, ast.Assign):
         return [(to, node.value, None if isinstance(to, ast.Name) else True) for to in node.targets]
     if not isinstance(node, ast.Call):
@@ -137,7 +137,7 @@ def _stores(node: ast.AST) -> list[tuple[ast.expr, ast.expr, bool | None]]:
 
 
 def _made_from(value: ast.expr, aliases: dict[str, tuple[str, bool]]) -> tuple[str, bool] | None:
-    """The argument that `value` is, or is a copy of, and whether it shares its memory."""
+    """Which argument `value` is or copies, and whether it shares that argument's memory."""
     if isinstance(value, ast.Name):
         return aliases.get(value.id)
     if isinstance(value, ast.Tuple | ast.List):

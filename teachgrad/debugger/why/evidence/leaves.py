@@ -11,7 +11,7 @@ from teachgrad.debugger.trace import events
 from teachgrad.debugger.trace.values import TensorValue
 from teachgrad.debugger.why.evidence import cuts, graph
 from teachgrad.debugger.why.evidence.code import last_name
-from teachgrad.debugger.why.evidence.parting import parting
+from teachgrad.debugger.why.evidence.parting import find_cut
 from teachgrad.debugger.why.evidence.run import Clue, Run
 
 MAKE_IT_A_LEAF = (
@@ -24,7 +24,9 @@ FACTORIES = ("tensor", "randn", "rand", "zeros", "ones", "full", "linspace", "ar
 
 
 class Reason(NamedTuple):
-    sort: str
+    """Why something did not happen. A detector turns it into a finding."""
+
+    kind: str
     cause: str  # a clause, with no full stop
     fix: str
     rule: str
@@ -37,10 +39,10 @@ def factories(nodes: Iterable[ast.AST]) -> list[ast.AST]:
     return [each for each in nodes if isinstance(each, ast.Call) and last_name(each) in FACTORIES]
 
 
-def _of_cut(cut: cuts.Break) -> Reason:
-    way, step = cut.way, cut.cut.step if cut.cut else 0
-    fix = f"if it should get a gradient, {cut.fix}" if way.deliberate else cut.fix
-    return Reason("cut", cut.said, fix, way.rule, cut.clues, way.deliberate, step)
+def _of_cut(cut: cuts.GraphCut) -> Reason:
+    kind, step = cut.kind, cut.cut.step if cut.cut else 0
+    fix = f"if it should get a gradient, {cut.fix}" if kind.deliberate else cut.fix
+    return Reason("cut", cut.description, fix, kind.rule, cut.clues, kind.deliberate, step)
 
 
 def _pruned(run: Run, history: PassHistory) -> Reason:
@@ -50,9 +52,11 @@ def _pruned(run: Run, history: PassHistory) -> Reason:
         f"{run.named_pass(history.opening)} asks only for {', '.join(f'`{n}`' for n in wanted)}"
         ", and "
         "runs no node that is off the way there",
-        "add it to `inputs`, or call `backward()` without `inputs`.", "prune-to-inputs",
-        [(history.opening.at, "this pass leaves it out")], deliberate=True,
-    )  # fmt: skip
+        "add it to `inputs`, or call `backward()` without `inputs`.",
+        "prune-to-inputs",
+        [(history.opening.at, "this pass leaves it out")],
+        deliberate=True,
+    )
 
 
 def why_unreached(run: Run, history: PassHistory, node: NodeHistory) -> Reason:
@@ -61,7 +65,7 @@ def why_unreached(run: Run, history: PassHistory, node: NodeHistory) -> Reason:
         return why_leaf_unreached(run, history, node.event.leaf)
     if own in history.pruned:
         return _pruned(run, history)
-    if cut := parting(run, history, [own]):
+    if cut := find_cut(run, history, [own]):
         return _of_cut(cut)
     source = node
     while (
@@ -77,19 +81,22 @@ def why_unreached(run: Run, history: PassHistory, node: NodeHistory) -> Reason:
             "copy",
             f"it is a new tensor that {node.event.name} made from `{name}`, and the loss was "
             f"computed from `{name}` itself",
-            f"use `{name}`, or compute the loss from the new tensor.", "next-functions",
+            f"use `{name}`, or compute the loss from the new tensor.",
+            "next-functions",
             [(node.event.at, "this makes a new tensor")],
-        )  # fmt: skip
+        )
     return _unused(run, history, (node.event.at, "computed here, and not used for the loss"))
 
 
 def _unused(run: Run, history: PassHistory, *clues: Clue) -> Reason:
     return Reason(
-        "unused", f"the loss of {run.named_pass(history.opening)} was not computed from it",
+        "unused",
+        f"the loss of {run.named_pass(history.opening)} was not computed from it",
         "check that the loss uses this very tensor, and not a copy or a later one of that name.",
-        "only-what-the-root-used", [*clues, (history.opening, UNREACHED)],
+        "only-what-the-root-used",
+        [*clues, (history.opening, UNREACHED)],
         deliberate=True,
-    )  # fmt: skip
+    )
 
 
 def why_leaf_unreached(run: Run, history: PassHistory, leaf: TensorValue) -> Reason:
@@ -98,10 +105,13 @@ def why_leaf_unreached(run: Run, history: PassHistory, leaf: TensorValue) -> Rea
     if switched and not switched.tensor.tracked:
         is_late = any(each in history.visits for each in nodes)  # forward used it while tracked
         return Reason(
-            "frozen", "it is frozen", "if it should get a gradient, leave `requires_grad` on.",
+            "frozen",
+            "it is frozen",
+            "if it should get a gradient, leave `requires_grad` on.",
             "frozen-late" if is_late else "untracked-gets-no-grad",
-            [(switched.at, "frozen here")], deliberate=True,
-        )  # fmt: skip
+            [(switched.at, "frozen here")],
+            deliberate=True,
+        )
     if reached := next((each for each in nodes if each in history.visits), 0):
         if history.opening.function == "grad":
             return _captured(run, history)
@@ -111,38 +121,44 @@ def why_leaf_unreached(run: Run, history: PassHistory, leaf: TensorValue) -> Rea
     roots = [segment.nodes[each] for each in graph.roots_of(history) if each in segment.nodes]
     if switched and not nodes and roots and 0 < roots[0].born <= switched.step < history.span.first:
         return Reason(
-            "late", "`requires_grad` was turned on only after the forward pass had used it",
-            "turn it on before the forward pass.", "untracked-gets-no-grad",
+            "late",
+            "`requires_grad` was turned on only after the forward pass had used it",
+            "turn it on before the forward pass.",
+            "untracked-gets-no-grad",
             [(switched, "turned on too late here"), (roots[0], "the loss is made here")],
-        )  # fmt: skip
+        )
     if successor := replacement(run, leaf.id, history.span.first):
         return Reason(
-            "replaced", f"`{path_of(run, successor)}` has since been replaced",
+            "replaced",
+            f"`{path_of(run, successor)}` has since been replaced",
             "replace it before hooking it or making the optimizer, or write into it with `copy_`.",
-            "registration-routes", [(successor.at, "replaced here")],
-        )  # fmt: skip
+            "registration-routes",
+            [(successor.at, "replaced here")],
+        )
     is_own_line = switched and last_name(run.code.at(switched.at)) in (*FACTORIES, "Parameter")
     made = [switched.at] if switched and is_own_line else []
     calls = _calls_of_owner(run, leaf.id)
     if reason := _behind_a_checkpoint(run, history, calls):
         return reason
-    if cut := parting(run, history, nodes, leaf.id, [*made, *(each.at for each in calls)]):
+    if cut := find_cut(run, history, nodes, leaf.id, [*made, *(each.at for each in calls)]):
         return _of_cut(cut)
     return _unused(run, history, (history.opening, UNREACHED), (switched, "made here"))
 
 
 def _behind_a_checkpoint(run: Run, history: PassHistory, calls: list[events.Call]) -> Reason | None:
-    """Its module ran right after the warning that a reentrant checkpoint gives."""
+    """The reason, if the module ran in a reentrant checkpoint with no tracked input."""
     said = (each for each in run.segment.events if isinstance(each, events.Warned))
     steps = {graph.outermost_call(run.segment, each).step for each in calls}
     for warning in (each for each in said if "None of the inputs have" in each.message):
         after = (call for call in calls if call.at == warning.at)
         if warning.step < history.span.first and (warning.step + 1 in steps or any(after)):
             return Reason(
-                "checkpoint", "a reentrant checkpoint records nothing if no input requires grad",
-                "pass `use_reentrant=False`.", "reentrant-checkpoint",
+                "checkpoint",
+                "a reentrant checkpoint records nothing if no input requires grad",
+                "pass `use_reentrant=False`.",
+                "reentrant-checkpoint",
                 [(warning.at, "not recorded here")],
-            )  # fmt: skip
+            )
     return None
 
 
@@ -152,9 +168,11 @@ def _captured(run: Run, history: PassHistory) -> Reason:
     return Reason(
         "captured" if is_dropped else "returned",
         "`autograd.grad` returns gradients, and leaves `.grad` alone",
-        "use what `grad()` returns, or call `backward()`.", "grad-captures-at-the-door",
-        [(history.opening.at, "this pass writes no `.grad`")], deliberate=not is_dropped,
-    )  # fmt: skip
+        "use what `grad()` returns, or call `backward()`.",
+        "grad-captures-at-the-door",
+        [(history.opening.at, "this pass writes no `.grad`")],
+        deliberate=not is_dropped,
+    )
 
 
 def _none_arrived(run: Run, history: PassHistory, node: int) -> Reason:
@@ -166,15 +184,16 @@ def _none_arrived(run: Run, history: PassHistory, node: int) -> Reason:
     sender = run.segment.nodes.get(node)
     method = run.code.method(graph.operation(sender), "backward") if sender else None
     return Reason(
-        "none", f"{run.segment.names.node_type(node)} passed on None in place of a gradient",
+        "none",
+        f"{run.segment.names.node_type(node)} passed on None in place of a gradient",
         "return a gradient for that input from `backward`, or from the hook on that node.",
         "none-still-flows",
         [(method and method.body[-1], "returns None"), (sender, "made here")],
-    )  # fmt: skip
+    )
 
 
 def holders(run: Run, member: int) -> list[events.Assigned]:
-    """The assignments by which a member hangs in its model, innermost first."""
+    """The assignments that attach a parameter or module to its model, innermost first."""
     assigned = {e.member: e for e in reversed(run.segment.events) if isinstance(e, events.Assigned)}
     found = []
     while member and (event := assigned.pop(member, None)):
@@ -188,7 +207,7 @@ def path_of(run: Run, assignment: events.Assigned) -> str:
 
 
 def replacement(run: Run, member: int, until: int) -> events.Assigned | None:
-    """The assignment that put something else in the place of a member or of its holder."""
+    """The assignment that replaced a member, or one of the modules that contain it."""
     places = {(each.module, each.name): each for each in holders(run, member)}
     for event in run.segment.events:
         if isinstance(event, events.Assigned) and event.step <= until:

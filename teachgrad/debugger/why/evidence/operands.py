@@ -1,4 +1,4 @@
-"""What a node was given, by name and with its numbers, as far as the trace has them."""
+"""The names and values of a node's inputs, as far as the trace has them."""
 
 from __future__ import annotations
 
@@ -28,8 +28,8 @@ from teachgrad.debugger.why.evidence.run import Run
 HUGE = 1e15
 
 
-def odd(values: Iterable[Value]) -> str:
-    """ "NaN" if there is one, else "inf" if there is one, else ""."""
+def non_finite_kind(values: Iterable[Value]) -> str:
+    """The worst value among the tensors: "NaN", "inf", or "" if all are finite."""
     found = {non_finite(each) for each in tensors_in(values)}
     return "NaN" if "NaN" in found else "inf" if "inf" in found else ""
 
@@ -55,7 +55,7 @@ def _operands(run: Run, node: NodeHistory) -> list[tuple[str, TensorValue | None
 
 
 def _latest(run: Run, leaf: TensorValue, step: int) -> TensorValue | None:
-    """A leaf's node has no numbers, but an event before it may."""
+    """The last recorded value of a leaf before `step`. Its node holds no numbers."""
     earlier = (each for each in reversed(run.segment.events) if 0 < each.step <= step)
     values = (value for each in earlier for value in tensors_in(results_of(each)))
     return next((each for each in values if each.id == leaf.id and stats_of(each)), None)
@@ -81,8 +81,8 @@ def are_huge(run: Run, node: NodeHistory) -> bool:
     return any(each and as_float(each.norm) > HUGE for each in stats)
 
 
-def odd_input(run: Run, node: NodeHistory) -> tuple[str, events.Place | None] | None:
-    """One that no node has computed: data or a leaf. With where it was passed in."""
+def non_finite_input(run: Run, node: NodeHistory) -> tuple[str, events.Place | None] | None:
+    """The name of a leaf or data input that is not finite, and where it was passed in."""
     for name, value in _operands(run, node):
         if value and not value.node and non_finite(value):
             return f"`{name}`", None

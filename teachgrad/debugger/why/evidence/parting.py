@@ -1,4 +1,4 @@
-"""Of all the cuts in a run, the one at which a given tensor parted from a pass's graph."""
+"""Finds the cut that disconnected a given tensor from a pass's graph."""
 
 from __future__ import annotations
 
@@ -9,18 +9,18 @@ from teachgrad.debugger.replay.histories import PassHistory
 from teachgrad.debugger.trace import events
 from teachgrad.debugger.why.evidence import graph
 from teachgrad.debugger.why.evidence.code import argument, last_name, quote
-from teachgrad.debugger.why.evidence.cuts import Break, breaks_behind, loss_of, unrecorded
+from teachgrad.debugger.why.evidence.cuts import GraphCut, cuts_behind, loss_of, unrecorded
 from teachgrad.debugger.why.evidence.run import Run
 
 
-def parting(
+def find_cut(
     run: Run,
     history: PassHistory,
     nodes: Iterable[int],
     leaf: int = 0,
     uses: Iterable[events.Place | None] = (),
-) -> Break | None:
-    """The tensor is known by its nodes, by its id if it is a leaf, and by where it was used."""
+) -> GraphCut | None:
+    """The cut behind a tensor, given its nodes, its id if it is a leaf, and where it was used."""
     segment, until = run.segment, history.span.first
     later = graph.ahead(segment, nodes, until)
     cuts = [
@@ -31,23 +31,23 @@ def parting(
     ]
     made = (segment.nodes[each].event.at for each in later if each in segment.nodes)
     touched = {*uses, *made, *(cut.at for cut in cuts)}
-    for each in breaks_behind(run, loss_of(run, history.opening.at)):
-        # The event of a recent `detach` says of what. For the rest, the source has to show it.
+    for each in cuts_behind(run, loss_of(run, history.opening.at)):
+        # A recent `detach` event names its tensor. Other cuts are followed through the source.
         is_seen = each.how != "no_grad" and each.cut and each.cut.step >= segment.first
-        way = [each.node] if is_seen else run.flow.behind(each.node)
-        if each.how != "grad" and any(touched.intersection(run.code.places(n)) for n in way):
+        path = [each.node] if is_seen else run.flow.behind(each.node)
+        if each.how != "grad" and any(touched.intersection(run.code.places(n)) for n in path):
             return each
-    # Without the source, or through code that is too indirect, the events alone must do.
+    # Fall back on the events if the source is missing or too indirect to follow.
     cut = next((each for each in reversed(cuts) if not _only_looks(run, each)), None)
     if cut is None:
         return _stored_in_a_leaf(run, touched - {None})
     if cut.how == "no_grad":
         return unrecorded(run, cut, None)
-    return Break(cut.how, cut.at, run.text(cut.at), None, cut)
+    return GraphCut(cut.how, cut.at, run.text(cut.at), None, cut)
 
 
-def _stored_in_a_leaf(run: Run, touched: set[events.Place | None]) -> Break | None:
-    """A computed weight is put into a layer, from where the source no longer shows its way."""
+def _stored_in_a_leaf(run: Run, touched: set[events.Place | None]) -> GraphCut | None:
+    """A cut made by storing a computed value in a parameter, as with `.data =` or `copy_`."""
     for node in run.code.everything():
         value: ast.AST | None = None
         if isinstance(node, ast.Assign) and last_name(node.targets[0]) == "data":
@@ -56,11 +56,11 @@ def _stored_in_a_leaf(run: Run, touched: set[events.Place | None]) -> Break | No
             value = argument(node, 0)
         made = run.flow.definition(value)
         if made and any(touched.intersection(run.code.places(n)) for n in ast.walk(made)):
-            return Break("stored", run.code.place(node), quote(node), node)
+            return GraphCut("stored", run.code.place(node), quote(node), node)
     return None
 
 
 def _only_looks(run: Run, cut: events.Cut) -> bool:
-    """It updates a weight or prints a value, and so leads to no loss."""
+    """Whether the cut is in an update, a print or an assertion, and so feeds no loss."""
     statement = run.code.statement(run.code.at(cut.at))
     return isinstance(statement, ast.Expr | ast.AugAssign | ast.Assert)

@@ -1,4 +1,4 @@
-"""The run as far as it has been read, with the little that must outlast a segment."""
+"""The state that detectors share while a trace is read, and the making of findings."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ REMEMBERED = 20_000
 WRITES_PER_STORAGE = 8
 
 
-class Recent(OrderedDict[K, V]):
+class BoundedDict(OrderedDict[K, V]):
     """A dict that forgets its oldest entries, so that a long run takes no more memory."""
 
     def __setitem__(self, key: K, value: V) -> None:
@@ -40,6 +40,8 @@ class Recent(OrderedDict[K, V]):
 
 
 class Write(NamedTuple):
+    """An in-place write to a tensor."""
+
     at: Place | None
     step: int
     operation: str
@@ -58,14 +60,16 @@ class Run:
         self.replay = replay
         self.syntax = replay.syntax
         self.step = 1
-        self.passes: Recent[int, events.Pass] = Recent()  # by number
-        self.writes: Recent[int, list[Write]] = Recent()  # by storage, newest last
-        self.tracking: Recent[int, events.Tracking] = Recent()  # by tensor
+        self.passes: BoundedDict[int, events.Pass] = BoundedDict()  # by number
+        self.writes: BoundedDict[int, list[Write]] = BoundedDict()  # by storage, newest last
+        self.tracking: BoundedDict[int, events.Tracking] = BoundedDict()  # by tensor
         # The newest event or step at each place in the source
         self.cuts: dict[tuple[Place | None, str], events.Cut] = {}  # and by `how`
         self.passes_at: dict[Place | None, events.Pass] = {}
         self.tracked_at: dict[Place | None, int] = {}  # when it last gave a tracked tensor
-        self.calls: Recent[int, dict[Place | None, events.Call]] = Recent()  # by module, too
+        self.calls: BoundedDict[int, dict[Place | None, events.Call]] = (
+            BoundedDict()
+        )  # by module, too
         self.called: dict[Line, set[str]] = defaultdict(set)  # types of module
         self._texts: dict[Place | None, str] = {}
         self.explained_hooks: set[int] = set()  # a finding has said why they were silent
@@ -81,7 +85,7 @@ class Run:
 
     @cached_property
     def code(self) -> Code:
-        """The user's own. A trace also holds the source of a library's hooks."""
+        """The user's source files, without the library files that a trace also holds."""
         sources = self.replay.file.sources.copy().items()
         return Code({key: each for key, each in sources if origin_of(each.path) != "library"})
 
@@ -103,7 +107,7 @@ class Run:
             case events.Written():
                 earlier = self.writes.get(event.tensor.storage, [])[1 - WRITES_PER_STORAGE :]
                 if [_line(each.at) for each in earlier[-2:]] == [_line(event.at)] * 2:
-                    earlier.pop()  # of a loop's writes, the first and the last will do
+                    earlier.pop()  # keep only the first and the last write of a loop
                 self.writes[event.tensor.storage] = [*earlier, self._write(event)]
             case events.Cut():
                 self.cuts[event.at, event.how] = event
@@ -154,7 +158,7 @@ class Run:
         return write.by or (f"`{text}`" if text else f"an in-place {write.operation}")
 
     def hook(self, hook: events.Hook) -> str:
-        """ "the tensor hook `clip` on `w`"."""
+        """A hook in words, such as: the tensor hook `clip` on `w`."""
         names = self.segment.names
         target = names.target(hook)
         if hook.tensor and (" #" in target or target == "a tensor"):
@@ -180,7 +184,7 @@ class Run:
         *clues: Clue,
         step: int = 0,
     ) -> Finding:
-        """At `step` or the present one. Clues on one line are joined; those with none dropped."""
+        """Make a finding. Clues on the same line are merged, and those with no place dropped."""
         places: dict[tuple[str, int], Location] = {}
         for where, role in clues:
             if (place := self.place_of(where)) is None:

@@ -13,7 +13,7 @@ from teachgrad.debugger.why.finding import Finding
 
 
 def why_missed(run: Run, hook: HookHistory, history: PassHistory) -> Reason | None:
-    """For a hook that was registered before a pass and did not fire in it."""
+    """Why a hook that was registered before a pass did not fire in it, if that is known."""
     if hook.event.kind in MODULE_BACKWARD and hook.event.owner:
         return _module_missed(run, hook, history)
     if hook.event.kind not in ON_GRAPH:
@@ -25,11 +25,13 @@ def why_missed(run: Run, hook: HookHistory, history: PassHistory) -> Reason | No
             return removed(run, hook, run.named_pass(history.opening))
         if visit.child(events.Captured):
             return Reason(
-                "captured", "`autograd.grad` takes the gradient at this tensor and does not run "
+                "captured",
+                "`autograd.grad` takes the gradient at this tensor and does not run "
                 "its node, so only tensor hooks fire there",
                 "use `register_hook` on the tensor, or call `backward()`.",
-                "grad-captures-at-the-door", [(history.opening.at, "this pass stops there")],
-            )  # fmt: skip
+                "grad-captures-at-the-door",
+                [(history.opening.at, "this pass stops there")],
+            )
         return None
     node = segment.nodes.get(event.node)
     if hook.removed <= history.span.first:
@@ -40,11 +42,13 @@ def why_missed(run: Run, hook: HookHistory, history: PassHistory) -> Reason | No
         graph.nodes_of_leaf(segment, node.event.leaf.id)
     ):
         return Reason(
-            "vanished", "nothing held that AccumulateGrad, so it died with its hooks, and the leaf "
+            "vanished",
+            "nothing held that AccumulateGrad, so it died with its hooks, and the leaf "
             "was given a new one",
             "keep a reference to the node, or use `register_post_accumulate_grad_hook`.",
-            "accumulator-is-weak", [(event.at, "this node is not kept")],
-        )  # fmt: skip
+            "accumulator-is-weak",
+            [(event.at, "this node is not kept")],
+        )
     return (
         rebuilt_view(run, hook, history)
         or too_late(run, hook)
@@ -53,7 +57,7 @@ def why_missed(run: Run, hook: HookHistory, history: PassHistory) -> Reason | No
 
 
 def _nodes_of(run: Run, hook: events.Hook) -> list[int]:
-    """Where a hook fires: at its own node, or at each node that its leaf has had."""
+    """The nodes at which a hook fires: its own, or every AccumulateGrad of its leaf."""
     if hook.node:
         return [hook.node]
     return graph.nodes_of_leaf(run.segment, hook.tensor.id if hook.tensor else 0)
@@ -73,9 +77,10 @@ def rebuilt_view(run: Run, hook: HookHistory, history: PassHistory) -> Reason | 
         "memory, which gives the view a new history, so backward no longer passes through the "
         "old node",
         "write out of place (`a = a + b`), or register the hook after the write.",
-        "views-are-rebuilt", [(writes[0].at, "the view's history is rewritten here")],
+        "views-are-rebuilt",
+        [(writes[0].at, "the view's history is rewritten here")],
         step=writes[0].step,
-    )  # fmt: skip
+    )
 
 
 def removal(run: Run, hook: HookHistory) -> events.Place | None:
@@ -85,10 +90,12 @@ def removal(run: Run, hook: HookHistory) -> events.Place | None:
 
 def removed(run: Run, hook: HookHistory, occasion: str) -> Reason:
     return Reason(
-        "removed", f"it was removed before {occasion}",
-        "remove it afterwards. A `with` block around the handle removes it at its end.", "handles",
+        "removed",
+        f"it was removed before {occasion}",
+        "remove it afterwards. A `with` block around the handle removes it at its end.",
+        "handles",
         [(removal(run, hook), "removed here")],
-    )  # fmt: skip
+    )
 
 
 def too_late(run: Run, hook: HookHistory) -> Reason | None:
@@ -100,10 +107,12 @@ def too_late(run: Run, hook: HookHistory) -> Reason | None:
     if history is None:
         return None
     return Reason(
-        "late", f"it was registered after {run.named_pass(history.opening)} had been there",
-        leaves.BEFORE_BACKWARD, "snapshot-per-list",
+        "late",
+        f"it was registered after {run.named_pass(history.opening)} had been there",
+        leaves.BEFORE_BACKWARD,
+        "snapshot-per-list",
         [(event.at, "too late"), (history.opening.at, "this pass comes first")],
-    )  # fmt: skip
+    )
 
 
 def calls_of(run: Run, module: int) -> list[events.Call]:
@@ -123,30 +132,38 @@ def _module_missed(run: Run, hook: HookHistory, history: PassHistory) -> Reason 
     results = list(tensors_in([segment.spans[call.id].result]))
     if not any(each.tracked for each in results):
         return Reason(
-            "untracked", "the module's output has no graph, as grad mode is off or neither its "
+            "untracked",
+            "the module's output has no graph, as grad mode is off or neither its "
             "inputs nor its parameters require grad",
             "call it with grad mode on, with an input or a parameter that requires grad.",
-            "two-wrapper-nodes", [(call.at, "this call records nothing")],
-        )  # fmt: skip
+            "two-wrapper-nodes",
+            [(call.at, "this call records nothing")],
+        )
     output = next(filter(None, (segment.nodes.get(each.node) for each in results)), None)
     if output is None:
         return None
     if output.event.id not in history.visits:
         return leaves.why_unreached(run, history, output)
     return Reason(
-        "pruned", f"a full hook fires at the module's input, and {run.named_pass(history.opening)} "
+        "pruned",
+        f"a full hook fires at the module's input, and {run.named_pass(history.opening)} "
         "needs no gradient there",
         "use `register_full_backward_pre_hook`, or ask for the input's gradient too.",
         "full-hook-needs-both-wrappers",
         [(history.opening.at, "this pass stops short of the input")],
-    )  # fmt: skip
+    )
 
 
 def skipped(run: Run, hook: events.Hook, opening: events.Pass, reason: Reason) -> Finding:
-    """For a hook that does fire in other passes."""
-    is_an_accident = reason.sort == "cut" and not reason.deliberate
+    """The finding for a hook that fires in other passes, but not in this one."""
+    is_an_accident = reason.kind == "cut" and not reason.deliberate
     return run.finding(
-        "hook-skipped", "fault" if is_an_accident else "note", reason.rule,
-        f"{run.hook(hook)} does not fire in pass {opening.number}: {reason.cause}.", reason.fix,
-        *reason.clues, (opening.at, "this pass leaves it out"), (hook.at, "registered here"),
-    )  # fmt: skip
+        "hook-skipped",
+        "fault" if is_an_accident else "note",
+        reason.rule,
+        f"{run.hook(hook)} does not fire in pass {opening.number}: {reason.cause}.",
+        reason.fix,
+        *reason.clues,
+        (opening.at, "this pass leaves it out"),
+        (hook.at, "registered here"),
+    )

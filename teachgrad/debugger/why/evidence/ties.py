@@ -1,4 +1,4 @@
-"""What ties a pass's graph to one that an earlier pass has already been through."""
+"""Finds the tensor that links a pass's graph to the graph of an earlier pass."""
 
 from __future__ import annotations
 
@@ -12,8 +12,10 @@ from teachgrad.debugger.why.evidence.code import quote
 from teachgrad.debugger.why.evidence.run import Clue, Run
 
 
-class Tie(NamedTuple):
-    old: NodeHistory  # the first node on the way that belongs with the earlier pass
+class LinkToOldGraph(NamedTuple):
+    """The edge at which a pass enters a graph that an earlier pass has used."""
+
+    old: NodeHistory  # the first node on the path that belongs with the earlier pass
     new: NodeHistory | None  # the node that uses it; None if the pass starts at `old`
     name: str
     is_carried_over: bool  # `new` was made after the earlier pass
@@ -26,29 +28,31 @@ class Tie(NamedTuple):
         ]
 
 
-def tie_between(run: Run, history: PassHistory, earlier: events.Pass, node: int) -> Tie | None:
-    """On the way from the roots of `history` to `node`. A lower id means an older node."""
+def link_to_old_graph(
+    run: Run, history: PassHistory, earlier: events.Pass, node: int
+) -> LinkToOldGraph | None:
+    """The link on the path from the roots of `history` to `node`. Older nodes have lower ids."""
     segment = run.segment
-    reached_from, way = graph.behind(segment, graph.roots_of(history)), []
+    reached_from, path = graph.behind(segment, graph.roots_of(history)), []
     while node in reached_from:
-        way.append(node)
+        path.append(node)
         node = reached_from[node]
-    way.reverse()
-    olds = [at for at, each in enumerate(way) if each < earlier.id]
+    path.reverse()
+    olds = [at for at, each in enumerate(path) if each < earlier.id]
     is_carried_over = bool(olds and olds[0])
     if not is_carried_over:
         old_graph = graph.behind(segment, [root for root, _ in earlier.roots])
-        olds = [at for at, each in enumerate(way) if each in old_graph] or olds
+        olds = [at for at, each in enumerate(path) if each in old_graph] or olds
     if not olds:
         return None
-    old = segment.nodes[way[olds[0]]]
-    new = segment.nodes[way[olds[0] - 1]] if olds[0] else None
+    old = segment.nodes[path[olds[0]]]
+    new = segment.nodes[path[olds[0] - 1]] if olds[0] else None
     name = segment.names.variable(old.event.id) or _handed_on(run, old, new)
-    return Tie(old, new, name or segment.names.edge(old.event.id), is_carried_over)
+    return LinkToOldGraph(old, new, name or segment.names.edge(old.event.id), is_carried_over)
 
 
 def _handed_on(run: Run, old: NodeHistory, new: NodeHistory | None) -> str:
-    """A name that the old node's line assigns and the new one's reads, as a recurrent state's."""
+    """A variable that the old node's line assigns and the new node's line reads."""
     making = run.code.statement(run.code.at(old.event.at))
     using = run.code.at(new.event.at) if new else None
     stored = {quote(each) for each in ast.walk(making or ast.Pass()) if _is(each, ast.Store)}
