@@ -47,7 +47,8 @@ class Film:
         self.guilty_lines = outcome.guilty_lines()
         self.findings_at: dict[int, list[str]] = defaultdict(list)
         for finding in outcome.findings:
-            self.findings_at[finding.step].append(finding_card(finding))
+            if finding.code != "error":  # that one only repeats the error, which its step shows
+                self.findings_at[finding.step].append(finding_card(finding))
 
     def of(self, steps: range) -> dict[str, Any]:
         frames = [self._frame(self.replay.at(step)) for step in reversed(steps)]  # see `Artist`

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import zipfile
 from datetime import UTC, datetime
 from pathlib import Path
@@ -19,8 +20,15 @@ EMPTY_LISTS = {
     "api/translations/all.json": {"data": {}, "message": ""},
     "api/translations/en.json": {"data": {}, "message": ""},
 }
+IMPORT_OF_PYPLOT = re.compile(
+    r"^(import matplotlib\.pyplot|from matplotlib import pyplot) as plt$", re.MULTILINE
+)
+GUARDED_IMPORT = r"""try:
+    \g<0>
+except ImportError:
+    from teachgrad.debugger.site import no_plots as plt"""
 NO_PLOTS = (
-    "> **In the browser:** matplotlib has no wheel for it on PyPI, so a cell that needs matplotlib "
+    "> **In the browser:** matplotlib has no wheel for it on PyPI, so a cell that plots "
     "fails here. Go on with the next cell."
 )
 
@@ -81,8 +89,11 @@ def _for_the_browser(path: Path) -> bytes:
     notebook = json.loads(path.read_bytes())
     kernel = {"name": "python", "display_name": "Python (Pyodide)", "language": "python"}
     notebook["metadata"]["kernelspec"] = kernel
-    code = ("".join(cell["source"]) for cell in notebook["cells"] if cell["cell_type"] == "code")
-    if any("matplotlib" in each for each in code):
+    plots = False
+    for cell in notebook["cells"]:
+        if cell["cell_type"] == "code" and "matplotlib" in (code := "".join(cell["source"])):
+            cell["source"], plots = IMPORT_OF_PYPLOT.sub(GUARDED_IMPORT, code), True
+    if plots:
         note = {"cell_type": "markdown", "id": "no-plots", "metadata": {}, "source": NO_PLOTS}
         notebook["cells"].insert(1, note)
     return json.dumps(notebook, indent=1).encode()

@@ -14,7 +14,7 @@ import urllib.request
 import pytest
 
 from teachgrad.debugger.cli import main
-from teachgrad.debugger.site import build, packages
+from teachgrad.debugger.site import build, course, packages
 from teachgrad.debugger.site.runtime import LOCK, PYODIDE_FILES
 from teachgrad.debugger.site.server import server_for
 from tests.scripts import ROOT
@@ -128,6 +128,22 @@ def test_the_types_are_checked_against_the_versions_that_are_served():
     served["pyodide"] = packages.pinned("runtime")[0].version
     shared = checked.keys() & served.keys()
     assert len(shared) > 1 and all(checked[name] == served[name] for name in shared)
+
+
+def test_lessons_are_found_and_without_matplotlib_only_their_plots_fail(tmp_path, monkeypatch):
+    (tmp_path / "lessons").mkdir()
+    cell = {"cell_type": "code", "source": ["import matplotlib.pyplot as plt\n", "x = 1"]}
+    (tmp_path / "lessons/new.ipynb").write_text(json.dumps({"metadata": {}, "cells": [cell]}))
+    monkeypatch.setattr(course, "lessons_folder", lambda: tmp_path / "lessons")
+    monkeypatch.setitem(sys.modules, "matplotlib", None)
+    assert course._write_lessons(tmp_path) == ["new.ipynb"]
+    listing = json.loads((tmp_path / "api/contents/all.json").read_text())
+    assert [each["path"] for each in listing["content"]] == ["new.ipynb"]
+    code, note = json.loads((tmp_path / "files/new.ipynb").read_text())["cells"]
+    exec(code["source"], names := {})
+    assert names["x"] == 1 and "matplotlib" in note["source"]
+    with pytest.raises(AttributeError, match="needs matplotlib"):
+        names["plt"].plot([1])
 
 
 def test_a_run_leaves_nothing_behind_for_the_next(tmp_path):

@@ -159,7 +159,7 @@ async function openExample(name) {
     gallery.value = name;
     editor.code = code;
     showReplay(html, { name, code, isInWorker: false });
-    say("Step with → and ←, or change the code and run it.");
+    say("Step with →, or edit and run.");
   } catch {
     say(`The example ${name} could not be loaded.`, true);
   }
