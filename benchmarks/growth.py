@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 import workloads
-from timing import print_heading, print_row, seconds
+from timing import ROUND_SECONDS, print_heading, print_row, seconds
 
 import teachgrad
 from teachgrad.debugger import diff as compare
@@ -87,13 +87,18 @@ def actions(work):
     }
 
 
+def best_time(action):
+    """A slow action is run once, and a quick one often enough to be measured."""
+    first = seconds(action)
+    if first > 2:
+        return first
+    repeats = max(1, round(ROUND_SECONDS / max(first, 1e-4)))
+    return min(seconds(action, repeats) for _ in range(3))
+
+
 def report(options):
     print_heading("Ten times the", "engine", "recorder", "show", "why", "diff", *EXPORTS)
     for build in more_operations, more_hooks, more_modules, more_leaves, more_lines, more_steps:
         small, large = actions(build(1)), actions(build(10))
-        ratios = [
-            min(seconds(large[name]) for _ in range(3))
-            / min(seconds(small[name], 10) for _ in range(3))
-            for name in small
-        ]
+        ratios = [best_time(large[name]) / best_time(small[name]) for name in small]
         print_row(build.__name__.removeprefix("more_"), *[f"{each:.1f}" for each in ratios])
