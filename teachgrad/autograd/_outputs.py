@@ -11,6 +11,7 @@ from teachgrad.core.engine.saved import SavedTensor
 from teachgrad.core.engine.versions import count_write
 from teachgrad.core.engine.views import Restriction, check_writable, mark_as_view, rebase
 from teachgrad.core.errors import user_error, warn
+from teachgrad.core.overrides import overriders_among
 from teachgrad.core.tensor import Tensor, wrap
 
 if TYPE_CHECKING:
@@ -72,7 +73,10 @@ def _own_tensor(out: Tensor, is_input: bool, is_dirty: bool, tracked: bool) -> T
     if not tracked and out.requires_grad and (is_input or out._view is None):
         return wrap(out._array, out)
     if is_input and not is_dirty:
-        return mark_as_view(wrap(out._array.view()), out)  # `mark-dirty`
+        view = mark_as_view(wrap(out._array.view()), out)  # `mark-dirty`
+        if type(out) is not Tensor and overriders_among([out]):
+            view.__class__ = type(out)
+        return view
     return out
 
 

@@ -37,7 +37,8 @@ def is_user_error(error: Exception) -> bool:
 
 def unsupported(what: str) -> NotImplementedError:
     """For an argument or a feature that PyTorch has and teachgrad has not."""
-    return user_error(NotImplementedError, f"teachgrad does not support {what}.")
+    fix = "run the script on real PyTorch, with `--engine torch`."
+    return user_error(NotImplementedError, f"teachgrad does not support {what}.", fix)
 
 
 def warn(message: str, category: type[Warning] = UserWarning) -> None:

@@ -6,6 +6,7 @@ import copy
 from collections.abc import Sequence
 from typing import Any, ClassVar, NoReturn, Self
 
+from teachgrad.core.arrays.batched import data_of
 from teachgrad.core.arrays.shapes import Size
 from teachgrad.core.engine.modes import no_grad
 from teachgrad.core.errors import user_error
@@ -62,7 +63,7 @@ class Distribution:
         if constraint is None or constraints.is_dependent(constraint):
             return
         holds = constraint.check(value)
-        if not (holds if isinstance(holds, bool) else holds.all()):
+        if not (holds if isinstance(holds, bool) else _everywhere(holds)):
             raise user_error(
                 ValueError,
                 f"Expected {what} of distribution {self!r} to satisfy the constraint "
@@ -143,3 +144,8 @@ class Distribution:
         held = {name: vars(self)[name] for name in self.arg_constraints if name in vars(self)}
         shown = [f"{name}: {x if x.numel() == 1 else x.shape}" for name, x in held.items()]
         return f"{type(self).__name__}({', '.join(shown)})"
+
+
+def _everywhere(holds: Tensor) -> bool:
+    """Under `vmap`, for every example."""
+    return bool(data_of(holds.all()._array).all())

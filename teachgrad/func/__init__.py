@@ -2,7 +2,7 @@
 
 from teachgrad._compat import lazy
 from teachgrad.func._batching import vmap
-from teachgrad.func._derivatives import grad, grad_and_value, jvp, vjp
+from teachgrad.func._derivatives import grad, grad_and_value, jvp, linearize, vjp
 from teachgrad.func._jacobians import hessian, jacfwd, jacrev
 from teachgrad.func._modules import (
     functional_call,
@@ -18,6 +18,7 @@ __all__ = [
     "jacfwd",
     "jacrev",
     "jvp",
+    "linearize",
     "replace_all_batch_norm_modules_",
     "stack_module_state",
     "vjp",

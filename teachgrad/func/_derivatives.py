@@ -228,3 +228,8 @@ def jvp(
         )
     found = [zeros_like(y) if t is None else t for t, y in zip(found, outputs, strict=True)]
     return (returned, tree_unflatten(found, form), aux)[: 3 if has_aux else 2]
+
+
+def linearize(func: Func, *primals: Any) -> tuple[Any, Func]:
+    """The result of `func`, and its `jvp` at `primals`. Each call of that runs `func` again."""
+    return func(*primals), lambda *tangents: jvp(func, primals, tangents)[1]

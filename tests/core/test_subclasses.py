@@ -37,6 +37,9 @@ def test_results_keep_the_class():
         results += [x.max(0).values, x.sort()[1], torch.nn.Linear(2, 1)(x), x.shape, x.sum().item()]
         results += [x * plain.as_subclass(Child), torch.linalg.norm(x), torch.add(plain, other=x)]
         results += [torch.zeros_like(x), torch.nn.Parameter(plain) * 2, x == None]  # noqa: E711
+        hooked = torch.nn.Identity()
+        hooked.register_full_backward_hook(lambda *args: None)
+        results += [hooked(x.clone().requires_grad_())]
         return [type(each).__name__ for each in results], repr(x)
 
     agree(program)

@@ -281,3 +281,31 @@ def test_what_vmap_cannot_do_is_refused(function):
         return caught.type.__name__
 
     agree(program)
+
+
+def test_a_batched_number_as_an_index_and_as_a_sample():
+    def program(torch):
+        rows, positions = torch.randn(3, 4), torch.tensor([0, -1, 2])
+
+        def f(row, at):
+            chosen = torch.distributions.Categorical(logits=row).log_prob(at.abs())
+            return (
+                row[at],
+                rows[:, at],
+                chosen,
+                torch.distributions.Normal(row, 1).log_prob(row * 2),
+            )
+
+        return torch.vmap(f)(rows, positions)
+
+    agree(program)
+
+
+def test_a_dual_prints_its_tangent_and_linearize_gives_it():
+    def program(torch):
+        ad, x = forward_ad(torch), torch.ones(2)
+        with ad.dual_level():
+            text = repr(ad.make_dual(x, x * 3) * 2)
+        return text, torch.func.linearize(torch.sin, x)[1](x * 3)
+
+    agree(program)

@@ -19,7 +19,7 @@ from teachgrad.core.arrays.batched import (
     refuse_values,
 )
 from teachgrad.core.arrays.shapes import inverse_order
-from teachgrad.core.errors import user_error
+from teachgrad.core.errors import unsupported, user_error
 
 T = TypeVar("T")
 
@@ -30,6 +30,8 @@ class device:
     def __init__(self, type: str | int | device, index: int | None = None) -> None:
         name = f"cuda:{type}" if isinstance(type, int) else str(type)
         kind, colon, number = name.partition(":")
+        if kind in ("meta", "mps", "xpu", "xla", "hpu", "mtia"):
+            raise unsupported(f"the device {kind!r}")
         if kind not in ("cpu", "cuda") or (colon and (index is not None or not number.isdecimal())):
             raise user_error(
                 RuntimeError,

@@ -210,6 +210,16 @@ def matrix_product(call: BatchedCall) -> Any:
     return BatchedArray(product, call.levels)
 
 
+@rule("MvBackward0 DotBackward0")
+def vector_product(call: BatchedCall) -> Any:
+    left, right = call.arrays
+    fits = left.ndim == (2 if call.op.operation() == "Mv" else 1) and left.shape[-1:] == right.shape
+    if not fits or left.dtype != right.dtype or left.itemsize < 4:
+        return NotImplemented
+    product = aligned(left, call.levels, 2) @ aligned(right, call.levels)[..., None]
+    return BatchedArray(product.reshape(*call.sizes, *left.shape[:-1]), call.levels)
+
+
 def _as_samples(call: BatchedCall, array: Array) -> Array:
     """The examples' samples, one after the other."""
     return call.stacked(array).reshape(call.size * len(array), *array.shape[1:])

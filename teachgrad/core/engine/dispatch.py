@@ -18,7 +18,6 @@ from teachgrad.core.arrays.batched import (
     Level,
     Levels,
     batched,
-    data_of,
     independent_levels,
     levels_of,
     open_vmaps,
@@ -33,7 +32,7 @@ if TYPE_CHECKING:
 
 def compute(op: type[Op], arrays: list[Any]) -> Any:
     if op.handles_batches:
-        return op._compute(arrays)
+        return devices.run_on(devices.device_of(arrays[0]), op._compute, arrays)
     if not Level.alive:
         return devices.compute(op, arrays)
     listed = (arrays[op._recipe.arguments.index(name)] for name in op.tensor_lists)
@@ -43,7 +42,7 @@ def compute(op: type[Op], arrays: list[Any]) -> Any:
     if not levels:
         return devices.compute(op, arrays)
     if is_random:
-        return _draw(op, arrays, levels)
+        return _stacked(_draw(op, arrays, levels), levels)
     where = devices.device_of(next(each for each in operands if type(each) is BatchedArray))
     if rule := rule_for(op):
         made = devices.run_on(where, rule, BatchedCall(op, arrays, levels))
@@ -69,7 +68,7 @@ def _one_example(op: type[Op], arrays: list[Any], levels: Levels, index: Sequenc
     return devices.compute(op, picked)
 
 
-def _draw(op: type[Op], arrays: list[Any], levels: Levels) -> Any:
+def _draw(op: type[Op], arrays: list[Any], levels: Levels) -> list[Any]:
     """Examples that differ only at levels with `randomness="same"` get the same numbers."""
     generator = arrays[op._recipe.arguments.index("generator")] or _tensor.Tensor._generator
     independent = [level.randomness == "different" for level in levels]
@@ -86,7 +85,7 @@ def _draw(op: type[Op], arrays: list[Any], levels: Levels) -> Any:
                 generator.set_state(now)
     finally:
         open_vmaps.drawing = False
-    return _stacked(results, levels)
+    return results
 
 
 def _stacked(results: Sequence[Any], levels: Levels) -> Any:
@@ -102,6 +101,6 @@ def _stacked(results: Sequence[Any], levels: Levels) -> Any:
             "examples' results differ in size, so they cannot be stacked.",
             fix="keep every element, and blank the unwanted ones with `torch.where`.",
         )
-    module, sample = xp(first), xp(first).asarray(data_of(first))
-    stack: Array = devices.run_on(devices.device_of(sample), module.stack, results)
+    where = devices.CPU if xp(first) is np else devices.device_of(first)  # it may be a scalar
+    stack: Array = devices.run_on(where, xp(first).stack, results)
     return batched(stack.reshape(*sizes_of(levels), *first.shape), levels)

@@ -167,6 +167,13 @@ class ForwardMode(Layer):
             entries[key] = entry, weakref.ref(tensor._array, lambda _: entries.pop(key, None))
 
 
+def tangent_of(tensor: Tensor) -> Tensor | None:
+    """At the innermost level, for printing."""
+    levels = [layer for layer in state.layers if isinstance(layer, ForwardMode)]
+    with using():
+        return levels[-1].tangent_of(tensor) if levels else None
+
+
 def in_forward_mode() -> bool:
     return any(isinstance(layer, ForwardMode) for layer in state.layers)
 

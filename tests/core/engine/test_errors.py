@@ -28,6 +28,7 @@ def test_an_in_place_error_names_the_saver_and_the_write():
         ("torch.nn.functional.ctc_loss", AttributeError),
         ("torch.optim.Muon", AttributeError),
         ("torch.ones(1).to_sparse()", AttributeError),
+        ("torch.device('meta')", NotImplementedError),
         ("import torch.distributed", ImportError),
         ("import torch.utils.tensorboard.writer", ImportError),
         ("from torch import compile", ImportError),

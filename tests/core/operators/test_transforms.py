@@ -24,10 +24,15 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 
 # These make a leaf of their own, read values, or are about one tensor's memory.
 NOT_A_FUNCTION = re.compile(r"requires_grad|set_\(|resize_|\.data\b|backward\(|detach_")
+# These need fused attention, which forward mode does not use.
+ONLY_FUSED = re.compile(r"attention\(.*(\.view\(|, c\(3, 3\), is_causal)")
 CASES = [c for c in load_cases() if "!" not in c.marks and not NOT_A_FUNCTION.search(c.source)]
+CASES = [case for case in CASES if not ONLY_FUSED.search(case.source)]
 # PyTorch's vmap too refuses to read values, and to write a batch into a tensor that has none.
 REFUSAL = "vmap: (It looks like|We do not support|inplace arithmetic)"
-MAY_BE_REFUSED = re.compile(r"_\(|put\(|Norm|_norm|_sequence|rrelu|RReLU|linear\(|cov\(|corrcoef")
+MAY_BE_REFUSED = re.compile(
+    r"_\(|put\(|Norm|_norm|_sequence|rrelu|RReLU|linear\(|attention|cov\(|corrcoef"
+)
 # As in PyTorch, backward is not their exact derivative; or there is none, and both give NaN.
 DIFFERS_BY_DESIGN = re.compile(r"embedding|Embedding|spectral_norm|cosine_sim|\(0|lit\(|nan|inf")
 

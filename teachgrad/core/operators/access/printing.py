@@ -9,6 +9,7 @@ from teachgrad.core import tensor as _tensor
 from teachgrad.core.arrays import dtypes
 from teachgrad.core.arrays.batched import BatchedArray
 from teachgrad.core.arrays.text import PrintOptions, elements_text
+from teachgrad.core.engine.forward_mode import tangent_of
 
 if TYPE_CHECKING:
     from teachgrad.core.tensor import Tensor
@@ -75,6 +76,8 @@ def _remarks(input: Tensor) -> list[str]:
         remarks.append(f"grad_fn=<{maker}>")
     elif input.requires_grad:
         remarks.append("requires_grad=True")
+    if (tangent := tangent_of(input)) is not None:
+        remarks.append(f"tangent={describe(tangent)}")
     return remarks
 
 

@@ -16,6 +16,7 @@ import numpy as np
 
 from teachgrad.core import tensor as _tensor
 from teachgrad.core.arrays import Array, Shape, dtypes, quietly
+from teachgrad.core.arrays.batched import BatchedArray
 from teachgrad.core.arrays.devices import moved
 from teachgrad.core.arrays.shapes import as_int, can_expand
 from teachgrad.core.errors import user_error, warn
@@ -155,6 +156,8 @@ def _parse(part: Any, input: Tensor) -> Any:
     if not isinstance(part, _tensor.Tensor):
         part = _as_index_tensor(part, input)
     if part.ndim or part._array.dtype.kind == "f":
+        return part
+    if type(part._array) is BatchedArray and not _is_mask(part):  # another number in each example
         return part
     return bool(part) if _is_mask(part) else int(part)
 
