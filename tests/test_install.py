@@ -43,6 +43,6 @@ def test_the_wheel_holds_the_debugger_the_examples_and_the_lessons(tmp_path):
     assert "No faults" in run(tools / "teachgrad", "why", "train_mlp")
     run(tools / "teachgrad", "export", "trace", "-o", "replay.html")
     run(tools / "python", "-m", "teachgrad", "lessons", "course")
-    assert len(list((tmp_path / "course").glob("*.ipynb"))) == 13
+    assert len(list((tmp_path / "course").glob("*.ipynb"))) > 13
     shown = run(tools / "python", "-c", FIRST_FRAME)
     assert "pass 1 of 1" in shown and str(tmp_path) in shown

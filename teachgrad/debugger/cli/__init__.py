@@ -18,7 +18,19 @@ from teachgrad.debugger.launch.program import LaunchError
 from teachgrad.debugger.text import printable
 from teachgrad.debugger.trace.reader import TraceError
 
-COMMANDS = ("tui", "record", "show", "why", "diff", "eval", "export", "quiz", "lessons", "site")
+COMMANDS = (
+    "tui",
+    "record",
+    "show",
+    "why",
+    "diff",
+    "eval",
+    "export",
+    "quiz",
+    "lessons",
+    "grade",
+    "site",
+)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -1,4 +1,4 @@
-"""Copy the course's notebooks and examples into a folder. No file there is overwritten.
+"""Copy the course's index, notebooks and examples into a folder. No file there is overwritten.
 
 example: teachgrad lessons my-course
 """
@@ -25,6 +25,8 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     if options.arguments:
         raise Problem("`lessons` runs no script, so it takes nothing after --.")
+    from teachgrad.debugger.course.catalogue import INDEX
+
     course, folder = lessons_folder(), options.folder
     files = [path for pattern in PATTERNS for path in sorted(course.glob(pattern))]
     try:
@@ -39,7 +41,7 @@ def run(options: argparse.Namespace) -> int:
     if not importlib.util.find_spec("jupyterlab"):
         print("The lessons need JupyterLab and matplotlib. In teachgrad's folder, run:")
         print("  pip install '.[lessons]'")
-    print(printable(f"To begin: jupyter lab {shlex.quote(str(folder / files[0].name))}"))
+    print(printable(f"To begin: jupyter lab {shlex.quote(str(folder / INDEX))}"))
     return 0
 
 

@@ -2,59 +2,25 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator
 from typing import Any
 
-from teachgrad.debugger.course.verdict import Reason, Run, reason_at
+from teachgrad.debugger.course.answers import agree, flat
+from teachgrad.debugger.course.attempt import Attempt
+from teachgrad.debugger.course.verdict import Reason, reason_at
 from teachgrad.debugger.replay import Moment
-from teachgrad.debugger.replay.numbers import as_float, number, tensors_in
+from teachgrad.debugger.replay.numbers import as_float, tensors_in
 from teachgrad.debugger.replay.origins import results_of
 from teachgrad.debugger.rules import RULES
-from teachgrad.debugger.text import shorten
 from teachgrad.debugger.trace import events
 from teachgrad.debugger.trace.values import Value
 from teachgrad.debugger.views.describe import outcome_of
 from teachgrad.debugger.views.listing import is_about_a_hook
 
-RELATIVE, ABSOLUTE = 1e-3, 1e-5  # the tolerances; four digits of an answer are enough
 MAX_TWISTS = 2
 
 
-def plain(value: Any) -> Any:
-    """With tensors, arrays and tuples as lists."""
-    if hasattr(value, "tolist"):
-        return value.tolist()
-    return [plain(each) for each in value] if isinstance(value, list | tuple) else value
-
-
-def _flat(value: Any) -> list[Any]:
-    return [leaf for each in value for leaf in _flat(each)] if isinstance(value, list) else [value]
-
-
-def agree(one: Any, other: Any) -> bool:
-    """A single element is the same in brackets or without."""
-    if isinstance(one, list) and isinstance(other, list) and len(_flat(one)) != 1:
-        return len(one) == len(other) and all(map(agree, one, other))
-    ones, others = _flat(one), _flat(other)
-    if len(ones) != 1 or len(others) != 1:
-        return False
-    if isinstance(ones[0], int | float) and isinstance(others[0], int | float):
-        is_nan = math.isnan(ones[0]) and math.isnan(others[0])
-        return is_nan or math.isclose(ones[0], others[0], rel_tol=RELATIVE, abs_tol=ABSOLUTE)
-    return bool(ones == others)
-
-
-def shown(value: Any) -> str:
-    def spelt(each: Any) -> str:
-        if isinstance(each, list):
-            return f"[{', '.join(map(spelt, each))}]"
-        return number(each) if isinstance(each, float) else repr(each)
-
-    return shorten(spelt(value), 80)
-
-
-def reasons_for(run: Run, name: str, actual: Any, expected: Any) -> list[Reason]:
+def reasons_for(run: Attempt, name: str, actual: Any, expected: Any) -> list[Reason]:
     """The step at which `expected` turned into something else, if the run ever had it.
 
     Failing that, the latest steps on the way to `actual` that are out of the ordinary.
@@ -67,13 +33,24 @@ def reasons_for(run: Run, name: str, actual: Any, expected: Any) -> list[Reason]
     turns = [each for each in before if _turns(each, expected)]
     turns.sort(key=lambda each: not _holds(_left_by(each), actual))  # best if straight to `actual`
     twists = [each for each in reversed(before) if _is_twist(each)]
-    ordinary = [_sender_of(made)] if made else list(filter(is_about_a_hook, moments))[-1:]
-    return [reason_at(each) for each in turns[:1] or twists[:MAX_TWISTS] or ordinary]
+    if telling := turns[:1] or twists[:MAX_TWISTS]:
+        return [reason_at(each) for each in telling]
+    if made is not None:
+        return [reason_at(_sender_of(made))]
+    # The value is in no step, so the program worked it out itself and no rule is to blame.
+    last = list(filter(is_about_a_hook, moments))[-1:]
+    return [reason_at(each)._replace(rule="") for each in last]
+
+
+def step_that_gives(run: Attempt, name: str, value: Any) -> list[Reason]:
+    """The node that worked out a result, if the trace shows one."""
+    made = _step_of(list(run.replay.moments()), name, value)
+    return [] if made is None else [reason_at(_sender_of(made))]
 
 
 def _holds(values: list[Value], wanted: Any) -> bool:
     return not isinstance(wanted, bool) and any(
-        each.elements is not None and agree(list(map(as_float, each.elements)), _flat(wanted))
+        each.elements is not None and agree(list(map(as_float, each.elements)), flat(wanted))
         for each in tensors_in(values)
     )
 
@@ -136,7 +113,10 @@ def _sender_of(moment: Moment) -> Moment:
     """For a write to a leaf's `.grad`, the node that worked the gradient out says more."""
     history, visit = moment.running_pass, moment.visit
     if history and visit and isinstance(moment.event, events.GradChanged):
-        for delivery in history.deliveries.get(visit.opening.node, [])[-1:]:
+        deliveries = history.deliveries.get(visit.opening.node, [])
+        if len(deliveries) > 1:  # then it is their sum that counts
+            return Moment(moment.segment, visit.first)
+        for delivery in deliveries:
             if sender := history.visits.get(delivery.sender):
                 ran = sender.child(events.Ran)
                 return Moment(moment.segment, (ran and ran.step) or sender.first)

@@ -70,7 +70,13 @@ def _code_as_html(code: str) -> str:
     for line in code.split("\n"):
         statement, gap, comment = map(escape, line.partition("  # "))
         html = statement + f'<span style="color: #2e9458">{gap}{comment}</span>' * bool(gap)
-        is_report = line.lstrip().startswith(("probe", "if probe", "if observer.", "observer."))
+        is_report = line.lstrip().startswith(
+            ("probe", "if probe", "if observer.", "elif observer.", "observer.")
+        )
         shown.append(f'<span style="opacity: 0.4">{html}</span>' if is_report else html)
+    return preformatted("\n".join(shown))
+
+
+def preformatted(html: str) -> str:
     looks = "margin: 4px 0; background: none; white-space: pre; overflow-x: auto; font-size: 12px"
-    return f'<pre style="{looks}">' + "\n".join(shown) + "</pre>"
+    return f'<pre style="{looks}">{html}</pre>'

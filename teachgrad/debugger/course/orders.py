@@ -6,9 +6,11 @@ from collections.abc import Callable, Sequence
 from types import EllipsisType
 from typing import NamedTuple, TypeAlias
 
-from teachgrad.debugger.course.verdict import Program, Reason, Run, Verdict, reason_at, unanswered
+from teachgrad.debugger.course.attempt import Attempt, Program
+from teachgrad.debugger.course.hints import Hint
+from teachgrad.debugger.course.verdict import Reason, Verdict, reason_at, unanswered
 from teachgrad.debugger.replay import Moment
-from teachgrad.debugger.text import count, listed
+from teachgrad.debugger.text import listed
 from teachgrad.debugger.trace import events
 from teachgrad.debugger.views.listing import is_about_a_hook
 
@@ -24,7 +26,7 @@ def predict_hooks(program: Program, order: Answer, *, about: str = "") -> Verdic
     """`order` names the program's hooks, once for each firing. `retain_grad` counts as one."""
     if (guess := _names_in(order)) is None:
         return unanswered("the names of the hooks in the order in which they fire")
-    run = Run(program, about)
+    run = Attempt(program, "predict_hooks", about)
     if run.failed:
         return run.failure("The program itself fails.")
     known = {
@@ -40,7 +42,7 @@ def predict_nodes(program: Program, order: Answer, *, about: str = "") -> Verdic
     """`order` names the variables whose nodes the passes reach. Unnamed nodes are left out."""
     if (guess := _names_in(order)) is None:
         return unanswered("the names of the variables in the order in which their nodes run")
-    run = Run(program, about)
+    run = Attempt(program, "predict_nodes", about)
     if run.failed:
         return run.failure("The program itself fails.")
     visits = [
@@ -53,7 +55,7 @@ def predict_nodes(program: Program, order: Answer, *, about: str = "") -> Verdic
     return _compare(run, guess, visits, known, "node")
 
 
-def firings_of(run: Run) -> list[Happening]:
+def firings_of(run: Attempt) -> list[Happening]:
     found = []
     for moment in filter(is_about_a_hook, run.replay.moments()):
         if isinstance(moment.event, events.Firing):
@@ -72,7 +74,7 @@ def _names_in(order: Answer) -> list[str] | None:
 
 
 def _compare(
-    run: Run, guess: list[str], truth: list[Happening], known: set[str], noun: str
+    run: Attempt, guess: list[str], truth: list[Happening], known: set[str], noun: str
 ) -> Verdict:
     names = [each.name for each in truth]
     if guess == names:
@@ -83,25 +85,33 @@ def _compare(
 
     pairs = enumerate(zip(guess, names, strict=False))
     at = next((at for at, (one, other) in pairs if one != other), min(len(guess), len(names)))
-    openings = {0: "First", 1: "The first name is right. Then"}
-    start = openings.get(at, f"The first {at} names are right. Then")
+    openings = {0: "", 1: "The first name is right. "}
+    start = openings.get(at, f"The first {at} names are right. ")
     since = truth[at - 1].moment.step if at else 0
+    answer = "The order is " + " → ".join(f"`{name}`" for name in names) + "." if names else ""
     if at == len(guess):
-        return run.wrong(
-            f"{start} comes `{names[at]}`, where you stop.", reason_at(truth[at].moment)
-        )
+        summary = f"{start}The run goes on where you stop."
+        return _departs(run, summary, answer, run.hints.get(), [reason_at(truth[at].moment)], since)
     said = guess[at]
-    summary = f"{start} comes `{names[at]}`, not `{said}`." if names[at:] else ""
     if expected := next((each for each in truth[at:] if each.name == said), None):
-        return run.wrong(summary, _why_first(truth[at].moment, expected.moment, since))
-    if noun == "hook":
-        absent = f"`{said}` does not fire{' again' * (said in names)}."
-        reasons = run.on_topic(why_silent(run, said, since), since)
+        summary = f"{start}`{said}` does not come {'next' if at else 'first'}."
+        reasons: Sequence[Reason] = [_why_first(truth[at].moment, expected.moment, since)]
+    elif noun == "hook":
+        summary = f"{start}`{said}` does not fire{' again' * (said in names)}."
+        reasons = run.on_topic(run.about, why_silent(run, said, since), since)
     else:
-        absent = f"The node of `{said}` is not reached{' again' * (said in names)}."
+        summary = f"{start}The node of `{said}` is not reached{' again' * (said in names)}."
         reasons = [_why_unreached(run, said, truth[:at])]
-    summary = summary or f"The run stops after {count(at, 'name')}, and you go on."
-    return run.wrong(f"{summary} {absent}", *reasons)
+    return _departs(run, summary, answer, run.hints.get(f"said {said}"), reasons, since)
+
+
+def _departs(
+    run: Attempt, summary: str, answer: str, hint: Hint, reasons: Sequence[Reason], since: int
+) -> Verdict:
+    """The step's own line is not shown, as it would name what comes next."""
+    pointer = "The replay shows why."
+    reasons = [each._replace(pointer=pointer) for each in run.on_topic(hint.rule, reasons, since)]
+    return run.mispredicted(summary, answer, hint, reasons)
 
 
 def _why_first(actual: Moment, expected: Moment, since: int) -> Reason:
@@ -114,7 +124,7 @@ def _why_first(actual: Moment, expected: Moment, since: int) -> Reason:
     return reason_at(actual)
 
 
-def why_silent(run: Run, name: str, since: int) -> list[Reason]:
+def why_silent(run: Attempt, name: str, since: int) -> list[Reason]:
     """Why the hook of this name does not fire after step `since`."""
     registration = None
     for moment in run.replay.moments():
@@ -142,7 +152,7 @@ def _goes_on_after(moment: Moment) -> bool:
     return any(isinstance(event, events.Pass | events.Call | events.Visit) for event in later)
 
 
-def _why_unreached(run: Run, name: str, before: list[Happening]) -> Reason:
+def _why_unreached(run: Attempt, name: str, before: list[Happening]) -> Reason:
     if earlier := [each.moment for each in before if each.name == name]:
         return reason_at(earlier[-1])._replace(rule="wait-for-all-consumers")
     kinds = events.Cut | events.Pass

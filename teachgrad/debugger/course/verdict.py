@@ -1,24 +1,19 @@
-"""Running an exercise's program, and what the student is told about it."""
+"""What a student is told about an answer: a hint and a step, and the answer only on request."""
 
 from __future__ import annotations
 
-import io
-import warnings
-from collections.abc import Callable, Sequence
-from contextlib import redirect_stderr, redirect_stdout
-from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, TypeAlias
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple, TypeAlias
 
-from teachgrad.debugger.course.excerpts import boxed, known_rule, rule_as_html
+from teachgrad.debugger.course.excerpts import boxed, rule_as_html
 from teachgrad.debugger.explain import explain
 from teachgrad.debugger.export import markup, page
 from teachgrad.debugger.replay import Moment
 from teachgrad.debugger.rules import RULES
 from teachgrad.debugger.trace import events
-from teachgrad.debugger.tracing import Trace, record
-from teachgrad.debugger.why import findings
+from teachgrad.debugger.tracing import Trace
 
-Program: TypeAlias = Callable[[], Any]
 Grade: TypeAlias = Literal["right", "wrong", "open"]
 
 HEADINGS = {"right": "✓ Right.", "wrong": "✗ Not yet.", "open": "… Your turn."}
@@ -31,6 +26,7 @@ class Reason(NamedTuple):
     step: int
     text: str
     rule: str = ""
+    pointer: str = ""  # where to look, in words that give no value away
 
 
 @dataclass(frozen=True, repr=False)
@@ -41,6 +37,9 @@ class Verdict:
     summary: str
     reasons: Sequence[Reason] = ()
     trace: Trace | None = None
+    hint: str = ""
+    answer: str = ""  # shown only on request
+    hides_steps: bool = False  # whether what happens at the steps would give the answer away
 
     def __bool__(self) -> bool:
         return self.grade == "right"
@@ -49,23 +48,49 @@ class Verdict:
     def rule(self) -> str:
         return next((each.rule for each in self.reasons if each.rule in RULES), "")
 
+    def reveal(self) -> Verdict:
+        """The same, with the answer and all that the steps say."""
+        summary = f"{self.summary} {self.answer}".strip()
+        return replace(self, summary=summary, answer="", hides_steps=False)
+
+    def _steps(self) -> list[tuple[int, str]]:
+        if self.hides_steps:
+            return [(each.step, each.pointer) for each in self.reasons[:1]]
+        return [(each.step, each.text) for each in self.reasons]
+
     def __repr__(self) -> str:
         lines = [f"{HEADINGS[self.grade]} {self.summary}"]
-        lines += [f"Step {each.step}: {each.text}" for each in self.reasons]
+        lines += [f"Hint: {self.hint}"] if self.hint else []
+        lines += [f"Step {step}: {text}" for step, text in self._steps()]
         lines += [f"Rule: {self.rule}. {RULES[self.rule].text}"] if self.rule else []
+        lines += ["For the answer, put `.reveal()` after the call."] if self.answer else []
         return "\n".join(lines)
 
     def _repr_html_(self) -> str:
         parts = [f"<b>{HEADINGS[self.grade]}</b> {markup.prose(self.summary)}"]
-        parts += [f"<b>Step {each.step}.</b> {markup.prose(each.text)}" for each in self.reasons]
+        parts += [f"<b>Hint.</b> {markup.prose(self.hint)}"] if self.hint else []
+        parts += _steps_as_html(self._steps())
         parts += [rule_as_html(self.rule)] if self.rule else []
         if self.trace is not None:
             step = self.reasons[0].step if self.reasons else None
             title = f"Open the replay at step {step}" if step else "Open the replay"
-            summary = f'<summary style="cursor: pointer">{title}</summary>'
-            parts.append(f"<details>{summary}{page.framed(self.trace.replay, step)}</details>")
-        html = "".join(f'<div style="margin: 3px 0">{part}</div>' for part in parts)
-        return boxed(html, COLOURS[self.grade])
+            parts.append(folded(title, page.framed(self.trace.replay, step)))
+        if self.answer:
+            steps = _steps_as_html(self.reveal()._steps()) if self.hides_steps else []
+            parts.append(folded("Show the answer", _rows([markup.prose(self.answer), *steps])))
+        return boxed(_rows(parts), COLOURS[self.grade])
+
+
+def _steps_as_html(steps: list[tuple[int, str]]) -> list[str]:
+    return [f"<b>Step {step}.</b> {markup.prose(text)}" for step, text in steps]
+
+
+def _rows(parts: list[str]) -> str:
+    return "".join(f'<div style="margin: 3px 0">{part}</div>' for part in parts)
+
+
+def folded(title: str, html: str) -> str:
+    return f'<details><summary style="cursor: pointer">{title}</summary>{html}</details>'
 
 
 def unanswered(what: str) -> Verdict:
@@ -73,69 +98,15 @@ def unanswered(what: str) -> Verdict:
 
 
 def reason_at(moment: Moment) -> Reason:
-    return Reason(moment.step, *explain(moment))
-
-
-class Run:
-    """One recording of a program. What it prints and warns of goes only into the trace."""
-
-    def __init__(self, program: Program, about: str = "") -> None:
-        """`about` is the rule on which the exercise turns, where no one step would show that."""
-        self.about = about and known_rule(about).id
-        if not callable(program):
-            raise TypeError("Give the exercise's function itself, as `puzzle` and not `puzzle()`.")
-        self.result: Any = None
-        self.failed = False
-        nowhere, trace = io.StringIO(), None
-        with redirect_stdout(nowhere), redirect_stderr(nowhere):
-            try:
-                with warnings.catch_warnings(record=True, action="always"), record() as trace:
-                    self.result = program()
-            except Exception:
-                if trace is None:  # it is the recording that could not start
-                    raise
-                self.failed = True
-        self.trace, self.replay = trace, trace.replay
-        self.replay.wait_until_indexed()
-        self.replay.header.title = getattr(program, "__name__", "")
-
-    def right(self, summary: str) -> Verdict:
-        return Verdict("right", summary, (), self.trace)
-
-    def wrong(self, summary: str, *reasons: Reason) -> Verdict:
-        return Verdict("wrong", summary, reasons, self.trace)
-
-    def on_topic(self, otherwise: Sequence[Reason], since: int = 0) -> Sequence[Reason]:
-        """If the exercise is about a rule, the step that shows it at work, best within a pass."""
-        if not self.about:
-            return otherwise
-        moments = [each for each in self.replay.moments() if reason_at(each).rule == self.about]
-        moments.sort(key=lambda each: (each.step <= since, each.running_pass is None))
-        shown = [reason_at(each) for each in moments[:1]] or otherwise[:1]
-        return [each._replace(rule=self.about) for each in shown]
-
-    def failure(self, summary: str) -> Verdict:
-        error = self.error()
-        causes = [each for each in self.diagnoses() if each.rule and not error.rule][:1]
-        rule = error.rule or self.about or (causes[0].rule if causes else "")
-        earlier = [each for each in causes if each.step < error.step]
-        return self.wrong(summary, error._replace(rule=rule), *earlier)
-
-    def error(self) -> Reason:
-        """Of a run that failed: the step at which it did."""
-        last = self.replay.at(self.replay.totals()[0])
-        message = last.event.message if isinstance(last.event, events.Exit) else ""
-        raised = (
-            moment
-            for moment in self.replay.moments()
-            if isinstance(moment.event, events.Raised) and moment.event.message == message
-        )
-        return reason_at(next(raised, last))
-
-    def diagnoses(self, about: str = "") -> list[Reason]:
-        """What `teachgrad why` finds: its faults, or all that it says about a name."""
-        return [
-            Reason(each.step, each.cause, each.rule)
-            for each in findings(self.replay)
-            if (f"`{about}`" in each.cause if about else each.severity == "fault")
-        ]
+    text, rule = explain(moment)
+    line = moment.segment.syntax.line(moment.place).strip() if moment.place else ""
+    if (
+        isinstance(moment.event, events.Visit)
+        and moment.segment.nodes[moment.event.node].event.leaf
+    ):
+        pointer = f"Look at what arrives at `{moment.names.node(moment.event.node)}`."
+    elif line:
+        pointer = f"Look at `{line}`{' in backward' if moment.visit else ''}."
+    else:
+        pointer = "The replay shows why."
+    return Reason(moment.step, text, rule, pointer)

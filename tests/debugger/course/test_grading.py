@@ -1,4 +1,4 @@
-"""The grader, on programs of its own."""
+"""The checks, on programs that are not the course's."""
 
 import pytest
 
@@ -53,8 +53,8 @@ def test_a_right_order_passes_and_the_program_stays_quiet(order, capsys):
 @pytest.mark.parametrize(
     ("order", "words", "rule"),
     [
-        ("retain_grad double on_node", "First comes `double`, not `retain", "retains-grad-last"),
-        ("double retain_grad", "comes `on_node`, where you stop", "node-order"),
+        ("retain_grad double on_node", "`retain_grad` does not come first", "retains-grad-last"),
+        ("double retain_grad", "goes on where you stop", "node-order"),
         ("double retain_grad on_node on_unused", "`on_unused` does not fire.", None),
         ("double retain_grad on_node double", "`double` does not fire again.", None),
         ("duoble", "No hook is called `duoble`", ""),
@@ -90,6 +90,36 @@ def test_a_wrong_value_gets_the_step_that_changed_it():
     assert "for each of" in course.predict_values(hooked, {}).summary
 
 
+def test_the_value_is_given_only_on_request():
+    verdict = course.predict_values(hooked, {"h.grad": [7, 8], "unused.grad": None})
+    assert "[2" not in repr(verdict) and f"Step {verdict.reasons[0].step}" in repr(verdict)
+    assert "[2" not in verdict._repr_html_().partition("<details>")[0]
+    assert "`h.grad` is [2, 2]" in repr(verdict.reveal()) and not verdict.reveal()
+    order = course.predict_hooks(hooked, ["on_node"])
+    assert "double" not in repr(order) and "`double` → `retain_grad`" in repr(order.reveal())
+
+
+@pytest.mark.parametrize(
+    ("answer", "words"), [([-2, -2], "its sign"), ([4, 4], "same factor"), ([2, 2, 2], "shape")]
+)
+def test_a_near_miss_is_named(answer, words):
+    assert words in course.predict_values(hooked, {"h.grad": answer, "unused.grad": None}).hint
+
+
+def test_a_missing_grad_is_not_blamed_on_another_fault():
+    def program():
+        def clip(grad):
+            grad.clamp(-1, 1)
+
+        gain = torch.ones(1, requires_grad=True).double()
+        gain.register_hook(clip)
+        (gain * 50).backward()
+        return {"gain.grad": gain.grad}
+
+    verdict = course.check(program, {"gain.grad": 1}, fires=["clip"])
+    assert verdict.rule == "retain-grad-basics" and "clip" not in repr(verdict)
+
+
 def test_an_error_is_graded_and_not_raised():
     assert course.predict_outcome(twice, "raises") and not course.predict_outcome(hooked, "raises")
     for verdict in course.predict_outcome(twice, "works"), course.check(twice, {"a": 1}):
@@ -106,6 +136,20 @@ def test_check_wants_the_goals_values_and_its_hooks():
 def test_what_a_student_writes_stays_text():
     html = course.predict_hooks(hooked, ["<img src=x>"])._repr_html_()
     assert "&lt;img src=x&gt;" in html and "<img" not in html
+
+
+def test_what_if_changes_one_branch_of_a_sum():
+    def program():
+        a = torch.tensor(1.0, requires_grad=True)
+        b = torch.tensor(1.0, requires_grad=True)
+        left, right = a * 2, b * 3
+        (left + right).backward()
+        return {"a.grad": a.grad, "b.grad": b.grad}
+
+    text = repr(course.what_if(program, at="left", becomes="grad * 10"))
+    assert "`a.grad` goes from 2 to 20." in text and "`b.grad` stays 3." in text
+    with pytest.raises(NameError, match="nobody"):
+        course.what_if(program, at="nobody", becomes="grad")
 
 
 def test_misuse_is_explained():
