@@ -18,6 +18,11 @@ _ALSO_IN_FUNCTIONAL = """
     conv_transpose2d conv_transpose3d cosine_similarity group_norm layer_norm max_pool1d
     max_pool2d max_pool3d pairwise_distance pixel_shuffle pixel_unshuffle rms_norm
 """
+_ABOUT_AUTOCAST = """
+    autocast clear_autocast_cache get_autocast_cpu_dtype get_autocast_dtype get_autocast_gpu_dtype
+    is_autocast_cache_enabled is_autocast_cpu_enabled is_autocast_enabled
+    set_autocast_cache_enabled set_autocast_dtype set_autocast_enabled
+"""
 
 
 def _load_namespace() -> None:
@@ -30,8 +35,10 @@ def _load_namespace() -> None:
 
 if TYPE_CHECKING:
     from teachgrad import accelerator as accelerator
+    from teachgrad import amp as amp
     from teachgrad import backends as backends
     from teachgrad import distributions as distributions
+    from teachgrad import fft as fft
     from teachgrad import func as func
     from teachgrad import linalg as linalg
     from teachgrad import mps as mps
@@ -42,6 +49,7 @@ if TYPE_CHECKING:
     from teachgrad import version as version
     from teachgrad import xpu as xpu
     from teachgrad._namespace import *
+    from teachgrad.amp import autocast as autocast
     from teachgrad.debugger.live.function import Run as Run
     from teachgrad.debugger.tracing import Trace as Trace
     from teachgrad.debugger.tracing import record as record
@@ -53,6 +61,8 @@ else:
     __getattr__, __dir__ = _lazy_names.on_first_use(
         __name__,
         dict.fromkeys(_ALSO_IN_FUNCTIONAL.split(), "nn.functional")
+        | dict.fromkeys(_ABOUT_AUTOCAST.split(), "amp.autocast_mode")
+        | {"GradScaler": "amp"}
         | dict.fromkeys(("load", "save"), "serialization")
         | dict.fromkeys(("Trace", "record"), "debugger.tracing")
         | {"Run": "debugger.live.function", "vmap": "func"}

@@ -60,7 +60,10 @@ int16 = short = _dtypes.int16
 int32 = int = _dtypes.int32
 int64 = long = _dtypes.int64
 float16 = half = _dtypes.float16
+bfloat16 = _dtypes.bfloat16
 float32 = float = _dtypes.float32
 float64 = double = _dtypes.float64
+complex64 = cfloat = _dtypes.complex64
+complex128 = cdouble = _dtypes.complex128
 
 newaxis = None

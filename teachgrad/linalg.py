@@ -7,6 +7,7 @@ from functools import reduce
 from teachgrad._compat import lazy
 from teachgrad.core.arrays import Number, dtypes
 from teachgrad.core.arrays.shapes import Dims, as_ints
+from teachgrad.core.engine.autocast import autocasting
 from teachgrad.core.errors import user_error
 from teachgrad.core.operators.arguments import along_dims
 from teachgrad.core.operators.linalg.checks import LinAlgError as LinAlgError
@@ -63,6 +64,7 @@ def norm(
     return vector_norm(input, 2 if ord is None else ord, dims, keepdim, dtype=dtype)
 
 
+@autocasting
 def cond(input: Tensor, p: Number | str | None = None) -> Tensor:
     """The condition number: by how much solving with this matrix can magnify a relative error."""
     if p is None or p in (2, -2):
@@ -82,10 +84,12 @@ def diagonal(A: Tensor, *, offset: int = 0, dim1: int = -2, dim2: int = -1) -> T
     return A.diagonal(offset, dim1, dim2)
 
 
+@autocasting
 def vecdot(x: Tensor, y: Tensor, *, dim: int = -1) -> Tensor:
-    return (x * y).sum(dim)
+    return (x.conj() * y).sum(dim)
 
 
+@autocasting
 def multi_dot(tensors: Sequence[Tensor]) -> Tensor:
     """The product of matrices, from left to right. The first and the last may be vectors."""
     ends_fit = len(tensors) > 1 and {tensors[0].ndim, tensors[-1].ndim} <= {1, 2}

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from teachgrad.core.arrays import Array, dtypes, quietly
+from teachgrad.core.arrays.devices import to_host
 from teachgrad.core.errors import user_error
 from teachgrad.core.operators.creation.factories import tensor
 from teachgrad.core.tensor import Tensor
@@ -15,6 +16,7 @@ __all__ = ["assert_close"]
 # (rtol, atol): a few roundings' worth. Integers and booleans must be equal.
 TOLERANCES = {
     dtypes.float16: (1e-3, 1e-5),
+    dtypes.bfloat16: (1.6e-2, 1e-5),
     dtypes.float32: (1.3e-6, 1e-5),
     dtypes.float64: (1e-7, 1e-7),
 }
@@ -50,7 +52,7 @@ def assert_close(
         for path, *pair in _pairs(actual, expected, ""):
             got, wanted = _as_tensors(*pair, allow_subclasses=allow_subclasses)
             problem = _attribute_mismatch(got, wanted, [name for name in checked if checked[name]])
-            loosest = [TOLERANCES.get(each.dtype, (0.0, 0.0)) for each in (got, wanted)]
+            loosest = [TOLERANCES.get(each.dtype.to_real(), (0.0, 0.0)) for each in (got, wanted)]
             limits = max(loosest) if rtol is None or atol is None else (rtol, atol)
             if problem := problem or _value_mismatch(got, wanted, *limits, equal_nan):
                 raise _Difference(problem, path)
@@ -89,7 +91,8 @@ def _as_tensors(actual: Any, expected: Any, *, allow_subclasses: bool) -> list[T
             return pair
         if isinstance(actual, np.ndarray):
             return [tensor(each) for each in pair]
-    if {type(each) for each in pair} in ({bool}, {int}, {float}, {int, float}):
+    kinds = {type(each) for each in pair}
+    if kinds == {bool} or kinds <= {int, float, complex}:
         return [tensor(each, dtype=type(each)) for each in pair]
     raise user_error(
         TypeError,
@@ -108,10 +111,11 @@ def _attribute_mismatch(got: Tensor, wanted: Tensor, names: Sequence[str]) -> st
 
 
 def _value_mismatch(got: Tensor, wanted: Tensor, rtol: float, atol: float, equal_nan: bool) -> str:
-    a, b = got.numpy(force=True), wanted.numpy(force=True)
+    a, b = to_host(got._array), to_host(wanted._array)
     exact = not (rtol or atol)
     wrong = ~np.asarray(a == b)
-    a, b = a.astype(np.float64), b.astype(np.float64)
+    wide = np.complex128 if got.is_complex() or wanted.is_complex() else np.float64
+    a, b = a.astype(wide), b.astype(wide)
     if not exact:
         wrong &= ~quietly(np.isclose, a, b, rtol, atol)
     if equal_nan:

@@ -8,6 +8,13 @@ import pytest
 
 import teachgrad
 
+TOLERANCES = {
+    "torch.float64": 1e-8,
+    "torch.complex128": 1e-8,
+    "torch.float16": 1e-2,
+    "torch.bfloat16": 6e-2,
+}
+
 
 def pytorch():
     """The real thing, or a skipped test."""
@@ -34,7 +41,7 @@ def assert_same(ours, theirs, tolerance=None):
     assert type(ours) is type(theirs), (ours, theirs)
     if isinstance(theirs, tuple):
         assert ours[:3] == theirs[:3]
-        tolerance = tolerance or {"torch.float64": 1e-8, "torch.float16": 1e-2}.get(theirs[0], 1e-4)
+        tolerance = tolerance or TOLERANCES.get(theirs[0], 1e-4)
         np.testing.assert_allclose(ours[3], theirs[3], rtol=tolerance, atol=tolerance / 10)
     elif isinstance(theirs, dict):
         assert list(ours) == list(theirs)

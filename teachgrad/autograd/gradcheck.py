@@ -10,9 +10,11 @@ import numpy as np
 from teachgrad.autograd.forward_ad import dual_level, make_dual, unpack_dual
 from teachgrad.autograd.function import Function
 from teachgrad.core.arrays import Array, dtypes, quietly
+from teachgrad.core.arrays.devices import to_host
 from teachgrad.core.arrays.layout import repeats_elements
 from teachgrad.core.engine.passes import grad
 from teachgrad.core.errors import user_error, warn
+from teachgrad.core.operators.complex.parts import view_as_real
 from teachgrad.core.operators.creation.factories import ones_like, tensor, zeros_like
 from teachgrad.core.tensor import Tensor, wrap
 
@@ -52,7 +54,7 @@ def gradcheck(
     variables = _variables_among(args)
 
     def evaluate() -> list[Tensor]:
-        return [each for each in _as_tuple(func(*args)) if isinstance(each, Tensor)]
+        return _outputs_of(func, args)
 
     try:
         outputs = evaluate()
@@ -124,12 +126,22 @@ def _as_tuple(value: Any) -> tuple[Any, ...]:
     return tuple(value) if isinstance(value, tuple | list) else (value,)
 
 
+def _as_floats(values: Tensor) -> Tensor:
+    """A complex number counts as two real ones, each of which is nudged and watched alone."""
+    return view_as_real(values) if values.is_complex() else values
+
+
+def _outputs_of(func: Callable[..., Any], args: Sequence[Any]) -> list[Tensor]:
+    return [_as_floats(each) for each in _as_tuple(func(*args)) if isinstance(each, Tensor)]
+
+
 def _tracked(values: Sequence[Any]) -> list[Tensor]:
     return [each for each in values if isinstance(each, Tensor) and each.requires_grad]
 
 
 def _random_seed_for(output: Tensor, scattered: bool) -> Tensor:
-    spaced = output.new_empty((*output.shape, 2 if scattered else 1), dtype=dtypes.float64)
+    dtype = dtypes.complex128 if output.is_complex() else dtypes.float64
+    spaced = output.new_empty((*output.shape, 2 if scattered else 1), dtype=dtype)
     return spaced.uniform_(-1, 1)[..., 0].detach().requires_grad_()
 
 
@@ -141,7 +153,7 @@ def _variables_among(args: Sequence[Any]) -> list[Tensor]:
             "gradcheck expects at least one input tensor to require gradient, but none does.",
         )
     for number, variable in enumerate(variables):
-        if variable.dtype is not dtypes.float64:
+        if variable.dtype.to_real() is not dtypes.float64:
             warn(
                 f"Input #{number} requires gradient and is not a double precision floating point: "
                 "rounding will probably swamp the nudges. Convert it with `.double()`."
@@ -156,7 +168,7 @@ def _variables_among(args: Sequence[Any]) -> list[Tensor]:
 
 
 def _flat(values: Tensor) -> Array:
-    return values.numpy(force=True).astype(np.float64).ravel()
+    return to_host(_as_floats(wrap(values._array))._array).astype(np.float64).ravel()
 
 
 # Both kinds of Jacobian have a row for each element of the input, and a column for each of the
@@ -167,7 +179,7 @@ def _measured_jacobians(
     evaluate: Callable[[], list[Tensor]], outputs: list[Tensor], variable: Tensor, eps: float
 ) -> list[Array]:
     """One for each output. The nudge is in place, so `func` may reach `variable` by any route."""
-    memory = wrap(variable._array)  # with a version counter of its own, so that no graph objects
+    memory = _as_floats(wrap(variable._array))  # with its own version, so that no graph objects
     jacobians = [np.zeros((memory.numel(), output.numel())) for output in outputs]
     for row, index in enumerate(np.ndindex(memory.shape)):
         original = memory[index].item()
@@ -187,14 +199,15 @@ def _forward_jacobians(
     func: Callable[..., Any], args: Sequence[Any], variable: Tensor, outputs: list[Tensor]
 ) -> list[Array]:
     """One for each output. A run whose tangent is a single 1 gives a row."""
-    jacobians = [np.zeros((variable.numel(), output.numel())) for output in outputs]
-    for row, index in enumerate(np.ndindex(variable.shape)):
+    floats = _as_floats(variable.detach())
+    jacobians = [np.zeros((floats.numel(), output.numel())) for output in outputs]
+    for row, index in enumerate(np.ndindex(floats.shape)):
         tangent = variable.new_zeros(variable.shape)
-        tangent[index] = 1
+        _as_floats(tangent)[index] = 1
         with dual_level():
             dual = make_dual(variable, tangent)
-            returned = _as_tuple(func(*[dual if arg is variable else arg for arg in args]))
-            duals = [unpack_dual(each) for each in returned if isinstance(each, Tensor)]
+            returned = _outputs_of(func, [dual if arg is variable else arg for arg in args])
+            duals = [unpack_dual(each) for each in returned]
         for jacobian, (_, found) in zip(jacobians, duals, strict=True):
             jacobian[row] = 0 if found is None else _flat(found)
     return jacobians
@@ -202,7 +215,8 @@ def _forward_jacobians(
 
 def _claimed_jacobians(output: Tensor, variables: list[Tensor], nondet_tol: float) -> list[Array]:
     """One for each input. A backward pass from a single 1 gives a column; each is run twice."""
-    runs = [[np.zeros((x.numel(), output.numel())) for x in variables] for _ in range(2)]
+    sizes = [_as_floats(x.detach()).numel() for x in variables]
+    runs = [[np.zeros((size, output.numel())) for size in sizes] for _ in range(2)]
     for jacobians in runs:
         for column, index in enumerate(np.ndindex(output.shape)):
             seed = output.new_zeros(output.shape)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, SupportsIndex
 
 from teachgrad.core import tensor as _tensor
 from teachgrad.core.arrays.devices import device, locate, moved, on_device_of, to_host
+from teachgrad.core.arrays.dtypes import dtype_of
 from teachgrad.core.arrays.layout import (
     Geometry,
     dense_copy,
@@ -63,4 +64,5 @@ def _rebuild_on(where: device, kind: type[Tensor], memory: Array, *rest: Any) ->
 def _rebuild(kind: type[Tensor], memory: Array, geometry: Geometry, requires_grad: bool) -> Tensor:
     tensor = _tensor.wrap(restride(memory[geometry.offset :], geometry.shape, geometry.strides))
     tensor.__class__ = kind
+    dtype_of(memory.dtype)  # it may be the program's first complex tensor
     return tensor.requires_grad_(requires_grad)

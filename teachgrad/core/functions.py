@@ -4,6 +4,7 @@ from teachgrad.core.operators.access.inspection import *
 from teachgrad.core.operators.access.interchange import *
 from teachgrad.core.operators.access.printing import *
 from teachgrad.core.operators.access.storage import *
+from teachgrad.core.operators.complex.parts import *
 from teachgrad.core.operators.composites import *
 from teachgrad.core.operators.copies.casting import *
 from teachgrad.core.operators.copies.copying import *

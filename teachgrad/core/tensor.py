@@ -284,7 +284,7 @@ def wrap(array: Array, alias_of: Tensor | None = None) -> Tensor:
     return tensor
 
 
-def from_number(number: Number) -> Tensor:
+def from_number(number: Number | complex) -> Tensor:
     """A 0-d tensor that holds a Python number exactly."""
     return factories.tensor(number, dtype=type(number), device="cpu")
 

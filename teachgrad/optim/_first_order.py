@@ -7,6 +7,7 @@ from typing import Any
 
 from teachgrad.core.engine.modes import enable_grad, no_grad
 from teachgrad.core.errors import unsupported, user_error
+from teachgrad.core.operators.complex.parts import view_as_complex, view_as_real
 from teachgrad.core.operators.creation.factories import zeros, zeros_like
 from teachgrad.core.tensor import Tensor
 from teachgrad.optim.optimizer import Group, Optimizer, Params, State
@@ -60,8 +61,24 @@ class FirstOrderOptimizer(Optimizer):
             for group in self.param_groups:
                 for param in group["params"]:
                     if param._grad is not None:
-                        self._update(param, _with_decay(param, param._grad, group), group)
+                        is_complex = param._array.dtype.kind == "c"
+                        update = self._update_complex if is_complex else self._update
+                        update(param, _with_decay(param, param._grad, group), group)
         return loss
+
+    def _update_complex(self, param: Tensor, grad: Tensor, group: Group) -> None:
+        """The real and the imaginary part are two parameters, each with averages of its own."""
+        pairs = view_as_real(param)
+        self.state[pairs] = {
+            name: view_as_real(value) if isinstance(value, Tensor) and value.is_complex() else value
+            for name, value in self.state.get(param, {}).items()
+        }
+        try:
+            self._update(pairs, view_as_real(grad), group)
+        finally:
+            for name, value in self.state.pop(pairs).items():
+                is_buffer = isinstance(value, Tensor) and value.shape == pairs.shape
+                self.state[param][name] = view_as_complex(value) if is_buffer else value
 
     def _update(self, param: Tensor, grad: Tensor, group: Group) -> None:
         raise NotImplementedError

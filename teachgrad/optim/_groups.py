@@ -63,7 +63,7 @@ def check_same_sizes(loaded: list[Group], own: list[Group]) -> None:
 def cast_like(parameter: Tensor, value: Any) -> Any:
     """Saved state with the parameter's dtype and device. A count of steps stays as it is."""
     if isinstance(value, Tensor):
-        return value.to(parameter if parameter.is_floating_point() else parameter.device)
+        return value.to(parameter if parameter.dtype.is_differentiable else parameter.device)
     if isinstance(value, dict):
         return {k: v if k == "step" else cast_like(parameter, v) for k, v in value.items()}
     if type(value) in (list, tuple):

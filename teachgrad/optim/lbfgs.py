@@ -7,6 +7,7 @@ from typing import Any
 
 from teachgrad.core.engine.modes import enable_grad, no_grad
 from teachgrad.core.errors import user_error
+from teachgrad.core.operators.complex.parts import view_as_real
 from teachgrad.core.operators.copies.joining import cat
 from teachgrad.core.operators.creation.factories import zeros_like
 from teachgrad.core.tensor import Tensor
@@ -119,12 +120,17 @@ class LBFGS(Optimizer):
 
     def _flat_grad(self) -> Tensor:
         grads = [zeros_like(p) if p._grad is None else p._grad for p in self._parameters()]
+        grads = [_as_floats(grad) for grad in grads]
         return cat([grad.reshape(-1) for grad in grads])
 
     def _move(self, step: Scalar, direction: Tensor) -> None:
-        params = self._parameters()
+        params = [_as_floats(param) for param in self._parameters()]
         for param, part in zip(params, direction.split([p.numel() for p in params]), strict=True):
             param.add_(part.view_as(param), alpha=float(step))
+
+
+def _as_floats(tensor: Tensor) -> Tensor:
+    return view_as_real(tensor) if tensor.is_complex() else tensor
 
 
 def _largest(vector: Tensor) -> Scalar:

@@ -4,6 +4,7 @@ import io
 import pickle
 import pickletools
 import struct
+import sys
 import zipfile
 import zlib
 from collections import deque
@@ -53,8 +54,8 @@ def _explaining_damage() -> Iterator[None]:
 def _elements(data: bytes, dtype: dtypes.dtype, count: int, big_endian: bool = False) -> Array:
     if len(data) != count * dtype.itemsize:
         raise damaged(f"a block has {len(data)} bytes for {count} elements of {dtype}")
-    as_written = dtype.array_type.newbyteorder(">" if big_endian else "<")
-    return np.frombuffer(data, as_written).astype(dtype.array_type)
+    elements = np.frombuffer(data, dtype.array_type)
+    return elements.copy() if big_endian == (sys.byteorder == "big") else elements.byteswap()
 
 
 class Archive:

@@ -133,9 +133,9 @@ def _write_in_a_row(file: IO[bytes], pickled: bytes, blocks: list[Tensor]) -> No
     file.write(pickled)
     pickle.dump([str(number) for number in range(len(blocks))], file, protocol=2)
     for block in blocks:
-        array = block.numpy(force=True)
+        array = devices.to_host(block._array)
         file.write(struct.pack("<q", len(array)))
-        file.write(array.astype(array.dtype.newbyteorder("<")).tobytes())
+        file.write((array if sys.byteorder == "little" else array.byteswap()).tobytes())
 
 
 def _write_archive(file: IO[bytes], pickled: bytes, blocks: list[Tensor]) -> None:
@@ -151,7 +151,7 @@ def _write_archive(file: IO[bytes], pickled: bytes, blocks: list[Tensor]) -> Non
         add("data.pkl", pickled)
         add("byteorder", sys.byteorder.encode())
         for number, block in enumerate(blocks):
-            add(f"data/{number}", block.numpy(force=True).tobytes())
+            add(f"data/{number}", devices.to_host(block._array).tobytes())
         add("version", b"3\n")
 
 

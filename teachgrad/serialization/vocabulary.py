@@ -38,12 +38,18 @@ def rebuild_tensor(
     hooks: object = None,  # always empty: hooks are not saved
     flags: dict[str, bool] | None = None,
 ) -> Tensor:
-    if flags and any(flags.values()):
+    pending = {name for name, is_set in (flags or {}).items() if is_set}
+    if pending - {"conj", "neg"}:
         raise unsupported(f"a saved tensor with the flags {flags}")
     if not isinstance(storage, TypedStorage):  # or its size could not be believed
         raise TypeError(f"a tensor is rebuilt from a storage, not from {type(storage).__name__}")
     shown = Geometry(as_ints([size]), as_ints([stride]), as_int(offset, "offset"))
-    return wrap(window(storage._row._array, shown)).requires_grad_(requires_grad)
+    tensor = wrap(window(storage._row._array, shown))
+    if "conj" in pending:  # PyTorch puts these two off, and saves the memory as it is
+        tensor = tensor.conj()
+    if "neg" in pending:
+        tensor = -tensor
+    return tensor.requires_grad_(requires_grad)
 
 
 def rebuild_parameter(data: Tensor, requires_grad: bool, hooks: object) -> Parameter:

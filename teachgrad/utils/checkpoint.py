@@ -16,6 +16,7 @@ from typing import Any, TypeAlias
 
 from teachgrad.autograd.function import Function
 from teachgrad.autograd.graph import saved_tensors_hooks
+from teachgrad.core.engine import autocast
 from teachgrad.core.engine.modes import enable_grad, state
 from teachgrad.core.engine.passes import backward
 from teachgrad.core.engine.saved import SavedTensor
@@ -140,7 +141,7 @@ class CheckpointFunction(Function):
     @staticmethod
     def forward(ctx: Any, function: Callable[..., Any], preserve_rng: bool, *args: Any) -> Any:
         check_backward_validity(args)
-        ctx.function = function
+        ctx.function, ctx.autocast = function, autocast.thread.settings
         ctx.rng_state = get_rng_state() if preserve_rng else None
         ctx.others = [None if isinstance(arg, Tensor) else arg for arg in args]
         ctx.save_for_backward(*[arg if isinstance(arg, Tensor) else None for arg in args])
@@ -157,7 +158,7 @@ class CheckpointFunction(Function):
             )
         pairs = zip(ctx.saved_tensors, ctx.others, strict=True)
         args = detach_variable(tuple(other if saved is None else saved for saved, other in pairs))
-        with _same_random_numbers(ctx.rng_state), enable_grad():
+        with _same_random_numbers(ctx.rng_state), autocast.block(ctx.autocast), enable_grad():
             returned = ctx.function(*args)
         outputs = [returned] if isinstance(returned, Tensor) else returned
         tracked = [nr for nr, out in enumerate(outputs) if getattr(out, "requires_grad", False)]
@@ -221,6 +222,7 @@ class Block:
     ) -> None:
         self.function, self.kwargs, self.rerun_context = function, kwargs, rerun_context
         self.rng_state = get_rng_state() if preserve_rng else None
+        self.autocast = autocast.thread.settings
         # Saved as a node would, so that a checkpoint around this one leaves them out in turn.
         self.args = [SavedTensor(f"args[{at}]", arg) for at, arg in enumerate(args)]
         self.gaps: list[weakref.ref[Gap]] = []  # weak: a gap dies when its node lets go of it
@@ -263,6 +265,7 @@ class Block:
         args = [saved.unpack(None) for saved in self.args]
         with (
             _same_random_numbers(self.rng_state),
+            autocast.block(self.autocast),
             self.rerun_context,
             enable_grad(),
             suppress(_StopRecomputationError),

@@ -95,12 +95,17 @@ def _flat_positions(shape: Shape, key: Key) -> Array:
 def add_at(target: Array, key: Key, values: Array) -> None:
     """`target[key] += values`, but a position that is named twice gets both values."""
     module = xp(target)
-    if target.dtype.char == "e":
+    if target.dtype.char in "eE":
         wide = widened(target)
         add_at(wide, key, values)
         target[...] = wide
         return
-    if module is not np and target.dtype.kind != "f" and target.itemsize < 4:
+    if module is not np and target.dtype.kind == "c":  # a GPU has no atomic sum of these
+        values = module.asarray(values, target.dtype)
+        add_at(target.real, key, values.real)
+        add_at(target.imag, key, values.imag)
+        return
+    if module is not np and target.dtype.kind in "biu" and target.itemsize < 4:
         _combine_at("add", target, key, values)  # a GPU has no atomic sum of these
         return
     if module is np and target.ndim > 1 and target.flags.c_contiguous:

@@ -12,6 +12,7 @@ import numpy as np
 from teachgrad.core.arrays.backend import Array, Shape, xp
 from teachgrad.core.arrays.batched import Levels, batched, data_of, levels_of, sizes_of
 from teachgrad.core.arrays.devices import device_of, run_on
+from teachgrad.core.arrays.dtypes import dtype_of
 from teachgrad.core.arrays.shapes import inverse_order
 
 # CuPy's `as_strided` gives its result no `base`, so that link is kept here, by the result's id.
@@ -106,6 +107,11 @@ def empty_strided(like: Array, shape: Shape, strides: Shape, levels: Levels = ()
     memory = run_on(device_of(like), empty, prod(sizes) * span, like.dtype)
     steps = [span * step for step in dense_strides(sizes)]
     return batched(restride(memory, (*sizes, *shape), (*steps, *strides)), levels)
+
+
+def as_pairs(array: Array) -> Array:
+    """The same memory as floats, with a last dimension for the real and the imaginary part."""
+    return array[..., None].view(dtype_of(array.dtype).to_real().array_type)
 
 
 def repeats_elements(array: Array) -> bool:

@@ -1,5 +1,7 @@
 """The range and the precision of each dtype."""
 
+from typing import Any
+
 import numpy as np
 
 from teachgrad.core.arrays import dtypes
@@ -12,11 +14,12 @@ class finfo:
 
     def __init__(self, type: dtypes.dtype | None = None) -> None:
         dtype = dtypes.get_default_dtype() if type is None else dtypes.as_dtype(type)
+        dtype = dtype.to_real()
         if not dtype.is_floating_point:
             raise user_error(
                 TypeError, "torch.finfo() requires a floating point type.", fix="use `torch.iinfo`."
             )
-        limits = np.finfo(dtype.array_type)
+        limits = float_limits(dtype.array_type)
         self.dtype, self.bits = dtype.name, limits.bits
         self.resolution = 10.0**-limits.precision
         self.min, self.max, self.eps = float(limits.min), float(limits.max), float(limits.eps)
@@ -48,6 +51,11 @@ class iinfo:
 
     def __repr__(self) -> str:
         return f"iinfo(min={self.min:g}, max={self.max:g}, dtype={self.dtype})"
+
+
+def float_limits(array_type: dtypes.ArrayType) -> Any:
+    """NumPy's `finfo`, for bfloat16 too."""
+    return (dtypes.ml_dtypes() if array_type.kind == "V" else np).finfo(array_type)
 
 
 def range_of(array_type: dtypes.ArrayType) -> tuple[Number, Number]:

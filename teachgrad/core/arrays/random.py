@@ -134,7 +134,7 @@ class Stream:
     def normal_in_blocks(self, count: int, array_type: ArrayType) -> Array:
         """Normal draws, `BLOCK` or more. A last, overlapping block covers what is left over."""
         whole = count - count % BLOCK
-        drawn = self.uniform(whole if array_type == np.float16 else count, array_type)
+        drawn = self.uniform(whole if array_type.itemsize == 2 else count, array_type)
         numbers = np.empty(count, drawn.dtype)
         numbers[:whole] = _blocks(drawn[:whole])
         if whole < count:

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from teachgrad.core.arrays.backend import Array, Number, quietly
-from teachgrad.core.arrays.dtypes import ArrayType, dtype_of
+from teachgrad.core.arrays.dtypes import REAL_FLOATS, ArrayType, dtype_of
+from teachgrad.core.arrays.limits import float_limits
 from teachgrad.core.arrays.promotion import promote_types, type_of_number
-from teachgrad.core.errors import unsupported, user_error, warn
+from teachgrad.core.errors import unsupported, user_error, warn, warn_once
 
 _PYTHON_NUMBERS = {bool, int, float}
 _MAX_DEPTH = 64
@@ -24,7 +25,9 @@ def as_number(value: Any, what: str) -> Number:
             value = value.item()
         elif isinstance(value, int | float):
             value = +value  # of a subclass, such as an enumeration
-        if type(value) not in _PYTHON_NUMBERS:
+        if isinstance(value, complex):
+            type_of_number(value)  # from now on, operations look out for complex numbers
+        elif type(value) not in _PYTHON_NUMBERS:
             name = type(value).__name__
             raise user_error(TypeError, f"argument '{what}' must be Number, not {name}.")
     return value  # type: ignore[no-any-return]
@@ -32,9 +35,13 @@ def as_number(value: Any, what: str) -> Number:
 
 def check_fits(number: Number, array_type: ArrayType) -> None:
     """Refuse a number that would turn into a different one, as -1e9 would in float16."""
-    if array_type.kind == "f":
-        fits = abs(number) <= float(np.finfo(array_type).max) or not abs(number) < math.inf
-    elif array_type.kind == "b":
+    if isinstance(number, complex) and array_type.kind != "c":
+        raise user_error(
+            RuntimeError, f"value cannot be converted to type {dtype_of(array_type)}: {number}."
+        )
+    if array_type.kind in REAL_FLOATS:
+        fits = abs(number) <= float(float_limits(array_type).max) or not abs(number) < math.inf
+    elif array_type.kind in "bc":
         fits = True
     else:
         limits = np.iinfo(array_type)
@@ -46,6 +53,14 @@ def check_fits(number: Number, array_type: ArrayType) -> None:
             f"value cannot be converted to type {dtype_of(array_type)} without overflow: {number}.",
             fix="use a wider type, or take the limit from `torch.finfo` or `torch.iinfo`.",
         )
+
+
+def castable(array: Array, array_type: ArrayType) -> Array:
+    """What a cast to `array_type` keeps of `array`: a real type has no room for imaginary parts."""
+    if array.dtype.kind != "c" or array_type.kind in "bc":
+        return array
+    warn_once("Casting complex values to real discards the imaginary part.")
+    return array.real
 
 
 def cast_number(number: Number, array_type: ArrayType) -> Array:
@@ -67,7 +82,7 @@ def read_data(data: Any, array_type: ArrayType | None) -> Array:
     if isinstance(data, np.ndarray):
         if array_type is None or data.dtype.kind != "u":  # a wide unsigned type may be converted
             dtype_of(data.dtype)
-        return quietly(np.array, data, array_type)
+        return quietly(np.array, castable(data, array_type or data.dtype), array_type)
     seen: set[ArrayType] = set()
     nested = _unwrap(data, seen, _MAX_DEPTH)
     if array_type is None:
@@ -80,6 +95,8 @@ def read_data(data: Any, array_type: ArrayType | None) -> Array:
             "expected sequence of the same length at each position: the data is ragged.",
             fix="pad the shorter rows, or keep a list of tensors.",
         ) from None
+    if array.dtype.kind == "c" and array_type.kind not in "bc":
+        raise user_error(TypeError, f"{dtype_of(array_type)} takes real numbers, not complex.")
     if array_type.kind in "iu" and array.size:
         if array.dtype.kind not in "ib":
             array = np.array(nested, object)  # beside a float, a long integer would lose digits
@@ -95,13 +112,13 @@ def _unwrap(data: Any, seen: set[ArrayType], depth: int) -> Any:
     if isinstance(data, np.ndarray | np.generic) and not isinstance(data, str):
         seen.add(dtype_of(data.dtype).array_type)
         return data
-    if isinstance(data, bool | int | float):
+    if isinstance(data, bool | int | float | complex):
         seen.add(type_of_number(data))
         return data
     if hasattr(data, "_array") and hasattr(data, "requires_grad"):  # a tensor counts as one number
         if data._array.size != 1:
             raise user_error(
-                ValueError if data._array.dtype.kind == "f" else TypeError,
+                ValueError if data._array.dtype.kind in REAL_FLOATS else TypeError,
                 "only one element tensors can be converted to Python scalars, and the list holds "
                 f"one of shape {list(data.shape)}.",
                 fix="join tensors with `torch.stack`.",
@@ -147,4 +164,5 @@ def share_memory(array: Array) -> Array:
         warn("The given NumPy array is not writable, so the tensor holds a copy of it.")
         return np.array(array)
     # Going through the interface hides whatever larger array this one may be a slice of.
-    return np.asarray(SimpleNamespace(__array_interface__=array.__array_interface__, keep=array))
+    shared = np.asarray(SimpleNamespace(__array_interface__=array.__array_interface__, keep=array))
+    return shared.view(array.dtype) if array.dtype.kind == "V" else shared

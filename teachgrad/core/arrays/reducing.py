@@ -33,8 +33,8 @@ def drop_dims(reduced: Array, dims: Shape, keepdim: bool) -> Array:
 
 
 def widened(array: Array) -> Array:
-    """float16 is added up in float32: it cannot count past 2048, and its squares soon overflow."""
-    return array.astype("float32") if array.dtype.char == "e" else array
+    """Half precision is added up in float32: float16 ("e") stops at 2048, bfloat16 ("E") at 256."""
+    return array.astype("float32") if array.dtype.char in "eE" else array
 
 
 def total(array: Array, dims: Shape, times: Array | None = None) -> Array:
@@ -46,7 +46,7 @@ def total(array: Array, dims: Shape, times: Array | None = None) -> Array:
     their totals in float64. The total of float16 is float32.
     """
     factors = [widened(array)] if times is None else [widened(array), widened(times)]
-    if type(array) is not np.ndarray or array.dtype.kind != "f":  # a GPU adds in pairs: no harm
+    if type(array) is not np.ndarray or array.dtype.kind in "biuc":  # a GPU adds in pairs: no harm
         return reduce(operator.mul, factors).sum(dims, keepdims=True)
     if not dims:  # `einsum` would give a view
         return reduce(operator.mul, factors).copy()

@@ -42,6 +42,18 @@ class Style:
         return self._digits(value).rjust(self.width)
 
 
+class ComplexStyle:
+    """The real parts have one style, and the imaginary parts another."""
+
+    def __init__(self, values: Array, options: PrintOptions) -> None:
+        self._real, self._imag = Style(values.real, options), Style(values.imag, options)
+        self.width = self._real.width + self._imag.width + 1
+
+    def __call__(self, value: complex) -> str:
+        imag = self._imag(value.imag).lstrip()
+        return f"{self._real(value.real)}{'' if imag[0] == '-' else '+'}{imag}j"
+
+
 def _spans_too_much(values: Array) -> bool:
     if not values.size:
         return False
@@ -64,7 +76,9 @@ def elements_text(array: Array, indent: int, options: PrintOptions) -> str:
     edge = options.edgeitems
     shortened = [array.size > options.threshold and size > 2 * edge for size in array.shape]
     shown = to_host(on_device_of(array, _edges, shortened, edge))
-    style = Style(shown.ravel(), options)
+    if shown.dtype.kind == "V":  # bfloat16
+        shown = shown.astype(np.float32)
+    style = (ComplexStyle if shown.dtype.kind == "c" else Style)(shown.ravel(), options)
 
     def block(values: Array, dim: int) -> str:
         margin = indent + dim

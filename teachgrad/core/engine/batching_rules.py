@@ -88,9 +88,10 @@ def is_array(value: Any) -> bool:
 
 def view(call: BatchedCall) -> Any:
     """Take the view of the first example. The others lie the batch's strides further on."""
-    steps = strides_of(call.arrays[0].data)[: len(call.levels)]
+    in_bytes = call.arrays[0].data.strides[: len(call.levels)]
 
     def repeated(first: Array) -> BatchedArray:
+        steps = [step // first.itemsize for step in in_bytes]
         data = restride(first, (*call.sizes, *first.shape), (*steps, *strides_of(first)))
         return BatchedArray(data, call.levels)
 

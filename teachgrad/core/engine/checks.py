@@ -78,6 +78,8 @@ def fit(node: Node, index: int, grad: Tensor, spec: Spec) -> Tensor:
         if level not in spec.levels and level not in open_vmaps.levels:
             grad = grad._remove_batch_dim(0, level).sum(0)
     summed = grad if grad._array.shape == spec.shape else grad.sum_to_size(spec.shape)
+    if summed._array.dtype.kind == "c" and spec.array_type.kind != "c":
+        summed = summed.real.clone()  # a real input can only move along the real axis
     array_type = summed._array.dtype if spec.takes_any_type else spec.array_type
     if is_elsewhere or summed._array.dtype != array_type:
         return summed.to(spec.device, dtype_of(array_type))

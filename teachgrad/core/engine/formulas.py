@@ -129,4 +129,4 @@ def _saved(name: str, node: Op) -> Any:
     if not isinstance(kept, Saved):
         return tuple(kept) if isinstance(kept, tuple) else kept
     value = kept.read(node)
-    return _tensor.from_number(value) if isinstance(value, int | float) else value
+    return _tensor.from_number(value) if isinstance(value, int | float | complex) else value

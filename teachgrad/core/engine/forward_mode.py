@@ -18,6 +18,7 @@ from teachgrad.core.engine.layers import Layer, using
 from teachgrad.core.engine.modes import state
 from teachgrad.core.engine.node import Node
 from teachgrad.core.engine.op import Op
+from teachgrad.core.errors import unsupported
 
 if TYPE_CHECKING:
     from teachgrad.core.arrays import Array
@@ -188,6 +189,8 @@ def _laid_out(tangent: Tensor, base: Tensor, *written: Tensor) -> Tensor:
 
 def _part(laid_out: Tensor, base: Tensor, view: Tensor) -> Tensor:
     """What `view` shows of `base`, taken from `laid_out`."""
+    if view.dtype is not base.dtype:
+        raise unsupported("forward mode through a write to memory that is both real and complex")
     shape, strides, offset = geometry_of(view._array)
     if 0 in shape:
         return laid_out.new_zeros(shape)

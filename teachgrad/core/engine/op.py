@@ -29,11 +29,11 @@ from numpy import ndarray
 
 from teachgrad.core import observer
 from teachgrad.core import tensor as _tensor
-from teachgrad.core.arrays import Array, devices
+from teachgrad.core.arrays import Array, devices, dtypes
 from teachgrad.core.arrays.backend import silent_context
 from teachgrad.core.arrays.batched import Level
 from teachgrad.core.arrays.layout import strides_of
-from teachgrad.core.engine import dispatch
+from teachgrad.core.engine import complex_numbers, dispatch
 from teachgrad.core.engine.accumulate import edge_of
 from teachgrad.core.engine.checks import check_can_overwrite, explain_failure
 from teachgrad.core.engine.formulas import Recipe, expose_kept_values
@@ -90,6 +90,8 @@ class Op(Node):
         arrays, Tensor = [], _tensor.Tensor  # 2. the numbers
         for arg in args:
             arrays.append(arg._array if isinstance(arg, Tensor) else arg)
+        if not dtypes.only_real:
+            complex_numbers.check_supported(cls, arrays)
         try:
             if devices.only_numpy and not Level.alive:
                 compute = cls._compute_in_place if in_place else cls._compute
@@ -242,6 +244,8 @@ class Op(Node):
         sent: list[Tensor | None] = [None] * len(edges)
         if grads[0] is None and all(grad is None for grad in grads):
             return sent  # `none-still-flows`
+        if not dtypes.only_real:
+            values[4:] = complex_numbers.for_formulas(type(self), values[4:])
         for formula, pick, edge in recipe.formulas:
             if edge is None:
                 return self._backward_at_once(formula, pick, values, needed)

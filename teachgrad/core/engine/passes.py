@@ -228,13 +228,19 @@ def _roots_and_seeds(
         roots.append((node, output_nr))
         spec = node._specs[output_nr]
         assert spec is not None
-        is_implied = seed is None and math.prod(spec.shape) == 1
+        is_implied = seed is None and math.prod(spec.shape) == 1 and spec.array_type.kind != "c"
         seeds.append(filled(spec, 1) if is_implied else _fitted(seed, spec, index, create_graph))
     return roots, tuple(seeds)
 
 
 def _fitted(seed: object, spec: Spec, index: int, create_graph: bool) -> Tensor:
     shape, where = spec.shape, spec.device
+    if seed is None and math.prod(shape) == 1:
+        raise user_error(
+            RuntimeError,
+            "grad can be implicitly created only for real scalar outputs, and this one is complex.",
+            fix="make the loss real, as with `.abs()` or `.real`.",
+        )
     if seed is None:
         raise user_error(
             RuntimeError,
@@ -251,6 +257,12 @@ def _fitted(seed: object, spec: Spec, index: int, create_graph: bool) -> Tensor:
             RuntimeError,
             f"Mismatch in shape: the gradient given for output {index} has shape "
             f"{list(seed.shape)}, and the output has shape {list(shape)}.",
+        )
+    if seed.is_complex() != (spec.array_type.kind == "c"):
+        raise user_error(
+            RuntimeError,
+            f"For complex Tensors, both grad_output and output must be complex. Output {index} is "
+            f"{dtype_of(spec.array_type)}, and its gradient is {seed.dtype}.",
         )
     if seed.device != where and shape:
         raise user_error(

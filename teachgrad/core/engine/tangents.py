@@ -20,6 +20,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from teachgrad.core import observer
 from teachgrad.core import tensor as _tensor
 from teachgrad.core.engine import passes
+from teachgrad.core.engine.complex_numbers import is_complex
 from teachgrad.core.engine.loop import fit_to_inputs
 from teachgrad.core.engine.modes import enable_grad, state
 from teachgrad.core.engine.node import NO_EDGE, Node, filled, spec_of
@@ -38,6 +39,7 @@ LINEAR = """
     ToCopyBackward0 CatBackward0 StackBackward0 FlipBackward0 RollBackward0 RepeatBackward0
     IndexBackward0 IndexSelectBackward0 GatherBackward0 UnsafeViewBackward0 Resample
     SelectBackwardBackward0 SliceBackwardBackward0 RemoveBatchDimBackward0 EmbeddingBackward0
+    ConjBackward0 FftC2CBackward0 FftR2CBackward0 FftC2RBackward0
 """.split()  # noqa: SIM905
 PRODUCTS = ["MmBackward0", "BmmBackward0", "MvBackward0", "DotBackward0"]
 
@@ -50,6 +52,7 @@ def derive(op: type[Op], args: Sequence[Any], given: Tangents, results: Sequence
     ]
     if not any(tracked):
         return [None] * len(results)
+    is_real = not any(map(is_complex, (*args, *results)))  # else the two directions differ
     found: Tangents
     with unobserved():
         if overwrites(op):
@@ -63,7 +66,7 @@ def derive(op: type[Op], args: Sequence[Any], given: Tangents, results: Sequence
                 NotImplementedError,
                 f"Trying to use forward AD with {op.operation()}, which has no derivative.",
             )
-        elif _is(op, ["Pointwise"]) and "reduction" not in op._recipe.arguments:
+        elif _is(op, ["Pointwise"]) and "reduction" not in op._recipe.arguments and is_real:
             found = [_of_pointwise(op, args, given, results[0])]
         else:
             found = _by_transposing(op, args, given, results)

@@ -39,6 +39,7 @@ class Restriction(Enum):
     MULTIPLE_VIEWS = "is the output of a function that returns multiple views"
     NO_GRAD = "was created in no_grad mode"
     INFERENCE = "was created in inference mode"
+    OTHER_TYPE = "shows complex numbers as floats or floats as complex numbers"
     VMAP = "is an argument of a function under vmap"
     CUSTOM_FUNCTION = "was created inside a custom Function, whose backward would be bypassed"
 

@@ -62,7 +62,8 @@ class ArrangingMethods:
     adjoint = dimensions.adjoint
     T = property(dimensions.reverse_dims)
     H = property(dimensions.matrix_adjoint)
-    mT = mH = property(dimensions.adjoint)
+    mH = property(dimensions.adjoint)
+    mT = property(dimensions.matrix_transpose)
     select = slicing.select
     narrow = slicing.narrow
     diagonal = slicing.diagonal

@@ -1,7 +1,8 @@
 """Making, copying, casting and reading tensors."""
 
-from teachgrad.core.arrays import dtypes, formats
+from teachgrad.core.arrays import dtypes
 from teachgrad.core.operators.access import inspection, interchange, printing, storage
+from teachgrad.core.operators.complex import parts
 from teachgrad.core.operators.copies import casting, copying
 from teachgrad.core.operators.creation import distributions, factories, sampling
 
@@ -18,8 +19,16 @@ class HoldingMethods:
     detach = copying.detach
     detach_ = copying.detach_
     pin_memory = copying.pin_memory
-    conj = resolve_conj = resolve_neg = to_dense = share_memory_ = copying.itself
-    real = property(copying.itself)
+    share_memory_ = inspection.share_memory_
+    resolve_conj = resolve_neg = to_dense = copying.itself
+
+    real = property(parts.real, parts.set_real)
+    imag = property(parts.imag, parts.set_imag)
+    angle = parts.angle
+    conj = parts.conj
+    conj_physical = parts.conj_physical
+    conj_physical_ = parts.conj_physical_
+    isreal = parts.isreal
 
     type = casting.type_
     type_as = casting.type_as
@@ -32,6 +41,9 @@ class HoldingMethods:
     int = casting.cast_to(dtypes.int32)
     long = casting.cast_to(dtypes.int64)
     half = casting.cast_to(dtypes.float16)
+    bfloat16 = casting.cast_to(dtypes.bfloat16)
+    cfloat = casting.cast_to(dtypes.complex64)
+    cdouble = casting.cast_to(dtypes.complex128)
     float = casting.cast_to(dtypes.float32)
     double = casting.cast_to(dtypes.float64)
 
@@ -66,8 +78,8 @@ class HoldingMethods:
     itemsize = property(inspection.element_size)
     nbytes = property(inspection.nbytes)
     get_device = inspection.get_device
-    layout = formats.strided
-    volatile = property(inspection.volatile)
+    layout = property(inspection.layout)
+    volatile = property(inspection.volatile, inspection.volatile)
     stride = inspection.stride
     storage_offset = inspection.storage_offset
     data_ptr = inspection.data_ptr
@@ -91,6 +103,7 @@ class HoldingMethods:
     __bool__ = inspection.as_bool
     __int__ = inspection.as_int
     __float__ = inspection.as_float
+    __complex__ = inspection.as_complex
     __index__ = inspection.as_index
     __len__ = inspection.length
     __iter__ = inspection.iterate

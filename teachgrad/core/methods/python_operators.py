@@ -13,7 +13,7 @@ from teachgrad.core.overrides import hand_over, overriders_among, reported_as
 if TYPE_CHECKING:
     from teachgrad.core.tensor import Tensor
 
-_NUMERIC = (int, float, np.generic, np.ndarray)
+_NUMERIC = (int, float, complex, np.generic, np.ndarray)
 
 
 def infix(function: Callable[[Any, Any], Tensor]) -> Callable[[Any, Any], Tensor]:

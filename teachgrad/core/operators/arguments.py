@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from teachgrad.core import tensor as _tensor
-from teachgrad.core.arrays import Array
+from teachgrad.core.arrays import Array, dtypes
 from teachgrad.core.arrays.dtypes import ArrayType, dtype_of
 from teachgrad.core.errors import user_error
 
@@ -17,7 +17,9 @@ if TYPE_CHECKING:
 F = TypeVar("F", bound=Callable[..., Any])
 
 # Sets of NumPy's letters for kinds of element: boolean, integer, unsigned, floating point.
-ANY_TYPE, NUMBERS, FLOATS, BITS = "biuf", "iuf", "f", "biu"
+# Complex numbers pass for floats here: engine/complex_numbers.py says who takes them.
+FLOATS = dtypes.REAL_FLOATS + "c"
+ANY_TYPE, NUMBERS, BITS = "biu" + FLOATS, "iu" + FLOATS, "biu"
 
 
 def check_kind(operation: str, array_type: ArrayType, accepted: str) -> None:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from teachgrad.core import tensor as _tensor
 from teachgrad.core.arrays import Number, dtypes
 from teachgrad.core.arrays.shapes import wrap_dim
+from teachgrad.core.engine.autocast import autocasting
 from teachgrad.core.errors import user_error, warn
 from teachgrad.core.operators.arguments import check_tensors
 from teachgrad.core.operators.creation.distributions import require
@@ -38,7 +39,7 @@ def cov(
     check_tensors("cov", input=input)
     require(input.ndim <= 2, "cov(): expected input to have two or fewer dimensions")
     rows = input if input.ndim == 2 else input.view(1, -1)
-    weights = rows.new_ones(rows.shape[1])
+    weights = rows.real.new_ones(rows.shape[1])
     for given, is_float in (fweights, False), (aweights, True):
         if given is not None:
             fits = given.numel() == len(weights) and given.is_floating_point() == is_float
@@ -53,7 +54,7 @@ def cov(
     freedom = total - correction * (1 if aweights is None else (weights * aweights).sum() / total)
     if freedom <= 0:
         warn("cov(): degrees of freedom is <= 0: there are too few columns for this correction.")
-    return (centred.mm((centred * weights).t()) / freedom.clamp(min=0)).squeeze()
+    return (centred.mm((centred * weights).t().conj()) / freedom.clamp(min=0)).squeeze()
 
 
 def corrcoef(input: Tensor) -> Tensor:
@@ -112,6 +113,7 @@ def addbmm(
     )
 
 
+@autocasting
 def renorm(input: Tensor, p: Number, dim: int, maxnorm: Number) -> Tensor:
     """Scale down each slice along `dim` whose norm is above `maxnorm`."""
     require(input.ndim > 1, "renorm: input needs at least 2 dimensions")

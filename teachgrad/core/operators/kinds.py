@@ -14,6 +14,7 @@ from teachgrad.core.arrays.layout import lay_out_like
 from teachgrad.core.arrays.promotion import floating_type, result_type
 from teachgrad.core.arrays.reading import as_array_of
 from teachgrad.core.arrays.shapes import broadcast_shape
+from teachgrad.core.engine import complex_numbers
 from teachgrad.core.engine.op import Op
 from teachgrad.core.engine.versions import check_not_inference, count_write
 from teachgrad.core.errors import user_error
@@ -93,6 +94,8 @@ class Pointwise(Op):
         if cls.floating:
             common = floating_type(common)
         check_kind(cls.operation(), common, cls.accepts)
+        if common.kind == "c":
+            complex_numbers.check_supported(cls, arrays)
         with_memory = [each for each in operands.values() if hasattr(each, "ndim")]
         if not with_memory and len(operands) == 1:
             raise user_error(TypeError, f"{cls.operation()}'s input must be Tensor, not a number.")
@@ -104,7 +107,7 @@ class Pointwise(Op):
     def _as_operand(cls, value: Any) -> Array | Number:
         if isinstance(value, np.generic):
             return value.item()
-        if isinstance(value, bool | int | float) or hasattr(value, "strides"):
+        if isinstance(value, bool | int | float | complex) or hasattr(value, "strides"):
             return value
         raise user_error(
             TypeError,

@@ -34,7 +34,7 @@ OTHERS = """
     round row_stack rsqrt scatter scatter_add scatter_reduce sgn sigmoid sign signbit sin sinh
     softmax sort split_copy sqrt square stack std sub subtract sum take take_along_dim tan tanh
     tensordot threshold topk tril triu true_divide trunc var vdot vstack where xlogy
-    diagonal_copy view_copy
+    diagonal_copy view_copy angle complex conj_physical polar
 """
 
 

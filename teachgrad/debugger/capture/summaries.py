@@ -9,7 +9,14 @@ from itertools import islice
 from typing import Any, Generic, TypeVar
 
 from teachgrad.debugger.capture.settings import Settings
-from teachgrad.debugger.trace.values import Group, Number, TensorValue, Value, to_number
+from teachgrad.debugger.trace.values import (
+    Group,
+    Number,
+    TensorValue,
+    Value,
+    to_complex_text,
+    to_number,
+)
 
 MAX_ITEMS = 32
 MAX_DEPTH = 3
@@ -83,7 +90,9 @@ class Describer(ABC, Generic[TensorT]):
             return self.tensor(value)
         if kind is tuple and len(value) <= MAX_ITEMS and depth < MAX_DEPTH:  # as most hooks get
             return Group("tuple", self.each(value, depth + 1))
-        is_simple = kind in (bool, float, str) or (kind is int and value.bit_length() < MAX_TEXT)
+        is_simple = kind in (bool, float, complex, str) or (
+            kind is int and value.bit_length() < MAX_TEXT
+        )
         if is_simple and self._detail != "shapes":
             return repr(value[:MAX_TEXT] if kind is str else value)
         if issubclass(kind, _GROUPS) and depth < MAX_DEPTH:
@@ -123,4 +132,6 @@ def _setting(setting: Any) -> Value:
 
 
 def numbers_from(elements: list[Any]) -> list[Number]:
+    if elements and type(elements[0]) is complex:
+        return [to_complex_text(each) for each in elements]
     return elements if math.isfinite(sum(elements)) else [to_number(each) for each in elements]

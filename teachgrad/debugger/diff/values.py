@@ -15,10 +15,11 @@ from teachgrad.debugger.replay.numbers import (
     tensors_in,
 )
 from teachgrad.debugger.text import listed
-from teachgrad.debugger.trace.values import NOT_SEEN, Group, Number, TensorValue, Value
+from teachgrad.debugger.trace.values import NOT_SEEN, Group, Number, TensorValue, Value, as_complex
 
 # Of each floating type: the gap between 1 and the next number.
 EPSILON = {"float16": 2**-10, "bfloat16": 2**-7, "float32": 2**-23, "float64": 2**-52}
+EPSILON |= {"complex64": EPSILON["float32"], "complex128": EPSILON["float64"]}
 ROUNDINGS = 8  # how many of those gaps an operation may be off by
 
 
@@ -32,6 +33,8 @@ class Tolerance(NamedTuple):
     def allows(self, one: Number, other: Number, scale: float) -> bool:
         if isinstance(one, float) and isinstance(other, float):
             return abs(one - other) <= self.absolute + self.relative * scale
+        if (a := as_complex(one)) is not None and (b := as_complex(other)) is not None:
+            return one == other or abs(a - b) <= self.absolute + self.relative * scale
         return one == other
 
     def rounding(self, dtype: str) -> float:

@@ -5,7 +5,15 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Iterator
 
-from teachgrad.debugger.trace.values import Group, Number, Stats, TensorValue, Value, to_number
+from teachgrad.debugger.trace.values import (
+    Group,
+    Number,
+    Stats,
+    TensorValue,
+    Value,
+    as_complex,
+    to_number,
+)
 
 MAX_INLINE = 6  # elements that are spelt out within a line
 MAX_SPELT_OUT = 16  # characters that `size_of` spends on elements
@@ -14,7 +22,15 @@ MAX_SPELT_OUT = 16  # characters that `size_of` spends on elements
 def number(value: Number) -> str:
     if isinstance(value, float):
         return f"{value:.0f}" if abs(value) < 1e6 and value.is_integer() else f"{value:.4g}"
+    if (parts := as_complex(value)) is not None:
+        return (
+            f"{number(parts.real + 0.0)}{'-' if parts.imag < 0 else '+'}{number(abs(parts.imag))}j"
+        )
     return str(value)
+
+
+def is_complex(value: Value) -> bool:
+    return isinstance(value, TensorValue) and value.dtype.startswith("complex")
 
 
 def shape_of(tensor: TensorValue) -> str:
@@ -34,8 +50,10 @@ def elements_of(tensor: TensorValue) -> list[Number] | None:
 
 
 def as_float(value: Number) -> float:
+    """Of a complex number, its magnitude."""
     try:
-        return float(value)
+        parts = as_complex(value)
+        return float(value) if parts is None else abs(parts)
     except OverflowError:
         return math.inf
 
@@ -43,8 +61,9 @@ def as_float(value: Number) -> float:
 def stats_of(tensor: TensorValue) -> Stats | None:
     if not tensor.elements:
         return tensor.stats
-    finite = [as_float(each) for each in tensor.elements if not isinstance(each, str)]
-    nans = tensor.elements.count("nan")
+    values = [as_float(each) for each in tensor.elements]
+    finite = list(filter(math.isfinite, values))
+    nans = sum(map(math.isnan, values))
     infinities = len(tensor.elements) - len(finite) - nans
     if not finite:
         return Stats("nan", "nan", "nan", nans, infinities)
@@ -55,8 +74,8 @@ def non_finite(tensor: TensorValue) -> str:
     """ "NaN" or "inf" if it holds one, else ""."""
     if tensor.stats:
         return "NaN" if tensor.stats.nans else "inf" if tensor.stats.infinities else ""
-    odd = {each for each in tensor.elements or () if isinstance(each, str)}
-    return "NaN" if "nan" in odd else "inf" if odd else ""
+    texts = " ".join([each for each in tensor.elements or () if isinstance(each, str)])
+    return "NaN" if "nan" in texts else "inf" if "inf" in texts else ""
 
 
 def tensors_in(values: Iterable[Value]) -> Iterator[TensorValue]:
@@ -102,7 +121,7 @@ def size_of(value: Value) -> str:
         return text
     if odd := non_finite(value):
         return f"with {odd}"
-    if stats.min == stats.max:
+    if stats.min == stats.max and not is_complex(value):
         return f"all {number(stats.min)}"
     return f"norm {as_float(stats.norm):.3g}"
 
@@ -141,6 +160,6 @@ def _brief_tensor(tensor: TensorValue) -> str:
         return f"[{shape} values]" if len(tensor.shape) == 1 and not tensor.batch else f"[{shape}]"
     if odd := non_finite(tensor):
         return f"[{shape}] with {odd}"
-    if stats.min == stats.max:
+    if stats.min == stats.max and not is_complex(tensor):
         return f"[{shape}] all {number(stats.min)}"
     return f"[{shape}] norm {as_float(stats.norm):.3g}"

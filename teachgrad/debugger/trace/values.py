@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
-from typing import Literal, TypeAlias
+from typing import Annotated, Literal, TypeAlias
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
-# JSON has no NaN or infinity, so those are written as "nan", "inf" and "-inf".
-Number: TypeAlias = bool | int | float | Literal["nan", "inf", "-inf"]
+_PART = r"(nan|inf|[0-9]+(\.[0-9]+)?(e[+-][0-9]+)?)"
+
+# JSON has no NaN or infinity, so those are written as "nan", "inf" and "-inf". Nor has it
+# complex numbers, which are written as Python's `complex()` reads them: "1.5-2j".
+Text: TypeAlias = Annotated[str, Meta(pattern=rf"^(nan|-?inf|-?{_PART}[+-]{_PART}j)\Z")]
+Number: TypeAlias = bool | int | float | Text
 
 # How much of each tensor is recorded. Every level includes the one before it.
 Detail: TypeAlias = Literal["shapes", "stats", "elements"]
 
 
 class Stats(Struct, omit_defaults=True, gc=False):
-    """`min`, `max` and `norm` are those of the finite elements."""
+    """`min`, `max` and `norm` are those of the finite elements; if complex, of their magnitudes."""
 
     min: Number
     max: Number
@@ -57,3 +61,14 @@ def to_number(number: float) -> Number:
     if number - number == 0:
         return number
     return "nan" if number != number else "inf" if number > 0 else "-inf"
+
+
+def to_complex_text(number: complex) -> Number:
+    """`complex()` undoes this."""
+    real, imag = (repr(part).removesuffix(".0") for part in (number.real, number.imag))
+    return f"{real}{'' if imag[0] == '-' else '+'}{imag}j"
+
+
+def as_complex(number: Number) -> complex | None:
+    """None unless `number` is a complex one."""
+    return complex(number) if isinstance(number, str) and number.endswith("j") else None

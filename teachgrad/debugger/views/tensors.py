@@ -9,6 +9,7 @@ from teachgrad.debugger.replay.numbers import (
     as_float,
     elements_of,
     examples_of,
+    is_complex,
     number,
     same_numbers,
     shape_of,
@@ -112,7 +113,8 @@ def _statistics(tensor: TensorValue, changed: bool) -> list[Line]:
         (f"norm {number(stats.norm)}{'*' * changed}", role),
         (f"  {facts(tensor)}", "faint"),
     ]
-    second: Line = [(f"{number(stats.min)} to {number(stats.max)}", role)]
+    measure = "magnitudes " if is_complex(tensor) else ""
+    second: Line = [(f"{measure}{number(stats.min)} to {number(stats.max)}", role)]
     for amount, what in (stats.nans, "NaN"), (stats.infinities, "inf"):
         if amount:
             second.append((f"  {amount:,} {what}", "error"))

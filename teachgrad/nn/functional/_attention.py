@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 import math
 
 from teachgrad.core.arrays import dtypes
 from teachgrad.core.arrays.shapes import can_expand
+from teachgrad.core.engine import autocast
 from teachgrad.core.engine.forward_mode import in_forward_mode
+from teachgrad.core.engine.modes import state
 from teachgrad.core.errors import user_error
 from teachgrad.core.operators.layers.attention import (
     SafeSoftmaxBackward0,
@@ -36,6 +39,9 @@ def scaled_dot_product_attention(
 
     A boolean mask is True where a query may look, the opposite of `MultiheadAttention`'s masks.
     """
+    if state.layers and autocast.applies("attention", query):
+        attend = functools.partial(scaled_dot_product_attention, scale=scale, enable_gqa=enable_gqa)
+        return autocast.run("attention", attend, query, key, value, attn_mask, dropout_p, is_causal)
     _check_arguments(query, key, value, attn_mask, enable_gqa)
     if attn_mask is not None and attn_mask.dtype is dtypes.bool_:
         attn_mask = as_scores(~attn_mask, query.dtype)
@@ -58,9 +64,9 @@ def scaled_dot_product_attention(
     if is_causal:
         future = query.new_ones(query.shape[-2], key.shape[-2], dtype=dtypes.bool_).triu(1)
         attn_mask = as_scores(future, query.dtype)
-    if query.dtype is dtypes.float16:  # its scores would overflow
+    if query.dtype in dtypes.HALVES:  # its scores would overflow
         wide = query.float(), key.float(), value.float()
-        return _step_by_step(*wide, attn_mask, dropout_p, scale, enable_gqa).half()
+        return _step_by_step(*wide, attn_mask, dropout_p, scale, enable_gqa).to(query.dtype)
     return _step_by_step(query, key, value, attn_mask, dropout_p, scale, enable_gqa)
 
 

@@ -5,6 +5,9 @@ from __future__ import annotations
 import math
 
 from teachgrad.core.arrays import dtypes
+from teachgrad.core.engine import autocast
+from teachgrad.core.engine.autocast import autocasting
+from teachgrad.core.engine.modes import state
 from teachgrad.core.errors import user_error, warn
 from teachgrad.core.operators.layers import likelihood, losses
 from teachgrad.core.operators.layers.losses import Reduction
@@ -94,6 +97,9 @@ def cross_entropy(
     label_smoothing: float = 0.0,
 ) -> Tensor:
     """`log_softmax`, then `nll_loss`. A `target` of the input's shape holds probabilities."""
+    if state.layers and autocast.applies("cross_entropy", input):
+        given = input, target, weight, size_average, ignore_index, reduce, reduction
+        return autocast.run("cross_entropy", cross_entropy, *given, label_smoothing)
     reduction = reduction_name(size_average, reduce, reduction)
     how, smoothing = as_reduction(reduction), label_smoothing
     check_pair(input, target)
@@ -158,6 +164,7 @@ def _cross_entropy_of_probabilities(
     return div_scalar(-terms.sum(), samples) if how is Reduction.MEAN else -terms.sum()
 
 
+@autocasting
 def kl_div(
     input: Tensor,
     target: Tensor,

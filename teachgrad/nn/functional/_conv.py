@@ -9,6 +9,8 @@ from typing import Any
 from teachgrad.core.arrays import Shape
 from teachgrad.core.arrays.shapes import as_int
 from teachgrad.core.arrays.windows import Window
+from teachgrad.core.engine import autocast
+from teachgrad.core.engine.modes import state
 from teachgrad.core.errors import user_error, warn
 from teachgrad.core.operators.layers.convolution import (
     Col2ImBackward0,
@@ -52,6 +54,9 @@ def convolution(
     output_padding: Sizes | None = None,
 ) -> Tensor:
     """Over `dims` spatial dimensions. It is transposed if it has an `output_padding`."""
+    if state.layers and autocast.applies("convolution", input):
+        given = dims, input, weight, bias, stride, padding, dilation, groups, output_padding
+        return autocast.run("convolution", convolution, *given)
     transposed = output_padding is not None
     name = f"conv{'_transpose' * transposed}{dims}d"
     check_spatial(name, input, dims)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from teachgrad.core.arrays.dtypes import dtype_of
 from teachgrad.core.arrays.promotion import result_type
 from teachgrad.core.arrays.shapes import Dims, broadcast_shape
+from teachgrad.core.engine.autocast import autocasting
 from teachgrad.core.errors import user_error
 from teachgrad.core.operators.arguments import check_tensors
 from teachgrad.core.operators.pointwise.arithmetic import add_scalar, sub_scalar
@@ -23,6 +24,7 @@ def normalize(input: Tensor, p: float = 2.0, dim: Dims = 1, eps: float = 1e-12) 
     return input / input.norm(p, dim, keepdim=True).clamp_min(eps).expand_as(input)
 
 
+@autocasting
 def cosine_similarity(x1: Tensor, x2: Tensor, dim: int = 1, eps: float = 1e-8) -> Tensor:
     """The cosine of the angle between the vectors along `dim`."""
     check_tensors("cosine_similarity", x1=x1, x2=x2)
@@ -58,6 +60,7 @@ def _check_same_dims(loss: str, **tensors: Tensor) -> None:
         )
 
 
+@autocasting
 def margin_ranking_loss(
     input1: Tensor,
     input2: Tensor,
@@ -74,6 +77,7 @@ def margin_ranking_loss(
     return reduced(add_scalar(-target * lead, margin).clamp_min(0), how)
 
 
+@autocasting
 def triplet_margin_loss(
     anchor: Tensor,
     positive: Tensor,
@@ -97,6 +101,7 @@ def triplet_margin_loss(
     return reduced((add_scalar(near, margin) - far).clamp_min(0), how)
 
 
+@autocasting
 def cosine_embedding_loss(
     input1: Tensor,
     input2: Tensor,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from teachgrad.core.engine.autocast import autocasting
 from teachgrad.core.errors import user_error, warn
 from teachgrad.core.operators.arguments import FLOATS, check_kind, check_tensors
 from teachgrad.core.operators.layers import grid_sampling
@@ -24,6 +25,7 @@ def _number_of(name: str, given: str, choices: Sequence[str]) -> int:
     return choices.index(given)
 
 
+@autocasting
 def grid_sample(
     input: Tensor,
     grid: Tensor,

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import math
 
+from teachgrad.core.engine import autocast
+from teachgrad.core.engine.autocast import autocasting
+from teachgrad.core.engine.modes import state
 from teachgrad.core.errors import user_error
 from teachgrad.core.operators.arguments import check_tensors
 from teachgrad.core.operators.linalg.trilinear import TrilinearBackward0
@@ -15,6 +18,8 @@ __all__ = ["bilinear", "linear"]
 def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """`input @ weight.T + bias`. It has no node of its own: a graph shows the product's."""
     check_tensors("linear", input=input, weight=weight)
+    if state.layers and autocast.applies("linear", input):
+        return autocast.run("linear", linear, input, weight, bias)
     ndim = input.ndim
     if not ndim or not weight.ndim:
         raise user_error(RuntimeError, "both arguments to linear need to be at least 1D.")
@@ -30,6 +35,7 @@ def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     return input.matmul(weight.t()).add_(bias)
 
 
+@autocasting
 def bilinear(input1: Tensor, input2: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """Output `k` is `input1 @ weight[k] @ input2 + bias[k]`."""
     check_tensors("bilinear", input1=input1, input2=input2, weight=weight)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from teachgrad.core.arrays.indices import extremes
 from teachgrad.core.arrays.shapes import can_expand
+from teachgrad.core.engine.autocast import autocasting
 from teachgrad.core.errors import user_error, warn
 from teachgrad.core.operators.layers import losses
 from teachgrad.core.operators.layers.losses import Reduction
@@ -75,6 +76,7 @@ def mse_loss(
     return losses.MseLossBackward0.apply(input, target, how)
 
 
+@autocasting
 def l1_loss(
     input: Tensor,
     target: Tensor,

@@ -16,6 +16,7 @@ import numpy as np
 from teachgrad.core.arrays import Shape, dtypes
 from teachgrad.core.arrays.formats import apparent_format
 from teachgrad.core.arrays.shapes import as_int, as_ints
+from teachgrad.core.engine.autocast import autocasting
 from teachgrad.core.engine.modes import state
 from teachgrad.core.errors import user_error
 from teachgrad.core.operators.layers.normalization import (
@@ -66,7 +67,7 @@ def _check_parameters(name: str, input: Tensor, shape: Shape, **parameters: Tens
                 f"{list(parameter.shape)}.",
                 fix="build the layer with the size that the layer before it produces.",
             )
-        mixed_precision = (input.dtype, parameter.dtype) == (dtypes.float16, dtypes.float32)
+        mixed_precision = parameter.dtype is dtypes.float32 and input.dtype in dtypes.HALVES
         promotes = name == "rms_norm"  # it is made of plain operations, which take any dtypes
         if parameter.dtype is not input.dtype and not mixed_precision and not promotes:
             raise user_error(
@@ -215,6 +216,7 @@ def layer_norm(
     return NativeLayerNormBackward0.apply_all(input, weight, bias, plan)[0]
 
 
+@autocasting
 def rms_norm(
     input: Tensor,
     normalized_shape: Sequence[int],
@@ -223,7 +225,7 @@ def rms_norm(
 ) -> Tensor:
     last = _last_dims("rms_norm", input, normalized_shape)
     _check_parameters("rms_norm", input, last, weight=weight)
-    wide = input.float() if input.dtype is dtypes.float16 else input
+    wide = input.float() if input.dtype in dtypes.HALVES else input
     eps = float(np.finfo(wide.dtype.array_type).eps) if eps is None else eps
     mean_square = wide.pow(2).mean(tuple(range(-len(last), 0)), keepdim=True)
     output = wide * add_scalar(mean_square, eps).rsqrt()

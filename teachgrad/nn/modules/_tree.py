@@ -78,11 +78,13 @@ class Tree(Members):
     ) -> Self:
         """Move the module in place. A dtype applies to its floating-point tensors only."""
         where, dtype = parse_to(targets, device, dtype)
-        if dtype is not None and not dtype.is_floating_point:
-            raise user_error(TypeError, f"nn.Module.to only accepts floating point, not {dtype}.")
+        if dtype is not None and not dtype.is_differentiable:
+            raise user_error(
+                TypeError, f"nn.Module.to only accepts floating point or complex, not {dtype}."
+            )
 
         def convert(tensor: Tensor) -> Tensor:
-            wanted = dtype if tensor.is_floating_point() else None
+            wanted = dtype if tensor.dtype.is_differentiable else None
             layout = memory_format if memory_format and tensor.ndim in (4, 5) else None
             return tensor.to(where, wanted, non_blocking=non_blocking, memory_format=layout)
 
@@ -111,13 +113,22 @@ class Tree(Members):
         return self._apply(lambda tensor: tensor.type(dst_type))
 
     def half(self) -> Self:
-        return self.to(dtypes.float16)
+        return self._cast_floats(dtypes.float16)
+
+    def bfloat16(self) -> Self:
+        return self._cast_floats(dtypes.bfloat16)
 
     def float(self) -> Self:
-        return self.to(dtypes.float32)
+        return self._cast_floats(dtypes.float32)
 
     def double(self) -> Self:
-        return self.to(dtypes.float64)
+        return self._cast_floats(dtypes.float64)
+
+    def _cast_floats(self, dtype: dtypes.dtype) -> Self:
+        """Unlike `to`, this leaves complex tensors as they are."""
+        return self._apply(
+            lambda tensor: tensor.to(dtype) if tensor.is_floating_point() else tensor
+        )
 
     def extra_repr(self) -> str:
         """What a layer shows of its own settings."""

@@ -68,6 +68,10 @@ class Inputs:
     def f32(self, *shape):
         return self._leaf(np.asarray(self._signed(shape), np.float32))
 
+    def z(self, *shape):
+        """A complex leaf, made of two real ones."""
+        return self._engine.complex(self.f(*shape), self.f(*shape))
+
     def c(self, *shape):
         """A float64 constant."""
         return self._tensor(self._signed(shape))
@@ -127,10 +131,10 @@ class Inputs:
         return [module(*args, **kwargs), list(module.state_dict()), dict(module.named_buffers())]
 
 
-def evaluate(engine, case, seed=0, nudges=None):
+def evaluate(engine, case, seed=0, nudges=None, kind=Inputs):
     """The case's value and its leaves. `nudges` are added to the leaves' values."""
     rng = np.random.default_rng([seed, zlib.crc32(case.source.encode())])
-    inputs = Inputs(engine, rng, nudges)
+    inputs = kind(engine, rng, nudges)
     names = {name: getattr(inputs, name) for name in vars(Inputs) if not name.startswith("_")}
     engine.manual_seed(seed)
     return eval(case.source, namespace(engine) | names), inputs.leaves
@@ -145,6 +149,9 @@ def tracked_in(value):
 def weights_for(engine, tensors, seed):
     rng = np.random.default_rng(seed)
     arrays = [np.asarray(rng.uniform(0.5, 1.5, tuple(tensor.shape))) for tensor in tensors]
+    for at, tensor in enumerate(tensors):
+        if tensor.is_complex():
+            arrays[at] = np.asarray(arrays[at] + 1j * rng.uniform(-1, 1, tuple(tensor.shape)))
     return [engine.tensor(a).to(t.dtype) for a, t in zip(arrays, tensors, strict=True)]
 
 

@@ -50,6 +50,10 @@ def modules():
         "cupy",
         **{name: ufunc(name) for name in names.UFUNCS},
         **{name: routine(name, getattr(np, name), kw) for name, kw in names.FUNCTIONS.items()},
+        __version__="14.0.0",
+        fft=SimpleNamespace(
+            **{name: routine(name, getattr(np.fft, name), "s axes norm") for name in names.FFT}
+        ),
         ndarray=ndarray,
         asarray=asarray,
         ascontiguousarray=ascontiguousarray,

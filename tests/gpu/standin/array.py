@@ -8,7 +8,7 @@ from tests.gpu.standin import names
 from tests.gpu.standin.machine import COUNT, Block, Device, state, traffic
 
 _DEVICES = [Device(index) for index in range(COUNT)]
-_SCALARS = bool | int | float | np.generic
+_SCALARS = bool | int | float | complex | np.generic
 _TAKE_SEQUENCES_OF_ARRAYS = "concatenate", "stack"
 
 
@@ -31,6 +31,8 @@ class ndarray:
     nbytes = property(lambda self: self._data.nbytes)
     device = property(lambda self: _DEVICES[self._block.device_id])
     data = property(lambda self: SimpleNamespace(ptr=self._data.__array_interface__["data"][0]))
+    real = property(lambda self: _view(self._data.real, self))
+    imag = property(lambda self: _view(self._data.imag, self))
     T = property(lambda self: self.transpose())
 
     @property

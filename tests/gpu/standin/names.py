@@ -15,7 +15,8 @@ def _with_keywords(**groups):
 
 UFUNCS = """
     abs absolute add arccos arccosh arcsin arcsinh arctan arctan2 arctanh bitwise_and bitwise_or
-    bitwise_xor ceil copysign cos cosh divide equal exp exp2 expm1 floor floor_divide fmax fmin fmod
+    bitwise_xor ceil conjugate copysign cos cosh divide equal exp exp2 expm1 floor floor_divide fmax
+    fmin fmod
     greater greater_equal hypot invert isfinite isinf isnan left_shift less less_equal log log10
     log1p log2 logaddexp logical_and logical_not logical_or logical_xor maximum minimum multiply
     negative not_equal positive power reciprocal remainder right_shift rint sign signbit sin sinh
@@ -32,6 +33,8 @@ LINALG = {
     "solve": "",
     "svd": "full_matrices compute_uv",
 }
+
+FFT = "fftn", "ifftn", "rfftn", "irfftn"
 
 SPECIAL = "erf", "erfc"  # in cupyx.scipy.special
 

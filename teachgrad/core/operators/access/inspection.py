@@ -117,9 +117,19 @@ def never(input: Tensor) -> bool:
     return False
 
 
-def volatile(input: Tensor) -> bool:
+def volatile(input: Tensor, value: object = None) -> bool:
     warn("volatile was removed, and is always False. Use `with torch.no_grad():`.")
     return False
+
+
+def layout(input: Tensor) -> formats.layout:
+    return formats.strided
+
+
+def share_memory_(input: Tensor) -> Tensor:
+    """Threads share a tensor as it is. Processes cannot, and so this warns."""
+    warn("share_memory_() shares nothing in teachgrad: another process gets a copy of the tensor.")
+    return input
 
 
 def is_inference(input: Tensor) -> bool:
@@ -159,6 +169,12 @@ def numpy(input: Tensor, *, force: bool = False) -> Array:
             "GPU's memory.",
             fix="use `Tensor.cpu()` to copy the tensor to host memory first.",
         )
+    if input._array.dtype.kind == "V":
+        raise user_error(
+            TypeError,
+            "Got unsupported ScalarType BFloat16: NumPy has no such type.",
+            fix="use `tensor.float().numpy()`.",
+        )
     return to_host(input._array).view()
 
 
@@ -188,8 +204,23 @@ def _only_number(input: Tensor) -> Any:
     return input._array.item()
 
 
+def _only_real_number(input: Tensor) -> Any:
+    number = _only_number(input)
+    if number.imag:
+        raise user_error(
+            RuntimeError,
+            f"value cannot be converted to a real type without overflow: {number}.",
+            fix="take `.real` or `.abs()` first.",
+        )
+    return number.real
+
+
+def as_complex(input: Tensor) -> complex:
+    return complex(_only_number(input))
+
+
 def as_int(input: Tensor) -> int:
-    return int(_only_number(input))
+    return int(_only_real_number(input))
 
 
 def as_float(input: Tensor) -> float:
@@ -198,11 +229,11 @@ def as_float(input: Tensor) -> float:
             "Converting a tensor with requires_grad=True to a scalar leaves its graph behind. If "
             "that is what you mean, write `.item()`."
         )
-    return float(_only_number(input))
+    return float(_only_real_number(input))
 
 
 def as_index(input: Tensor) -> int:
-    if input._array.size != 1 or input.dtype.is_floating_point:
+    if input._array.size != 1 or input.dtype.is_differentiable:
         # Python and NumPy ask this to find out what they were given, so it is no user's error.
         raise TypeError("only integer tensors of a single element can be converted to an index")
     return int(input._array.item())
@@ -221,7 +252,7 @@ def iterate(input: Tensor) -> Iterator[Tensor]:
 
 
 def contains(input: Tensor, element: object) -> bool:
-    if not isinstance(element, _tensor.Tensor | int | float | np.number):
+    if not isinstance(element, _tensor.Tensor | int | float | complex | np.number):
         raise user_error(
             RuntimeError,
             f"Tensor.__contains__ only supports Tensor or scalar, not {type(element).__name__}.",

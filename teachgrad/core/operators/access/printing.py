@@ -67,7 +67,7 @@ def _remarks(input: Tensor) -> list[str]:
         remarks.append(f"device='{input.device}'")
     evident = [dtypes.get_default_dtype()]
     if input._array.size:
-        evident += [dtypes.int64, dtypes.bool_]
+        evident += [dtypes.int64, dtypes.bool_, evident[0].to_complex()]
     if not _options.edgeitems or (input._array.size == 0 and input.ndim != 1):
         remarks.append(f"size={tuple(input.shape)}")
     if input.dtype not in evident:

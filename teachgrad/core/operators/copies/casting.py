@@ -20,9 +20,9 @@ if TYPE_CHECKING:
     from teachgrad.core.tensor import Tensor
 
 __all__ = [
-    "BoolTensor", "ByteTensor", "CharTensor", "DoubleTensor", "FloatTensor", "HalfTensor",
-    "IntTensor", "LongTensor", "ShortTensor", "can_cast", "promote_types", "result_type",
-    "set_default_tensor_type", "typename",
+    "BFloat16Tensor", "BoolTensor", "ByteTensor", "CharTensor", "DoubleTensor", "FloatTensor",
+    "HalfTensor", "IntTensor", "LongTensor", "ShortTensor", "can_cast", "promote_types",
+    "result_type", "set_default_tensor_type", "typename",
 ]  # fmt: skip
 
 
@@ -93,6 +93,7 @@ CharTensor = TENSOR_TYPES["torch.CharTensor"]
 ShortTensor = TENSOR_TYPES["torch.ShortTensor"]
 IntTensor = TENSOR_TYPES["torch.IntTensor"]
 LongTensor = TENSOR_TYPES["torch.LongTensor"]
+BFloat16Tensor = TENSOR_TYPES["torch.BFloat16Tensor"]
 HalfTensor = TENSOR_TYPES["torch.HalfTensor"]
 FloatTensor = TENSOR_TYPES["torch.FloatTensor"]
 DoubleTensor = TENSOR_TYPES["torch.DoubleTensor"]

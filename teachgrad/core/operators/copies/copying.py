@@ -14,7 +14,7 @@ from teachgrad.core.arrays.formats import (
     has_format,
     preserve_format,
 )
-from teachgrad.core.arrays.reading import as_array_of, as_number, check_fits
+from teachgrad.core.arrays.reading import as_array_of, as_number, castable, check_fits
 from teachgrad.core.arrays.shapes import broadcast_shape, can_expand
 from teachgrad.core.engine.op import Op
 from teachgrad.core.errors import user_error
@@ -65,11 +65,15 @@ class ToCopyBackward0(Op):
         memory_format: formats.memory_format | None,
     ) -> Array:
         where, dtype = target
+        if source[1].is_complex:
+            input = castable(input, dtype.array_type)
         if where is source[0] or memory_format is not None or not input.flags.c_contiguous:
             input = copy_in_format(input, memory_format)  # otherwise the move is copy enough
         return moved(input.astype(dtype.array_type, copy=False), where)
 
     def d_input(self, grad: Tensor, source: tuple[devices.device, dtypes.dtype]) -> Tensor:
+        if grad._array.dtype.kind == "c" and not source[1].is_complex:
+            grad = grad.real.clone()
         return grad.to(*source)
 
 
@@ -130,6 +134,8 @@ class Overwrite(Op):
 
 def _spread_over(input: Array, values: Array) -> Array:
     module = xp(input)
+    if not dtypes.only_real and hasattr(values, "strides"):
+        values = castable(values, input.dtype)
     return module.broadcast_to(as_array_of(module, values, input.dtype, copy=True), input.shape)
 
 
@@ -146,7 +152,9 @@ class CopyBackwards(Overwrite):
 
 
 def copy_(input: Tensor, other: Operand, non_blocking: bool = False) -> Tensor:
-    if not isinstance(other, _tensor.Tensor | int | float):
+    if isinstance(other, complex):
+        check_fits(other, input._array.dtype)
+    elif not isinstance(other, _tensor.Tensor | int | float):
         raise user_error(TypeError, f"copy_() takes a Tensor, not {type(other).__name__}.")
     if isinstance(other, _tensor.Tensor) and not can_expand(other.shape, input.shape):
         wider = list(broadcast_shape([input.shape, other.shape]))
@@ -213,7 +221,7 @@ def detach_(input: Tensor) -> Tensor:
 
 
 def itself(input: Tensor) -> Tensor:
-    """For a conversion with nothing to do: every tensor here is already real and dense."""
+    """For a conversion with nothing to do: every tensor here is dense, and holds its values."""
     return input
 
 

@@ -180,7 +180,7 @@ class TraceBackward0(Op):
         if input.ndim != 2:
             raise user_error(RuntimeError, f"trace: expected a matrix, not {list(input.shape)}.")
         return grand_total(input.diagonal()).astype(
-            input.dtype if input.dtype.kind == "f" else "int64"
+            input.dtype if input.dtype.kind not in "biu" else "int64"
         )
 
     def d_input(self, grad: Tensor, input_shape: Shape) -> Tensor:

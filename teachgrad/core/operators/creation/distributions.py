@@ -9,7 +9,10 @@ import numpy as np
 
 from teachgrad.core import tensor as _tensor
 from teachgrad.core.arrays import Array, xp
+from teachgrad.core.arrays.dtypes import REAL_FLOATS
 from teachgrad.core.arrays.formats import in_memory_order
+from teachgrad.core.arrays.layout import as_pairs
+from teachgrad.core.arrays.limits import float_limits
 from teachgrad.core.arrays.random import BLOCK
 from teachgrad.core.arrays.reading import as_number, check_fits
 from teachgrad.core.arrays.shapes import as_int, can_expand
@@ -28,7 +31,7 @@ def require(condition: bool, expectation: str) -> None:
 
 
 def require_floats(array: Array) -> None:
-    if array.dtype.kind != "f":
+    if array.dtype.kind not in REAL_FLOATS:
         raise user_error(
             NotImplementedError,
             f"this distribution is not implemented for {array.dtype}: it draws floats.",
@@ -44,9 +47,19 @@ def in_place_of(array: Array, numbers: Array) -> Array:
     return result
 
 
+def _part_by_part(distribution: type[Overwrite], input: Array, *settings: Any) -> Array:
+    """Complex numbers whose real and imaginary parts are drawn in turn."""
+    result = xp(input).empty_like(input)
+    pairs = as_pairs(result)
+    pairs[...] = distribution.forward(pairs, *settings)
+    return result
+
+
 class UniformBackward0(Overwrite):
     @staticmethod
     def forward(input: Array, low: float, high: float, generator: Generator | None) -> Array:
+        if input.dtype.kind == "c":
+            return _part_by_part(UniformBackward0, input, low, high, generator)
         require_floats(input)
         require(low <= high, f"uniform_ expects a [from, to) range, and got from={low} > to={high}")
         require(math.isfinite(high - low), "uniform_ expects from and to to be finite")
@@ -81,6 +94,8 @@ def _from_keyword(keyword: dict[str, Any], otherwise: Any) -> Any:
 class NormalBackward0(Overwrite):
     @staticmethod
     def forward(input: Array, mean: float, std: float, generator: Generator | None) -> Array:
+        if input.dtype.kind == "c":  # each part has half of the variance
+            return _part_by_part(NormalBackward0, input, mean, std / math.sqrt(2), generator)
         require_floats(input)
         require(std >= 0, f"normal expects std >= 0.0, and got std={std}")
         stream = stream_of(generator)
@@ -130,9 +145,9 @@ def bernoulli_(
 class RandomBackward0(Overwrite):
     @staticmethod
     def forward(input: Array, low: int, high: int | None, generator: Generator | None) -> Array:
-        if input.dtype.kind == "f":  # as far as every integer can still be told from the next
+        if input.dtype.kind in REAL_FLOATS:  # as far as it holds every integer
             least, most = -math.inf, math.inf
-            end = 2 ** (np.finfo(input.dtype).nmant + 1) + 1
+            end = 2 ** (float_limits(input.dtype).nmant + 1) + 1
         else:
             limits = None if input.dtype.kind == "b" else np.iinfo(input.dtype)
             least, most = (limits.min, limits.max) if limits else (0, 1)
@@ -178,7 +193,9 @@ def random_(
 class ExponentialBackward0(Overwrite):
     @staticmethod
     def forward(input: Array, lambd: float, generator: Generator | None) -> Array:
-        require(input.dtype.kind == "f", "exponential_ needs a tensor of floating point dtype")
+        require(
+            input.dtype.kind in REAL_FLOATS, "exponential_ needs a tensor of floating point dtype"
+        )
         require(lambd > 0, f"exponential_ expects lambda > 0.0, and got lambda={lambd}")
         return in_place_of(input, stream_of(generator).exponential(input.size) / lambd)
 
@@ -208,7 +225,7 @@ def log_normal_(
 class CauchyBackward0(Overwrite):
     @staticmethod
     def forward(input: Array, median: float, sigma: float, generator: Generator | None) -> Array:
-        require(input.dtype.kind == "f", "cauchy_ needs a tensor of floating point dtype")
+        require(input.dtype.kind in REAL_FLOATS, "cauchy_ needs a tensor of floating point dtype")
         require(sigma > 0, f"cauchy_ expects sigma > 0.0, and got sigma={sigma}")
         angles = math.pi * (stream_of(generator).uniform(input.size) - 0.5)
         return in_place_of(input, median + sigma * np.tan(angles))

@@ -55,8 +55,8 @@ def arange(
     whole = all(isinstance(number, int) for number in numbers)
     count = int(-((first - stop) // stride)) if whole else math.ceil((stop - first) / stride)
     made = blank((count,), dtypes.int64 if whole else None, **options)
-    if made.dtype is dtypes.bool_:
-        raise user_error(NotImplementedError, "arange is not implemented for 'Bool'.")
+    if made.dtype is dtypes.bool_ or made.dtype.is_complex:
+        raise user_error(NotImplementedError, f"arange is not implemented for {made.dtype}.")
     if not made.dtype.is_floating_point:
         first, stride = int(first), int(stride)
     array = made._array  # counted on its device: a model may ask for its positions at every step
@@ -65,10 +65,15 @@ def arange(
     return made
 
 
-def _blank_steps(steps: int, options: Options) -> Tensor:
+def _blank_steps(
+    start: Number | Tensor, end: Number | Tensor, steps: int, options: Options
+) -> Tensor:
     if as_int(steps, "steps") < 0:
         raise user_error(RuntimeError, f"number of steps must be non-negative, not {steps}.")
-    return blank((int(steps),), **options)
+    usual = dtypes.get_default_dtype()
+    if any(isinstance(each, complex) for each in _ends(start, end)):
+        usual = usual.to_complex()
+    return blank((int(steps),), usual, **options)
 
 
 def _ends(start: Number | Tensor, end: Number | Tensor) -> list[Number]:
@@ -80,9 +85,9 @@ def _ends(start: Number | Tensor, end: Number | Tensor) -> list[Number]:
 def _evenly_spaced(start: Number | Tensor, end: Number | Tensor, made: Tensor) -> Array:
     """Rounded as PyTorch rounds, because programs cut these numbers down to indices."""
     ends = np.array(_ends(start, end)).astype(made._array.dtype)
-    first, last = ends if made.is_floating_point() else ends.astype(np.float64)
+    first, last = ends if made.dtype.is_differentiable else ends.astype(np.float64)
     count = len(made)
-    step, places = np.float64((last - first) / max(count - 1, 1)), np.arange(count)
+    step, places = ((last - first) / max(count - 1, 1)).item(), np.arange(count)
     # Each half is counted from its own end, so that both ends are exact.
     from_start = places < max(count // 2, 1)
     return np.where(from_start, first + step * places, last - step * places[::-1])
@@ -93,7 +98,7 @@ def linspace(
     start: Number | Tensor, end: Number | Tensor, steps: int, **options: Unpack[Options]
 ) -> Tensor:
     """`steps` numbers, of which the first is `start` and the last `end`."""
-    made = _blank_steps(steps, options)
+    made = _blank_steps(start, end, steps, options)
     return _holding(made, quietly(_evenly_spaced, start, end, made))
 
 
@@ -105,6 +110,6 @@ def logspace(
     base: float = 10.0,
     **options: Unpack[Options],
 ) -> Tensor:
-    made = _blank_steps(steps, options)
+    made = _blank_steps(start, end, steps, options)
     powers = quietly(np.linspace, *_ends(start, end), len(made))
     return _holding(made, quietly(np.power, as_number(base, "base"), powers))

@@ -10,6 +10,7 @@ import numpy as np
 
 from teachgrad.core import tensor as _tensor
 from teachgrad.core.arrays import Array, Shape, dtypes, quietly, xp
+from teachgrad.core.arrays.devices import to_host
 from teachgrad.core.arrays.indices import extremes
 from teachgrad.core.arrays.reading import as_number
 from teachgrad.core.arrays.shapes import as_int, broadcast_shape
@@ -232,7 +233,7 @@ def multinomial(
         replacement or count <= input.shape[-1],
         "cannot sample n_sample > prob_dist.size(-1) samples without replacement",
     )
-    weights = np.atleast_2d(input.numpy(force=True))
+    weights = np.atleast_2d(to_host(input._array))
     require(
         bool((np.isfinite(weights) & (weights >= 0)).all()),
         "probability tensor contains either `inf`, `nan` or element < 0",

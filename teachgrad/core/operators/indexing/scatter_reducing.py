@@ -48,7 +48,7 @@ class ScatterReduceBackward0(Op):
             return result
         counts = module.full_like(input, include_self)
         counts = combined(counts, dim, index, module.ones_like(src), add_at).clip(1, None)
-        return result / counts if result.dtype.kind == "f" else result // counts
+        return result / counts if result.dtype.kind not in "biu" else result // counts
 
     def d_all(
         self,

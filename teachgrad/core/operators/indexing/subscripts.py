@@ -65,9 +65,11 @@ def delete_item(input: Tensor, key: Any) -> None:
 
 def number_like(input: Tensor, number: Any) -> Tensor:
     """`number` as a 0-d tensor that can be written into `input`."""
-    if isinstance(number, int | float | np.integer):
+    if isinstance(number, int | float | complex | np.integer):
         array = np.asarray(number)
-        if array.dtype.kind in "biuf" and _fits(number, input._array):
+        if array.dtype.kind in "biuf" + input._array.dtype.kind and _fits(
+            number.real, input._array
+        ):
             return _tensor.wrap(moved(quietly(array.astype, input._array.dtype), input.device))
         raise user_error(
             RuntimeError, f"value cannot be converted to {input.dtype} without overflow: {number}."
@@ -155,7 +157,7 @@ def _parse(part: Any, input: Tensor) -> Any:
         return part
     if not isinstance(part, _tensor.Tensor):
         part = _as_index_tensor(part, input)
-    if part.ndim or part._array.dtype.kind == "f":
+    if part.ndim or part._array.dtype.kind not in "biu":
         return part
     if type(part._array) is BatchedArray and not _is_mask(part):  # another number in each example
         return part

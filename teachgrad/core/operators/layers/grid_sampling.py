@@ -145,7 +145,8 @@ class AffineGridGeneratorBackward0(Op):
     @staticmethod
     def forward(theta: Array, size: Shape, align_corners: bool) -> Array:
         places = _pixel_places(_tensor.wrap(theta), size, align_corners)._array
-        return (places @ theta.swapaxes(1, 2)).reshape(size[0], *size[2:], theta.shape[1])
+        grid = (places @ theta.swapaxes(1, 2)).astype(theta.dtype, copy=False)
+        return grid.reshape(size[0], *size[2:], theta.shape[1])
 
     def d_theta(self, grad: Tensor, size: Shape, align_corners: bool) -> Tensor:
         return grad.flatten(1, -2).transpose(1, 2).matmul(_pixel_places(grad, size, align_corners))

@@ -10,7 +10,7 @@ from enum import IntEnum
 from typing import TYPE_CHECKING, Any
 
 from teachgrad.core.arrays import Array, xp
-from teachgrad.core.arrays.dtypes import ArrayType, dtype_of
+from teachgrad.core.arrays.dtypes import REAL_FLOATS, ArrayType, dtype_of
 from teachgrad.core.arrays.reducing import grand_total
 from teachgrad.core.errors import user_error
 from teachgrad.core.operators.kinds import Pointwise
@@ -49,7 +49,7 @@ def _weighted(values: Array, weight: Array | None) -> Array:
 
 
 def check_floating(loss: str, array: Array) -> None:
-    if array.dtype.kind != "f":
+    if array.dtype.kind not in REAL_FLOATS:
         raise user_error(
             NotImplementedError,
             f"{loss} is not implemented for {dtype_of(array.dtype)}.",

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from teachgrad.core.arrays import Array, xp
-from teachgrad.core.arrays.dtypes import float32, float64
+from teachgrad.core.arrays.dtypes import complex64, complex128, float32, float64
 from teachgrad.core.arrays.shapes import broadcast_shape
 from teachgrad.core.errors import user_error
 from teachgrad.core.operators.arguments import check_tensors
@@ -28,7 +28,7 @@ def check_matrices(name: str, A: Tensor, square: bool = False) -> None:
         problem = "must have at least 2 dimensions"
     elif square and A.shape[-1] != A.shape[-2]:
         problem = "must be batches of square matrices"
-    elif A.dtype not in (float32, float64):
+    elif A.dtype not in (float32, float64, complex64, complex128):
         kind, problem = NotImplementedError, "must be a floating point tensor, float32 or float64"
     else:
         return

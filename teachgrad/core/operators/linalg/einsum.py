@@ -14,6 +14,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from teachgrad.core.arrays.shapes import broadcast_shape, inverse_order
+from teachgrad.core.engine.autocast import autocasting
 from teachgrad.core.errors import user_error
 from teachgrad.core.operators.arguments import unpacked
 from teachgrad.core.operators.linalg.products import bmm
@@ -27,6 +28,7 @@ LETTERS = string.ascii_uppercase + string.ascii_lowercase
 TERM = re.compile(r"([A-Za-z]*)(\.\.\.)?([A-Za-z]*)")
 
 
+@autocasting
 def einsum(*args: Any) -> Tensor:
     """`einsum("ij,jk->ik", a, b)`, or with numbers: `einsum(a, [0, 1], b, [1, 2], [0, 2])`."""
     if len(args) < 2:

@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 from teachgrad.core import tensor as _tensor
 from teachgrad.core.arrays.shapes import broadcast_shape
+from teachgrad.core.engine import autocast
+from teachgrad.core.engine.modes import state
 from teachgrad.core.errors import user_error
 from teachgrad.core.operators.arguments import check_tensors
 from teachgrad.core.operators.linalg.products import bmm, dot, mm, mv
-from teachgrad.core.operators.views.dimensions import adjoint
+from teachgrad.core.operators.views.dimensions import matrix_transpose
 from teachgrad.core.operators.views.reshaping import UnsafeViewBackward0
 
 if TYPE_CHECKING:
@@ -21,6 +23,8 @@ __all__ = ["matmul"]
 
 def matmul(input: Tensor, other: Tensor) -> Tensor:
     check_tensors("matmul", input=input, other=other)
+    if state.layers and autocast.applies("matmul", input):
+        return autocast.run("matmul", matmul, input, other)
     match input.ndim, other.ndim:
         case 2, 2:
             return mm(input, other)
@@ -41,7 +45,7 @@ def matmul(input: Tensor, other: Tensor) -> Tensor:
         case _, 1 | 2 if other.requires_grad or _folds_for_free(input):
             return _folded(input, other)
         case 2, _ if input.requires_grad:
-            return adjoint(_folded(other.mT, input.t())).contiguous()
+            return matrix_transpose(_folded(other.mT, input.t())).contiguous()
         case 1, _ if input.requires_grad or _folds_for_free(other.mT):
             return _folded(other.mT, input)
         case 3, 3 if len(input) == 1 != len(other) and input.requires_grad:

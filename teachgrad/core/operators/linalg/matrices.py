@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from teachgrad import return_types
 from teachgrad.core.arrays import Array, xp
 from teachgrad.core.arrays.shapes import as_int
+from teachgrad.core.engine.autocast import autocasting
 from teachgrad.core.engine.modes import is_grad_enabled
 from teachgrad.core.engine.node import Grads
 from teachgrad.core.engine.op import Op
@@ -49,6 +50,7 @@ class LinalgInvExBackward0(Op):
         return -transposed.matmul(grad.matmul(transposed))
 
 
+@autocasting
 def inverse(input: Tensor) -> Tensor:
     check_matrices("linalg.inv", input, square=True)
     return LinalgInvExBackward0.apply(input)
@@ -71,6 +73,7 @@ class LinalgSolveExBackward0(Op):
         return -for_B.matmul(result.mT), for_B
 
 
+@autocasting
 def solve(A: Tensor, B: Tensor, *, left: bool = True) -> Tensor:
     """The `X` for which `A @ X` is `B`. `B` holds matrices, or a vector per matrix of `A`."""
     check_matrices("linalg.solve", A, square=True)
@@ -109,7 +112,8 @@ class CofactorsBackward0(Op):
         # The cofactors of a diagonal matrix are the products of all its other entries.
         U, S, Vh = call_solver("svd", "the matrix contains non-finite values", A)
         others = module.where(module.eye(A.shape[-1], dtype=bool), 1, S[..., None, :]).prod(-1)
-        return (U * (module.linalg.det(U @ Vh)[..., None] * others)[..., None, :]) @ Vh
+        factors = (module.linalg.det(U @ Vh)[..., None] * others)[..., None, :]
+        return (module.conjugate(U) * factors) @ module.conjugate(Vh)
 
     def d_A(self, grad: Tensor, A: Tensor) -> Tensor:
         U, S, Vh = linalg_svd(A)
@@ -192,7 +196,7 @@ class LinalgMatrixExpBackward0(Op):
     @staticmethod
     def forward(input: Array) -> Array:
         """Halve the matrix until Taylor's series is quick, and square the sum as many times."""
-        module, A = xp(input), input.astype("float64")
+        module, A = xp(input), input.astype("complex128" if input.dtype.kind == "c" else "float64")
         size = module.nan_to_num(abs(A).sum((-2, -1), keepdims=True), posinf=0)
         halvings = module.ceil(module.log2(module.maximum(size, 1)))
         A = A * 0.5**halvings

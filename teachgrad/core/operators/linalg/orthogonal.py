@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from teachgrad import return_types
 from teachgrad.core.arrays import Array, xp
+from teachgrad.core.engine.autocast import autocasting
 from teachgrad.core.engine.node import Grads
 from teachgrad.core.engine.op import Op
 from teachgrad.core.errors import user_error
@@ -57,6 +58,7 @@ def linalg_qr(A: Tensor, mode: str = "reduced") -> Any:
     return return_types.linalg_qr(*LinalgQrBackward0.apply_all(A, mode))
 
 
+@autocasting
 def qr(input: Tensor, some: bool = True) -> Any:
     return return_types.qr(*linalg_qr(input, "reduced" if some else "complete"))
 
@@ -75,7 +77,7 @@ def householder_product(input: Tensor, tau: Tensor) -> Tensor:
     vectors = input.tril(-1) + product
     for index in reversed(range(tau.shape[-1])):
         vector = vectors[..., index : index + 1]
-        product = product - tau[..., index, None, None] * vector @ (vector.mT @ product)
+        product = product - tau[..., index, None, None] * vector @ (vector.mH @ product)
     return product
 
 
@@ -97,6 +99,7 @@ class LinalgEighBackward0(Op):
         return V.matmul(sum(parts[1:], parts[0])).matmul(V.mT)
 
 
+@autocasting
 def eigh(input: Tensor, UPLO: str = "L") -> Any:
     """Eigenvalues, smallest first, and eigenvectors. Only the lower or upper triangle is read."""
     check_matrices("linalg.eigh", input, square=True)
@@ -105,6 +108,7 @@ def eigh(input: Tensor, UPLO: str = "L") -> Any:
     return return_types.linalg_eigh(*LinalgEighBackward0.apply_all(input, UPLO.upper()))
 
 
+@autocasting
 def eigvalsh(input: Tensor, UPLO: str = "L") -> Tensor:
     values: Tensor = eigh(input, UPLO).eigenvalues
     return values

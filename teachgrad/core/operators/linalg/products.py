@@ -46,9 +46,9 @@ def _check_factors(name: str, a: Array, b: Array, ranks: tuple[int, int]) -> Non
 
 
 def _product(name: str, a: Array, b: Array, ranks: tuple[int, int], wide: bool = False) -> Array:
-    """`a @ b`. That of float16 is computed in float32, and stays so if it is to be `wide`."""
+    """`a @ b`. Half precision is multiplied in float32, and stays so if it is to be `wide`."""
     _check_factors(name, a, b, ranks)
-    if a.dtype.char == "e":
+    if a.dtype.char in "eE":
         product = _product(name, widened(a), widened(b), ranks)
         return product if wide else product.astype(a.dtype)
     return xp(a).ascontiguousarray(a @ b) if a.ndim > 2 else a @ b
@@ -254,14 +254,14 @@ def dot(input: Tensor, tensor: Tensor) -> Tensor:
 
 
 class VdotBackward0(DotBackward0):
-    """It differs from `dot` only for complex numbers."""
+    """`vdot` conjugates its first argument, and is then `dot`."""
 
     pytorch_names = {"input": "self", "tensor": "other"}  # noqa: RUF012
 
 
 def vdot(input: Tensor, other: Tensor) -> Tensor:
     check_tensors("vdot", input=input, other=other)
-    return VdotBackward0.apply(input, other)
+    return VdotBackward0.apply(input.conj(), other)
 
 
 def outer(input: Tensor, vec2: Tensor) -> Tensor:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from teachgrad import return_types
 from teachgrad.core.arrays import Array, dtypes, xp
 from teachgrad.core.arrays.limits import finfo
+from teachgrad.core.engine.autocast import autocasting
 from teachgrad.core.engine.node import Grads
 from teachgrad.core.engine.op import Op
 from teachgrad.core.errors import unsupported, user_error
@@ -73,12 +74,14 @@ def linalg_svd(A: Tensor, full_matrices: bool = True, *, driver: str | None = No
     return return_types.linalg_svd(*LinalgSvdBackward0.apply_all(A, full_matrices))
 
 
+@autocasting
 def svdvals(A: Tensor, *, driver: str | None = None) -> Tensor:
     """The singular values of each matrix, largest first."""
     values: Tensor = linalg_svd(A, False, driver=driver).S
     return values
 
 
+@autocasting
 def svd(input: Tensor, some: bool = True, compute_uv: bool = True) -> Any:
     """The older form of `linalg.svd`, which returns `V` and not its transpose."""
     U, S, Vh = linalg_svd(input, not (some and compute_uv))
@@ -106,6 +109,7 @@ def _symmetric(A: Tensor) -> Tensor:
     return whole
 
 
+@autocasting
 def matrix_rank(
     input: Tensor,
     tol: Tolerance = None,
@@ -152,10 +156,12 @@ def pinv(
     return LinalgPinvBackward0.apply(input, Vh.mT * inverted.unsqueeze(-2) @ U.mT)
 
 
+@autocasting
 def pinverse(input: Tensor, rcond: float = 1e-15) -> Tensor:
     return pinv(input, rcond)
 
 
+@autocasting
 def lstsq(
     input: Tensor, b: Tensor, rcond: float | None = None, *, driver: str | None = None
 ) -> Any:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from teachgrad.core import tensor as _tensor
 from teachgrad.core.arrays import Array, xp
 from teachgrad.core.arrays.shapes import as_int, as_ints, wrap_dim
+from teachgrad.core.engine.autocast import autocasting
 from teachgrad.core.engine.op import Op
 from teachgrad.core.errors import user_error, warn_once
 from teachgrad.core.operators.arguments import along_dims, check_tensors
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 __all__ = ["cross", "inner", "kron", "tensordot"]
 
 
+@autocasting
 def tensordot(a: Tensor, b: Tensor, dims: Any = 2) -> Tensor:
     """Sum over the last `dims` dimensions of `a` and the first of `b`, or over two given lists."""
     check_tensors("tensordot", a=a, b=b)

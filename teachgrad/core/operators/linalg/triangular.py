@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from teachgrad import return_types
 from teachgrad.core.arrays import Array, xp
+from teachgrad.core.engine.autocast import autocasting
 from teachgrad.core.engine.op import Op
 from teachgrad.core.errors import user_error
 from teachgrad.core.operators.linalg.checks import (
@@ -122,11 +123,13 @@ def linalg_cholesky(input: Tensor, *, upper: bool = False) -> Tensor:
     return LinalgCholeskyExBackward0.apply(input, upper)
 
 
+@autocasting
 def cholesky(input: Tensor, upper: bool = False) -> Tensor:
     check_matrices("cholesky", input, square=True)
     return CholeskyBackward0.apply(input, upper)
 
 
+@autocasting
 def cholesky_ex(input: Tensor, *, upper: bool = False, check_errors: bool = False) -> Any:
     """Where a matrix has no factor, `info` is not zero and `L` holds NaN."""
     check_matrices("linalg.cholesky_ex", input, square=True)
@@ -165,6 +168,7 @@ class CholeskySolveBackward0(Op):
         return for_B, _through_factor(-for_B @ result.mT, input2, upper)
 
 
+@autocasting
 def cholesky_solve(input: Tensor, input2: Tensor, upper: bool = False) -> Tensor:
     """Solve `A @ X = input`, where `input2` is the Cholesky factor of `A`."""
     check_matrices("cholesky_solve", input2, square=True)
@@ -183,6 +187,7 @@ class CholeskyInverseBackward0(Op):
         return _through_factor(-result @ grad @ result, input, upper)
 
 
+@autocasting
 def cholesky_inverse(input: Tensor, upper: bool = False) -> Tensor:
     """The inverse of the matrix whose Cholesky factor is `input`."""
     check_matrices("cholesky_inverse", input, square=True)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, TypeAlias
 
 from teachgrad.core.arrays import Array, xp
+from teachgrad.core.arrays.reducing import widened
 from teachgrad.core.engine.op import Op
 
 if TYPE_CHECKING:
@@ -18,8 +19,9 @@ class TrilinearBackward0(Op):
 
     @staticmethod
     def forward(i1: Array, i2: Array, i3: Array, letters: Letters) -> Array:
-        product = xp(i1).einsum("{},{},{}->{}".format(*letters), i1, i2, i3, optimize=True)
-        return xp(i1).ascontiguousarray(product)
+        factors = widened(i1), widened(i2), widened(i3)
+        product = xp(i1).einsum("{},{},{}->{}".format(*letters), *factors, optimize=True)
+        return xp(i1).ascontiguousarray(product.astype(i1.dtype, copy=False))
 
     def d_i1(self, grad: Tensor, i2: Tensor, i3: Tensor, letters: Letters) -> Tensor:
         first, second, third, result = letters

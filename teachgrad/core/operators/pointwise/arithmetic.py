@@ -38,7 +38,7 @@ _ONE = 1  # the default `alpha`, which needs no check and no multiplication
 def _times(alpha: Number, array: Array) -> Array:
     if not isinstance(alpha, float) and alpha == 1:
         return array
-    if not hasattr(array, "dtype") or array.dtype.kind == "f":
+    if not hasattr(array, "dtype") or array.dtype.kind not in "biu":
         return alpha * array
     if isinstance(alpha, float):
         raise user_error(

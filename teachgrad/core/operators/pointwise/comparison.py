@@ -5,12 +5,13 @@ from __future__ import annotations
 import functools
 import operator
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from teachgrad.core import tensor as _tensor
 from teachgrad.core.arrays import Array, Shape, xp
 from teachgrad.core.arrays.promotion import floating_type, result_type
 from teachgrad.core.arrays.reading import as_array_of
+from teachgrad.core.engine import complex_numbers
 from teachgrad.core.engine.op import Op
 from teachgrad.core.errors import user_error
 from teachgrad.core.operators.arguments import NUMBERS, check_kind, check_tensors
@@ -50,6 +51,12 @@ class Compare(Pointwise):
     @staticmethod
     def forward(input: Array, other: Array, relation: Callable[[Array, Array], Array]) -> Array:
         return relation(input, other)
+
+    @classmethod
+    def _promote(cls, arrays: list[Any]) -> None:
+        super()._promote(arrays)
+        if arrays[0].dtype.kind == "c" and arrays[2] not in (operator.eq, operator.ne):
+            raise complex_numbers.refusal(arrays[2].__name__)  # they have no order
 
 
 def eq(input: Tensor, other: Operand) -> Tensor:

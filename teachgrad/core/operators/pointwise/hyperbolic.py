@@ -93,6 +93,8 @@ class AcoshBackward0(Pointwise):
         return xp(input).arccosh(input)
 
     def d_input(self, grad: Tensor, input: Tensor) -> Tensor:
+        if input.is_complex():  # the root of the product may have the other sign
+            return grad * add_scalar(input, 1).rsqrt() * sub_scalar(input, 1).rsqrt()
         return grad * sub_scalar(input * input, 1).rsqrt()
 
 

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import cmath
 import math
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from teachgrad.core import tensor as _tensor
 from teachgrad.core.arrays import Array, Number, xp
+from teachgrad.core.arrays.dtypes import dtype_of
 from teachgrad.core.arrays.promotion import result_type
 from teachgrad.core.arrays.reading import as_number
+from teachgrad.core.engine.complex_numbers import is_complex
 from teachgrad.core.errors import user_error
 from teachgrad.core.operators.arguments import FLOATS, NUMBERS, check_tensors
 from teachgrad.core.operators.creation.factories import zeros_like
@@ -38,9 +41,9 @@ class PowBackward0(Pointwise):
 
     @staticmethod
     def forward(input: Array, exponent: Number) -> Array:
-        if input.dtype.kind != "f":
+        if input.dtype.kind in "biu":
             input = input.astype(result_type(input, exponent))
-        if input.dtype.kind != "f" and exponent < 0:
+        if input.dtype.kind in "biu" and exponent < 0:
             raise user_error(
                 RuntimeError,
                 f"Integers to negative integer powers are not allowed, and this is {exponent}.",
@@ -72,7 +75,7 @@ class PowBackward1(Pointwise):
         return where(exponent == 0, 0.0, grad * (exponent * input ** sub_scalar(exponent, 1)))
 
     def d_exponent(self, grad: Tensor, input: Tensor, exponent: Tensor, result: Tensor) -> Tensor:
-        flat = (input == 0) & (exponent >= 0)  # where the formula would give 0 * log(0)
+        flat = (input == 0) & (exponent.real >= 0)  # where the formula would give 0 * log(0)
         return grad * where(flat, 0.0, result * input.to(result.dtype).log())
 
 
@@ -83,12 +86,23 @@ class PowBackward2(Pointwise):
     forward = staticmethod(PowBackward1.forward)
 
     def d_exponent(self, grad: Tensor, input: Number, exponent: Tensor, result: Tensor) -> Tensor:
+        if isinstance(input, complex) and input:
+            return grad * result.new_tensor(cmath.log(input)) * result
         if input == 0:
-            return grad * where(exponent >= 0, 0.0, mul_scalar(result, -math.inf))
+            return grad * where(exponent.real >= 0, 0.0, mul_scalar(result, -math.inf))
         return grad * mul_scalar(result, math.log(input) if input > 0 else math.nan)
 
 
+def _as_complex_base(input: Any, exponent: Any) -> Any:
+    """A negative base has two logarithms, and only as a complex number can it be conjugated."""
+    if not isinstance(input, _tensor.Tensor):
+        return complex(as_number(input, "input"))
+    return input.to(dtype_of(result_type(input._array, getattr(exponent, "_array", exponent))))
+
+
 def pow(input: Operand, exponent: Operand) -> Tensor:
+    if type(exponent) is not int and type(exponent) is not float and is_complex(exponent):
+        input = _as_complex_base(input, exponent)
     if not isinstance(exponent, _tensor.Tensor):
         return PowBackward0.apply(input, as_number(exponent, "exponent"))
     if isinstance(input, _tensor.Tensor):

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, ClassVar
 from teachgrad.core.arrays import Array, Number, xp
 from teachgrad.core.arrays.masking import choose
 from teachgrad.core.arrays.reading import as_number
+from teachgrad.core.engine.autocast import autocasting
 from teachgrad.core.errors import user_error
 from teachgrad.core.operators.arguments import FLOATS, check_tensors
 from teachgrad.core.operators.creation.factories import zeros_like
@@ -94,6 +95,7 @@ class PreluKernelBackward0(Pointwise):
         return where(positive, grad, grad * weight), where(positive, 0, grad * input)
 
 
+@autocasting
 def prelu(input: Tensor, weight: Tensor) -> Tensor:
     """A leaky ReLU whose slope is learnt: one in all, or one for each channel along dim 1."""
     check_tensors("prelu", input=input, weight=weight)

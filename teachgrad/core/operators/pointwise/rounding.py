@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from teachgrad.core.arrays import Array, xp
+from teachgrad.core.arrays.dtypes import REAL_FLOATS
 from teachgrad.core.arrays.reducing import widened
 from teachgrad.core.arrays.shapes import as_int
 from teachgrad.core.operators.arguments import FLOATS, NUMBERS
@@ -37,7 +38,7 @@ class Staircase(Pointwise):
 
 
 def _whole(input: Array, how: str) -> Array:
-    return getattr(xp(input), how)(input) if input.dtype.kind == "f" else input.copy("K")
+    return getattr(xp(input), how)(input) if input.dtype.kind in REAL_FLOATS else input.copy("K")
 
 
 class FloorBackward0(Staircase):

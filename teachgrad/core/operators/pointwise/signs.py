@@ -57,9 +57,21 @@ def sign_(input: Tensor) -> Tensor:
 
 
 class SgnBackward0(SignBackward0):
-    """`sgn`, which differs from `sign` only for complex numbers."""
+    """`sign`, and for a complex number its direction: `z / |z|`."""
 
-    saves = ("input", "result")
+    @staticmethod
+    def forward(input: Array) -> Array:
+        if input.dtype.kind != "c":
+            return SignBackward0.forward(input)
+        length = xp(input).abs(input)
+        return input / xp(input).where(length == 0, 1, length)
+
+    def d_input(self, grad: Tensor, input: Tensor, result: Tensor) -> Tensor:  # type: ignore[override]
+        """Only the part of `grad` that is at right angles to `input` turns it."""
+        if not input.is_complex():
+            return zeros_like(grad)
+        across = (grad - result * result * grad.conj()) / 2
+        return (across / input.abs()).masked_fill(input == 0, 0)
 
 
 def sgn(input: Tensor) -> Tensor:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from teachgrad import return_types
 from teachgrad.core.arrays import Array, dtypes, xp
-from teachgrad.core.arrays.dtypes import ArrayType
+from teachgrad.core.arrays.dtypes import REAL_FLOATS, ArrayType
 from teachgrad.core.arrays.ordering import doubling_steps, running_best
 from teachgrad.core.arrays.reducing import drop_dims, widened
 from teachgrad.core.arrays.shapes import as_int, wrap_dim
@@ -25,7 +25,7 @@ __all__ = ["cummax", "cummin", "cumprod", "cumsum", "diff", "logcumsumexp", "pro
 def _running(how: str, input: Array, dim: int, array_type: ArrayType) -> Array:
     rows = xp(input).atleast_1d(input).astype(array_type, copy=False)
     # As in PyTorch, the total is kept in double precision, so that errors do not pile up.
-    totals = getattr(rows, how)(dim, "float64" if array_type.kind == "f" else None)
+    totals = getattr(rows, how)(dim, "float64" if array_type.kind in REAL_FLOATS else None)
     return totals.astype(array_type, order="C", copy=False).reshape(input.shape)
 
 
@@ -60,12 +60,16 @@ def _shifted(input: Tensor, dim: int, steps: int, fill: float) -> Tensor:
     return cat([gap, kept] if steps > 0 else [kept, gap], dim)
 
 
+def _precise(input: Tensor) -> Tensor:
+    return input.cdouble() if input.is_complex() else input.double()
+
+
 def _carried_back(grad: Tensor, factors: Tensor, dim: int) -> Tensor:
     """Solve `total[i] = grad[i] + factors[i + 1] * total[i + 1]` along `dim`.
 
     `factors` must be float64: in a long product their rounding errors would pile up.
     """
-    total, carry = grad.double(), _shifted(factors, dim, -1, 0)
+    total, carry = _precise(grad), _shifted(factors, dim, -1, 0)
     for step in doubling_steps(grad.shape[dim]):
         total = total + carry * _shifted(total, dim, -step, 0)
         carry = carry * _shifted(carry, dim, -step, 0)
@@ -81,7 +85,7 @@ class CumprodBackward0(Op):
         # Dividing the result by the element would be shorter, and wrong at a zero.
         if _is_single(grad, dim):
             return grad
-        return _shifted(result, dim, 1, 1) * _carried_back(grad, input.double(), dim)
+        return _shifted(result, dim, 1, 1) * _carried_back(grad, _precise(input), dim)
 
 
 @along_dims
@@ -154,7 +158,7 @@ class LogcumsumexpBackward0(Op):
     def d_input(self, grad: Tensor, input: Tensor, result: Tensor, dim: int) -> Tensor:
         if _is_single(grad, dim):
             return grad
-        input, result = input.double(), result.double()
+        input, result = _precise(input), result.double()
         kept_share = (_shifted(result, dim, 1, -float("inf")) - result).exp()
         return (input - result).exp() * _carried_back(grad, kept_share, dim)
 

@@ -11,6 +11,7 @@ from teachgrad.core.arrays.promotion import result_type
 from teachgrad.core.arrays.reading import as_number
 from teachgrad.core.arrays.reducing import count_along, drop_dims, total, widened
 from teachgrad.core.arrays.shapes import Dims, as_ints, wrap_dim
+from teachgrad.core.engine.autocast import autocasting
 from teachgrad.core.engine.op import Op
 from teachgrad.core.errors import user_error
 from teachgrad.core.operators.arguments import along_dims, check_tensors
@@ -71,7 +72,7 @@ class LinalgVectorNormBackward0(Op):
 
 def _length_type(input: Tensor, dtype: dtypes.dtype | None) -> dtypes.dtype:
     wanted = input.dtype if dtype is None else dtypes.as_dtype(dtype)
-    if not (input.dtype.is_floating_point and wanted.is_floating_point):
+    if not (input.dtype.is_differentiable and wanted.is_differentiable):
         raise user_error(
             RuntimeError,
             f"Expected a floating point tensor as input to a norm. Got {input.dtype.legacy_name}.",
@@ -94,6 +95,8 @@ def vector_norm(
     dtype: dtypes.dtype | None = None,
 ) -> Tensor:
     """`sum(abs(x) ** ord) ** (1 / ord)`. Infinity gives the largest, and 0 counts the non-zero."""
+    if input._array.dtype.kind == "c":
+        input, dtype = input.abs(), dtype and dtypes.as_dtype(dtype).to_real()
     ord, dims = as_number(ord, "ord"), reduced_dims(input, dim, keepdim)
     if (ord < 0 or ord == math.inf) and not count_along(input.shape, dims):
         raise user_error(
@@ -171,10 +174,13 @@ class DistBackward0(Op):
 def dist(input: Tensor, other: Tensor, p: Number = 2) -> Tensor:
     """The length of `input - other`."""
     check_tensors("dist", input=input, other=other)
+    if input.is_complex() or other.is_complex():
+        return vector_norm(input - other, p)
     _length_type(other if other.is_floating_point() else input, None)  # one must be a float
     return DistBackward0.apply(input, other, as_number(p, "p"))
 
 
+@autocasting
 def cdist(x1: Tensor, x2: Tensor, p: float = 2.0) -> Tensor:
     """The distance from each row of `x1` to each row of `x2`."""
     check_tensors("cdist", x1=x1, x2=x2)

@@ -10,6 +10,7 @@ from teachgrad.core.arrays import Array, Number, Shape, xp
 from teachgrad.core.arrays.reading import as_number
 from teachgrad.core.arrays.reducing import count_along, drop_dims, total, widened
 from teachgrad.core.arrays.shapes import Dims, wrap_dim
+from teachgrad.core.engine.autocast import autocasting
 from teachgrad.core.engine.node import Grads
 from teachgrad.core.engine.op import Op
 from teachgrad.core.errors import user_error, warn
@@ -140,7 +141,7 @@ def _arguments(
             "invalid combination of arguments: give either `unbiased`, a bool, or `correction`.",
             fix="to reduce over several dimensions, give them as one tuple: `dim=(0, 1)`.",
         )
-    if not input.is_floating_point():
+    if not input.dtype.is_differentiable:
         raise user_error(
             RuntimeError,
             f"std and var only support floating point dtypes, not {input.dtype}.",
@@ -163,6 +164,9 @@ def var(
     correction: Number | None = None,
 ) -> Tensor:
     """The sum of squared deviations over `count - correction`. The correction defaults to 1."""
+    if input._array.dtype.kind == "c":
+        of_real = var(input.real, dim, unbiased, keepdim, correction=correction)
+        return of_real + var(input.imag, dim, unbiased, keepdim, correction=correction)
     return VarBackward0.apply(*_arguments(input, dim, unbiased, keepdim, correction))
 
 
@@ -175,6 +179,8 @@ def std(
     *,
     correction: Number | None = None,
 ) -> Tensor:
+    if input._array.dtype.kind == "c":
+        return var(input, dim, unbiased, keepdim, correction=correction).sqrt()
     return StdBackward0.apply(*_arguments(input, dim, unbiased, keepdim, correction))
 
 
@@ -221,6 +227,7 @@ def _fractions(input: Tensor, q: float | Tensor, interpolation: str) -> Tensor:
 
 
 @along_dims
+@autocasting
 def quantile(
     input: Tensor,
     q: float | Tensor,

@@ -69,7 +69,7 @@ def accumulation_type(input: Tensor, dtype: dtypes.dtype | None) -> ArrayType:
     """Integers and booleans are added up as int64, so that they do not overflow."""
     if dtype is not None:
         return dtypes.as_dtype(dtype).array_type
-    return (input.dtype if input.dtype.is_floating_point else dtypes.int64).array_type
+    return (input.dtype if input.dtype.is_differentiable else dtypes.int64).array_type
 
 
 @along_dims
@@ -139,7 +139,7 @@ class MeanBackward1(Mean):
 
 def _mean_type(input: Tensor, dtype: dtypes.dtype | None) -> ArrayType:
     dtype = dtypes.as_dtype(dtype or input.dtype)
-    if not dtype.is_floating_point:
+    if not dtype.is_differentiable:
         raise user_error(
             RuntimeError,
             "mean(): could not infer output dtype. Input dtype must be a floating point dtype. "

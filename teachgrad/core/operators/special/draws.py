@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, NoReturn
 import numpy as np
 
 from teachgrad.core.arrays import Array, xp
+from teachgrad.core.arrays.limits import float_limits
 from teachgrad.core.arrays.random import Stream
 from teachgrad.core.engine.op import Op
 from teachgrad.core.errors import user_error
@@ -76,7 +77,7 @@ class StandardGammaBackward0(Op):
     @staticmethod
     def forward(input: Array, generator: Generator | None) -> Array:
         drawn = _each(_gamma, generator, input)
-        return xp(input).maximum(drawn, float(np.finfo(input.dtype).tiny)).astype(input.dtype)
+        return xp(input).maximum(drawn, float(float_limits(input.dtype).tiny)).astype(input.dtype)
 
     def d_input(self, grad: Tensor, input: Tensor, result: Tensor) -> Tensor:
         return grad * DrawSlope.apply(input, result, False)
@@ -90,7 +91,7 @@ class _DirichletBackward(Op):
     @staticmethod
     def forward(input: Array, generator: Generator | None) -> Array:
         drawn = xp(input).maximum(_each(_gamma, generator, input), float(np.finfo(float).tiny))
-        shares, limits = drawn / drawn.sum(-1, keepdims=True), np.finfo(input.dtype)
+        shares, limits = drawn / drawn.sum(-1, keepdims=True), float_limits(input.dtype)
         return shares.clip(float(limits.tiny), 1 - float(limits.epsneg)).astype(input.dtype)
 
     def d_input(self, grad: Tensor, input: Tensor, result: Tensor) -> Tensor:

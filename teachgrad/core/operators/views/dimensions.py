@@ -53,7 +53,12 @@ def reverse_dims(input: Tensor) -> Tensor:
 
 
 def adjoint(input: Tensor) -> Tensor:
-    """`Tensor.mT`. With no complex numbers to conjugate, it is `Tensor.mH` too."""
+    """`Tensor.mH`"""
+    return matrix_transpose(input).conj()
+
+
+def matrix_transpose(input: Tensor) -> Tensor:
+    """`Tensor.mT`"""
     if input.ndim == 1:
         raise user_error(RuntimeError, "mT is only supported on matrices or batches of matrices.")
     if input.ndim == 0:

@@ -93,7 +93,7 @@ def _stats_of(array: Array) -> Stats:
 def _compute_stats(array: Array) -> Stats:
     flat = array.ravel("K")
     if flat.dtype.char not in "fd":
-        flat = flat.astype("float64")
+        flat = abs(flat) if flat.dtype.kind == "c" else flat.astype("float64")
     if type(flat) is numpy.ndarray:  # on a short array, `argmin` is much quicker than `min`
         low, high = flat.item(flat.argmin()), flat.item(flat.argmax())
         squares = float(flat.dot(flat))

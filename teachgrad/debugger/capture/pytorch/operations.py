@@ -149,7 +149,9 @@ class OperationProbe(Part):
         while span is not None and not isinstance(span.opening, events.OptimizerStep):
             span = span.parent
         tracked = [t for t, _, was in before.inputs if was and not _is_among(t, written)]
-        differentiable = any(each.is_floating_point() for each in new + written)
+        differentiable = any(
+            each.is_floating_point() or each.is_complex() for each in new + written
+        )
         if span is None and tracked and differentiable and entry_point() not in CONSTRUCTORS:
             value = self.probe.values.outline(tracked[0])
             cut = events.Cut("no_grad", value, operation=_operation(before.name))

@@ -24,8 +24,9 @@ if TYPE_CHECKING:
 
 NUMBER_TYPES = (torch.float64, torch.int64, torch.bool)  # as which a node saves a Python number
 _FLOATS = (torch.float32, torch.float64)
+_COMPLEX = (torch.complex64, torch.complex128)
 _INTEGERS = (torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64)
-_READABLE = frozenset([*_FLOATS, torch.float16, torch.bfloat16, *_INTEGERS, torch.bool])
+_READABLE = frozenset([*_FLOATS, torch.float16, torch.bfloat16, *_COMPLEX, *_INTEGERS, torch.bool])
 
 
 class Memory:
@@ -233,7 +234,9 @@ def _has_numbers(tensor: torch.Tensor) -> bool:
 
 def _stats_of(flat: torch.Tensor) -> Stats:
     """Computed where the tensor is, so that only a few numbers are copied from a device."""
-    if flat.dtype not in _FLOATS:
+    if flat.is_complex():
+        flat = flat.abs()
+    elif flat.dtype not in _FLOATS:
         flat = flat.float() if flat.is_floating_point() or flat.is_mps else flat.double()
     with torch.autocast(flat.device.type, enabled=False):
         low, high, squares = torch.stack([*flat.aminmax(), flat.dot(flat)]).tolist()

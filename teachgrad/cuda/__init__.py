@@ -23,6 +23,7 @@ CharTensor = TENSOR_TYPES["torch.cuda.CharTensor"]
 ShortTensor = TENSOR_TYPES["torch.cuda.ShortTensor"]
 IntTensor = TENSOR_TYPES["torch.cuda.IntTensor"]
 LongTensor = TENSOR_TYPES["torch.cuda.LongTensor"]
+BFloat16Tensor = TENSOR_TYPES["torch.cuda.BFloat16Tensor"]
 HalfTensor = TENSOR_TYPES["torch.cuda.HalfTensor"]
 FloatTensor = TENSOR_TYPES["torch.cuda.FloatTensor"]
 DoubleTensor = TENSOR_TYPES["torch.cuda.DoubleTensor"]
@@ -48,7 +49,12 @@ def is_initialized() -> bool:
 
 
 def is_bf16_supported(including_emulation: bool = True) -> bool:
-    return False  # teachgrad has no such dtype
+    """CuPy has it from version 14 on, and teachgrad computes it in float32 on any GPU."""
+    return (
+        is_available()
+        and including_emulation
+        and int(gpu.library().__version__.split(".")[0]) >= 14
+    )
 
 
 def _index(device: Device) -> int:
