@@ -39,7 +39,8 @@ __all__ = [
 Sizes = Sequence[int] | None
 
 
-def _transform(kind: str, input: Tensor, s: Sizes, dim: Dims, norm: str | None) -> Tensor:
+@autocasting
+def _fourier_transform(kind: str, input: Tensor, s: Sizes, dim: Dims, norm: str | None) -> Tensor:
     input = _as_floats(kind, input)
     forward, gives_real = not kind.startswith("i"), kind in ("irfft", "hfft")
     dims, sizes = _dims_and_sizes(input, s, dim, gives_real)
@@ -118,18 +119,18 @@ def _family(kind: str) -> list[Callable[..., Tensor]]:
         """Along `dim`, where the signal is cut or padded with zeros to the length `n`."""
         if n is not None and as_int(n, "n") < 1:
             raise user_error(RuntimeError, f"Invalid number of data points ({n}) specified.")
-        return _transform(kind, input, None if n is None else [n], as_int(dim, "dim"), norm)
+        return _fourier_transform(kind, input, None if n is None else [n], as_int(dim, "dim"), norm)
 
     def two(input: Tensor, s: Sizes = None, dim: Dims = (-2, -1), norm: str | None = None) -> Any:
         """Along two dimensions, where the signal is cut or padded with zeros to the sizes `s`."""
-        return _transform(kind, input, s, dim, norm)
+        return _fourier_transform(kind, input, s, dim, norm)
 
     def many(input: Tensor, s: Sizes = None, dim: Dims = None, norm: str | None = None) -> Tensor:
         """Along `dim`; by default all dimensions, or as many of the last as `s` has sizes."""
-        return _transform(kind, input, s, dim, norm)
+        return _fourier_transform(kind, input, s, dim, norm)
 
     return [
-        with_out(autocasting(function, "fft"), kind + ending, __name__)
+        with_out(function, kind + ending, __name__)
         for function, ending in ((one, ""), (two, "2"), (many, "n"))
     ]
 

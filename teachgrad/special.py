@@ -26,6 +26,7 @@ from teachgrad.core.functions import igammac as gammaincc
 from teachgrad.core.functions import lgamma as gammaln
 from teachgrad.core.functions import mvlgamma as multigammaln
 from teachgrad.core.functions import sigmoid as expit
+from teachgrad.core.overrides import public
 from teachgrad.core.tensor import Tensor
 
 __all__ = [
@@ -44,5 +45,8 @@ def ndtr(input: Tensor) -> Tensor:
     """The chance that a standard normal draw is below `input`."""
     return erfc(input * -math.sqrt(0.5)) / 2
 
+
+for _name in __all__:
+    globals()[_name] = public(globals()[_name], _name, __name__)
 
 lazy.explain_missing_names(__name__)

@@ -261,9 +261,9 @@ def test_what_is_no_saved_file(tmp_path):
 
 
 @pytest.mark.pytorch
-def test_a_dtype_that_teachgrad_lacks_is_named():
-    with pytest.raises(NotImplementedError, match="BFloat16"):
-        loaded(saved(pytorch().ones(1).bfloat16(), pytorch()))
+def test_a_dtype_that_teachgrad_lacks_is_refused():
+    with pytest.raises(NotImplementedError, match="does not support"):
+        loaded(saved(pytorch().ones(1).to(pytorch().uint32), pytorch()))
 
 
 def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):

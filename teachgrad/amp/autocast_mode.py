@@ -134,8 +134,9 @@ def is_autocast_enabled(device_type: str = "cuda") -> bool:
 
 def set_autocast_enabled(device_type: str | bool, enabled: bool | None = None) -> None:
     if isinstance(device_type, bool):
-        return set_autocast_enabled("cuda", device_type)
-    device = _checked(device_type)
+        device, enabled = "cuda", device_type
+    else:
+        device = _checked(device_type)
     if not isinstance(enabled, bool):
         raise user_error(TypeError, f"argument 'enabled' must be bool, not {enabled!r}.")
     switch_to(thread.settings.on(device, enabled, get_autocast_dtype(device)))

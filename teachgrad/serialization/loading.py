@@ -52,6 +52,7 @@ class Reader(pickle._Unpickler):  # the one written in Python, whose steps can b
         if key not in self._blocks:
             block = TypedStorage(wrap(self._saved.block(key, kind.dtype, count)))
             self._blocks[key] = self._placed(block, location)
+            self._blocks[key]._is_unread = isinstance(self._saved, OldFile)
         return self._blocks[key]
 
     def _placed(self, storage: TypedStorage, saved_on: str) -> TypedStorage:

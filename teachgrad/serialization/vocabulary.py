@@ -39,10 +39,10 @@ def rebuild_tensor(
     flags: dict[str, bool] | None = None,
 ) -> Tensor:
     pending = {name for name, is_set in (flags or {}).items() if is_set}
-    if pending - {"conj", "neg"}:
-        raise unsupported(f"a saved tensor with the flags {flags}")
     if not isinstance(storage, TypedStorage):  # or its size could not be believed
         raise TypeError(f"a tensor is rebuilt from a storage, not from {type(storage).__name__}")
+    if pending - {"conj", "neg"} or (pending and storage._is_unread):
+        raise unsupported(f"a saved tensor with the flags {flags}: save its `clone()`")
     shown = Geometry(as_ints([size]), as_ints([stride]), as_int(offset, "offset"))
     tensor = wrap(window(storage._row._array, shown))
     if "conj" in pending:  # PyTorch puts these two off, and saves the memory as it is

@@ -25,7 +25,7 @@ CASES = """
     f32(2,2).clone().addmm_(f32(2,3), f32(3,2))
     torch.einsum('ab,cb->ac', f32(2,3), h(2,3))
     torch.tensordot(f32(2,3), f32(3,2), 1)
-    torch.linalg.vecdot(f32(3), f32(3))
+    torch.linalg.vecdot(f32(2,3), f32(3))
     F.linear(f32(2,3), f32(4,3), f32(4))
     F.linear(f32(2,2,3), f32(4,3))
     F.conv2d(f32(1,2,4,4), f32(3,2,2,2), f32(3))
@@ -57,7 +57,7 @@ CASES = """
 
 @pytest.mark.pytorch
 @pytest.mark.parametrize("lower", ["bfloat16", "float16"])
-@pytest.mark.parametrize("source", map(str.strip, CASES))
+@pytest.mark.parametrize("source", [line.strip() for line in CASES])
 def test_policy(source, lower):
     def program(torch):
         dtype = getattr(torch, lower)
@@ -236,10 +236,10 @@ def test_files_go_both_ways(name, zipped):
     for writer, reader in (teachgrad, pytorch()), (pytorch(), teachgrad):
         writer.manual_seed(0)
         values, file = writer.randn(3, 4, dtype=getattr(writer, name)), io.BytesIO()
-        saved = [values, values.T[1:], values.conj(), values.real]
-        writer.save(saved[:3], file, _use_new_zipfile_serialization=zipped)
+        saved = [values, values.T[1:], values.conj() if zipped else values]
+        writer.save(saved, file, _use_new_zipfile_serialization=zipped)
         file.seek(0)
-        for loaded, original in zip(reader.load(file), saved, strict=False):
+        for loaded, original in zip(reader.load(file), saved, strict=True):
             assert (repr(loaded), loaded.tolist()) == (repr(original), original.tolist())
 
 

@@ -106,6 +106,8 @@ def pool_maxima(array: Array, pools: Pools) -> tuple[Array, Array]:
 
 def add_into_planes(values: Array, indices: Array, size: Shape) -> Array:
     """Planes of zeros, with each value added at the position that `indices` gives for it."""
+    if values.dtype.kind == "V":  # a GPU has no atomic sum of bfloat16
+        return add_into_planes(values.astype("float32"), indices, size).astype(values.dtype)
     planes = xp(values).zeros((*values.shape[: -len(size)], *size), values.dtype)
     xp(values).add.at(planes.reshape(-1), _flat(indices, size).ravel(), values.ravel())
     return planes

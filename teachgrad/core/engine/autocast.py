@@ -107,9 +107,9 @@ def applies(name: str, *args: Any) -> bool:
     return AUTOCAST in state.layers and _policy_and_device(name, args)[0] is not None
 
 
-def autocasting(function: F, name: str = "") -> F:
-    """Makes a function follow the policy for `name`, which by default is its own."""
-    name = name or function.__name__
+def autocasting(function: F) -> F:
+    """Makes a function follow the policy that is listed under its name."""
+    name = function.__name__
 
     @functools.wraps(function)
     def call(*args: Any, **keywords: Any) -> Any:
@@ -156,12 +156,14 @@ def _arguments_for(name: str, args: tuple[Any, ...]) -> tuple[Any, ...]:
         )
     lower = thread.settings.lower[device]
     types = {each.dtype for each in _tensors_among(args) if is_eligible(each, device)}
-    if policy is Policy.FLOAT32_TOTAL:  # the kernel takes the type as an argument
+    is_lower = policy is Policy.LOWER or (policy is Policy.WIDEST and types <= {lower})
+    if not is_lower:  # a kernel that adds up is told in which type: so far, its input's
         halves = [each.array_type for each in types if each in dtypes.HALVES]
         wide = dtypes.float32.array_type
-        return tuple([wide if any(arg is half for half in halves) else arg for arg in args])
-    is_lower = policy is Policy.LOWER or (policy is Policy.WIDEST and types <= {lower})
-    return cast_all(args, lower if is_lower else dtypes.float32, device)  # type: ignore[no-any-return]
+        args = tuple([wide if any(arg is half for half in halves) else arg for arg in args])
+    if policy is not Policy.FLOAT32_TOTAL:
+        args = cast_all(args, lower if is_lower else dtypes.float32, device)
+    return args
 
 
 def cast_all(value: Any, dtype: dtypes.dtype, device: str) -> Any:

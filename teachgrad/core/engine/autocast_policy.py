@@ -20,7 +20,7 @@ _PRODUCTS = """
     Mm Bmm Addmm Baddbmm matmul linear convolution prelu vecdot attention
 """
 _LOSSES = """
-    MseLoss HuberLoss SmoothL1Loss BinaryCrossEntropyWithLogits NllLoss NllLoss2D l1_loss kl_div
+    MseLoss HuberLoss SmoothL1Loss BinaryCrossEntropyWithLogits nll_loss l1_loss kl_div
     margin_ranking_loss triplet_margin_loss cosine_embedding_loss cdist
 """
 
@@ -28,11 +28,12 @@ _POLICIES = {
     "cpu": {
         Policy.LOWER: _PRODUCTS,
         Policy.FLOAT32: f"""
-            {_LOSSES} BinaryCrossEntropy cross_entropy quantile Prod Trace polar view_as_complex fft
+            {_LOSSES} binary_cross_entropy cross_entropy quantile Prod Trace polar view_as_complex
             AvgPool3D AdaptiveAvgPool3D AdaptiveMaxPool3D MaxUnpool2D MaxUnpool3D grid_sample
             ReflectionPad1D ReflectionPad2D ReplicationPad1D ReplicationPad2D ReplicationPad3D
             MaxPool3DWithIndices inverse pinverse solve cholesky cholesky_ex cholesky_solve
             cholesky_inverse qr svd svdvals eigh eigvalsh matrix_rank cond lstsq
+            _fourier_transform
         """,
         Policy.WIDEST: "Cat Stack IndexCopy",
     },
@@ -50,7 +51,7 @@ _POLICIES = {
         Policy.WIDEST: """
             Addcdiv Addcmul Atan2 LinalgCross Dot Vdot ScatterAdd bilinear grid_sample tensordot
         """,
-        Policy.REFUSED: "BinaryCrossEntropy",
+        Policy.REFUSED: "binary_cross_entropy",
     },
 }
 

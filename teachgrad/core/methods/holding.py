@@ -79,7 +79,7 @@ class HoldingMethods:
     nbytes = property(inspection.nbytes)
     get_device = inspection.get_device
     layout = property(inspection.layout)
-    volatile = property(inspection.volatile, inspection.volatile)
+    volatile = property(inspection.volatile, inspection.set_volatile)
     stride = inspection.stride
     storage_offset = inspection.storage_offset
     data_ptr = inspection.data_ptr

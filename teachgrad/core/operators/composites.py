@@ -39,7 +39,7 @@ def cov(
     check_tensors("cov", input=input)
     require(input.ndim <= 2, "cov(): expected input to have two or fewer dimensions")
     rows = input if input.ndim == 2 else input.view(1, -1)
-    weights = rows.real.new_ones(rows.shape[1])
+    weights = rows.new_ones(rows.shape[1], dtype=rows.dtype.to_real())
     for given, is_float in (fweights, False), (aweights, True):
         if given is not None:
             fits = given.numel() == len(weights) and given.is_floating_point() == is_float

@@ -117,7 +117,7 @@ class Describer(ABC, Generic[TensorT]):
 def _setting(setting: Any) -> Value:
     """None for an object of any other type, such as a kernel's plan."""
     kind = type(setting)
-    if kind is bool or kind is float or (kind is int and setting.bit_length() < MAX_TEXT):
+    if kind in (bool, float, complex) or (kind is int and setting.bit_length() < MAX_TEXT):
         return repr(setting)
     if kind is str:
         return repr(setting[:MAX_TEXT])

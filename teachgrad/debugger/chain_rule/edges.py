@@ -19,7 +19,8 @@ from teachgrad.debugger.chain_rule.operands import Scope
 from teachgrad.debugger.chain_rule.shapes import broadcast, shape_of, stretched_dims
 from teachgrad.debugger.chain_rule.table import entry_for
 from teachgrad.debugger.chain_rule.terms import ONE, Call, Constant, Defined, Operand, Term, call
-from teachgrad.debugger.replay.numbers import as_float, brief, elements_of
+from teachgrad.debugger.replay.histories import NodeHistory
+from teachgrad.debugger.replay.numbers import as_float, brief, elements_of, is_complex
 from teachgrad.debugger.replay.segment import Segment
 from teachgrad.debugger.trace.values import TensorValue, Value
 
@@ -203,10 +204,19 @@ def edge_label(segment: Segment, node: int, edge: int) -> str:
     return labels[node, edge]
 
 
+def is_about_complex_numbers(segment: Segment, node: NodeHistory) -> bool:
+    """Then the table's formulas lack their conjugates, and cannot be worked."""
+    event = node.event
+    inputs = [segment.nodes[at].tensor(nr) for at, nr in event.edges if at in segment.nodes]
+    return any(map(is_complex, [*inputs, *event.outputs]))
+
+
 def _scope(segment: Segment, node: int) -> Scope | None:
     history = segment.nodes.get(node)
     entry = entry_for(history.event.name) if history else None
-    if history is None or entry is None or "tensors" in entry.formulas:
+    if history is None or is_about_complex_numbers(segment, history):
+        return None
+    if entry is None or "tensors" in entry.formulas:
         return None  # an edge of a list has no slope or label of its own
     return Scope(segment, history, entry)
 

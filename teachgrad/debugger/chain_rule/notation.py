@@ -10,7 +10,7 @@ from teachgrad.debugger.chain_rule import terms
 from teachgrad.debugger.chain_rule.shapes import shape_of
 from teachgrad.debugger.chain_rule.table import wordings
 from teachgrad.debugger.chain_rule.terms import Call, Constant, Defined, Operand, Shape, Term
-from teachgrad.debugger.replay.numbers import elements_of
+from teachgrad.debugger.replay.numbers import elements_of, number
 from teachgrad.debugger.text import listed
 from teachgrad.debugger.trace.values import Number, TensorValue
 
@@ -108,7 +108,7 @@ def number_text(value: Number, digits: int = DIGITS) -> str:
         if value.is_integer() and abs(value) < 1e6:
             return str(int(value))
         return f"{value:.{digits}g}"
-    return str(value)
+    return number(value)
 
 
 def tensor_text(tensor: TensorValue, digits: int = DIGITS) -> Text:

@@ -14,7 +14,7 @@ from teachgrad.debugger.chain_rule.operands import name_of
 from teachgrad.debugger.chain_rule.working import route_of
 from teachgrad.debugger.replay import Moment
 from teachgrad.debugger.replay.histories import Delivery, PassHistory, sent_by
-from teachgrad.debugger.replay.numbers import as_float, elements_of, same_numbers
+from teachgrad.debugger.replay.numbers import as_float, elements_of, is_complex, same_numbers
 from teachgrad.debugger.replay.segment import Segment
 from teachgrad.debugger.trace import events
 from teachgrad.debugger.trace.values import TensorValue, Value
@@ -214,5 +214,7 @@ def count_text(count: int) -> str:
 
 
 def _single_number(value: Value) -> float | None:
-    numbers = elements_of(value) if isinstance(value, TensorValue) else None
+    numbers = (
+        elements_of(value) if isinstance(value, TensorValue) and not is_complex(value) else None
+    )
     return as_float(numbers[0]) if numbers and len(numbers) == 1 else None

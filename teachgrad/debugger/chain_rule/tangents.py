@@ -37,7 +37,7 @@ from teachgrad.debugger.chain_rule.terms import (
 from teachgrad.debugger.chain_rule.working import WorkedEdge, add_numbers
 from teachgrad.debugger.replay import Moment
 from teachgrad.debugger.replay.histories import NodeHistory
-from teachgrad.debugger.replay.numbers import tensors_in
+from teachgrad.debugger.replay.numbers import is_complex, tensors_in
 from teachgrad.debugger.replay.segment import Segment
 from teachgrad.debugger.trace import events
 from teachgrad.debugger.trace.values import Group, TensorValue, Value
@@ -65,7 +65,7 @@ def work_tangent(moment: Moment) -> WorkedTangent | None:
     found = tangents[0] if len(tangents) == 1 else Group("tuple", list(tangents))
     rule = WorkedEdge(0, "d(result)", JACOBIAN, value_text(found), sent=found, delivered=found)
     entry = entry_for(event.name)
-    if entry is None or not event.outputs:
+    if entry is None or not event.outputs or any(map(is_complex, event.inputs + event.outputs)):
         return WorkedTangent("", rule)
     scope = _TangentScope(moment, event, entry)
     forward, result = scope.forward().text, in_names(scope.look_up("result")).text

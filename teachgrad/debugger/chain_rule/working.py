@@ -34,6 +34,11 @@ from teachgrad.debugger.trace.values import TensorValue, Value
 MAX_EDGES = 12  # that are worked for a screen
 MAX_SUMMANDS = 6
 NO_FORMULA = "no formula is known for this node"
+NOT_WORKED = "not worked out for complex numbers"
+COMPLEX_RULE = (
+    "The gradient of x + iy is ∂L/∂x + i·∂L/∂y. So where a complex derivative exists, `grad` is "
+    "multiplied by its conjugate, and a real input takes the real part."
+)
 
 
 @dataclass
@@ -109,7 +114,11 @@ def _work_edges(
     entry = entry_for(node.event.name)
     scope = entry and Scope(segment, node, entry, ran.grads if ran else ())
     fixed = "grad" if node.wrapper else NO_FORMULA
-    if scope and entry:
+    if not node.wrapper and edges.is_about_complex_numbers(segment, node):
+        working.heading, scope = _heading(scope) if scope else "", None
+        fixed, working.source = _users_backward(segment, node.event.name) or (NOT_WORKED, [])
+        working.notes.append(COMPLEX_RULE)
+    elif scope and entry:
         working.heading = _heading(scope)
         working.notes += filter(None, [entry.note])
     elif node.wrapper:

@@ -76,6 +76,9 @@ def nll_loss(
     reduction: str = "mean",
 ) -> Tensor:
     """Minus the score of each sample's true class. `input` should hold log probabilities."""
+    if state.layers and autocast.applies("nll_loss", input):
+        given = input, target, weight, size_average, ignore_index, reduce, reduction
+        return autocast.run("nll_loss", nll_loss, *given)
     how = as_reduction(reduction_name(size_average, reduce, reduction))
     check_pair(input, target, weight=weight)
     _check_labels(input, target)

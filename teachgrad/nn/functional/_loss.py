@@ -146,6 +146,7 @@ def _check_binary(input: Tensor, target: Tensor, **weights: Tensor | None) -> No
             )
 
 
+@autocasting
 def binary_cross_entropy(
     input: Tensor,
     target: Tensor,

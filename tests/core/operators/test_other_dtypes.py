@@ -83,7 +83,7 @@ def marked(cases):
 
 # PyTorch takes complex numbers in these, and teachgrad refuses them.
 REFUSED = re.compile(
-    r"cholesky|qr|svd|pinv|matrix_rank|cond|lstsq|eig|logdet|norm\(.*(2|nuc)|logaddexp|sumexp"
+    r"cholesky|qr|svd|pinv|matrix_rank|cond|lstsq|eig|det\(|norm\(.*(2|nuc)|logaddexp|sumexp"
     r"|_mean|corrcoef|reduce|bincount|silu|SiLU|Norm|avg_pool|'area'|\(0, ?[23]"
 )
 # PyTorch refuses these, and teachgrad's result is the plain extension of the real one.

@@ -77,11 +77,12 @@ def as_function(case):
 
 
 def dot(left, right):
-    return sum((a.double() * b.double()).sum().item() for a, b in zip(left, right, strict=True))
+    pairs = zip(left, right, strict=True)
+    return sum((a.cdouble().conj() * b.cdouble()).sum().item().real for a, b in pairs)
 
 
 def tolerance_of(tensors):
-    return {8: 1e-7, 4: 1e-3, 2: 3e-2}[min(each.element_size() for each in tensors)]
+    return {8: 1e-7, 4: 1e-3, 2: 3e-2}[min(each.dtype.to_real().itemsize for each in tensors)]
 
 
 def assert_close(found, expected):

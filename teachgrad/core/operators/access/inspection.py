@@ -117,7 +117,11 @@ def never(input: Tensor) -> bool:
     return False
 
 
-def volatile(input: Tensor, value: object = None) -> bool:
+def set_volatile(input: Tensor, value: object) -> None:
+    warn("volatile was removed, and now has no effect. Use `with torch.no_grad():`.")
+
+
+def volatile(input: Tensor) -> bool:
     warn("volatile was removed, and is always False. Use `with torch.no_grad():`.")
     return False
 

@@ -97,6 +97,8 @@ class UntypedStorage(Storage):
 
 
 class TypedStorage(Storage):
+    _is_unread = False  # while a file of the old format loads, whose elements come last
+
     @property
     def dtype(self) -> dtypes.dtype:
         return self._row.dtype

@@ -37,7 +37,7 @@ from teachgrad.core.arrays.dtypes import as_dtype, dtype_of, get_default_dtype
 from teachgrad.core.arrays.promotion import type_of_number
 from teachgrad.core.arrays.reading import as_number, cast_number
 from teachgrad.core.arrays.shapes import Size, as_ints
-from teachgrad.core.errors import user_error, warn
+from teachgrad.core.errors import unsupported, user_error, warn
 from teachgrad.core.operators.arguments import F
 
 if TYPE_CHECKING:
@@ -94,8 +94,11 @@ def blank(
     layout: formats.layout | None = None,
     memory_format: formats.memory_format | None = None,
     pin_memory: bool = False,
+    names: object = None,
 ) -> Tensor:
     """A leaf full of zeros, for its maker to fill in."""
+    if names is not None:
+        raise unsupported("named dimensions (`names=`)")
     formats.check_layout(layout)
     if pin_memory:
         check_can_pin()
