@@ -11,7 +11,8 @@ MARK = "<!-- The rest of this page is made by docs/make_supported.py. -->\n"
 NAMESPACES = """
     torch torch.Tensor torch.amp torch.autograd torch.autograd.forward_ad torch.autograd.function
     torch.autograd.functional torch.autograd.graph torch.cuda torch.distributions
-    torch.distributions.constraints torch.fft torch.func torch.linalg torch.nn torch.nn.Module torch.nn.functional
+    torch.distributions.constraints torch.fft torch.func torch.linalg
+    torch.nn torch.nn.Module torch.nn.functional
     torch.nn.init torch.nn.modules.module torch.nn.utils torch.nn.utils.parametrizations
     torch.nn.utils.parametrize torch.nn.utils.prune torch.nn.utils.rnn torch.optim
     torch.optim.Optimizer torch.optim.lr_scheduler torch.optim.swa_utils torch.special

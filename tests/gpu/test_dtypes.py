@@ -3,12 +3,12 @@
 import warnings
 
 import pytest
-from tests.core.operators.test_other_dtypes import CASES, BFloat16, Complex, marked
 
 import teachgrad
 from teachgrad import nn
 from teachgrad.nn import functional
 from tests.core.operators.cases import evaluate, gradients, tracked_in, weights_for
+from tests.core.operators.test_other_dtypes import CASES, BFloat16, Complex, marked
 from tests.gpu.test_operations import ABOUT_THE_HOST, CPU, MAKES_TENSORS, On
 from tests.oracle import assert_same, plain
 

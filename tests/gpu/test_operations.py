@@ -18,7 +18,7 @@ pytestmark = pytest.mark.gpu
 MAKES_TENSORS = re.compile(
     r"\bnn\.[A-Z]|torch\.(arange|as_tensor|asarray|empty|eye|full|linspace|logspace|normal|ones"
     r"|rand|randint|randn|randperm|scalar_tensor|tensor|tri[lu]_indices|zeros|empty_strided)\("
-    r"|block_diag\(\)"
+    r"|block_diag\(\)|fftfreq"
 )
 # These ask about the device, or put a tensor on the host. test_devices.py covers such things.
 ABOUT_THE_HOST = re.compile(

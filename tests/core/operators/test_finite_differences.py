@@ -17,7 +17,7 @@ CASES = [case for case in load_cases() if "!" not in case.marks]
 
 def dot(tensors, arrays):
     pairs = zip(tensors, arrays, strict=True)
-    return sum(float(np.sum(t.detach().numpy() * np.asarray(a))) for t, a in pairs)
+    return sum(float(np.vdot(t.detach().numpy(), np.asarray(a)).real) for t, a in pairs)
 
 
 def derivatives(case, nudges=None, order=1):
@@ -39,7 +39,7 @@ def is_smooth(case):
         warnings.simplefilter("ignore")
         value, leaves = evaluate(teachgrad, case, SEED)
     tensors = tracked_in(value) + leaves
-    precise = all(tensor.dtype is teachgrad.float64 for tensor in tensors)
+    precise = all(tensor.dtype.to_real() is teachgrad.float64 for tensor in tensors)
     return precise and bool(leaves) and bool(tracked_in(value))
 
 
