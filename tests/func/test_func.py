@@ -31,7 +31,7 @@ def transforms(torch):
 NAMES = ["grad", "jacrev", "jacfwd", "jvp", "vjp", "vmap"]
 
 
-@pytest.mark.parametrize(("outer", "middle"), itertools.product(NAMES, NAMES))
+@pytest.mark.parametrize(("outer", "middle"), [*itertools.product(NAMES, NAMES)])
 @pytest.mark.parametrize("tracked", [False, True])
 def test_three_deep_in_any_order(outer, middle, tracked):
     def program(torch):
@@ -309,3 +309,7 @@ def test_a_dual_prints_its_tangent_and_linearize_gives_it():
         return text, torch.func.linearize(torch.sin, x)[1](x * 3)
 
     agree(program)
+
+
+def test_the_gradient_of_a_determinant_of_zero():
+    agree(lambda torch: torch.func.grad(torch.det)(torch.tensor([[1.0, 2.0], [2.0, 4.0]])))

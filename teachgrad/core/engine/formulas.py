@@ -39,6 +39,8 @@ class Recipe:
 
     def __init__(self, op: type[Op]) -> None:
         self.op = op
+        self.exposed: set[str] = set()  # the `_saved_NAME` attributes of its own
+        self.not_inherited: set[str] = set()  # those of its base classes that it has no value for
         names = self.arguments = _parameters(op.forward)
         inputs = op.differentiable or [name for name in names if hasattr(op, f"d_{name}")]
         self.inputs = tuple(names.index(name) for name in inputs)  # the arguments that get an edge
@@ -117,6 +119,10 @@ def expose_kept_values(op: type[Op], recipe: Recipe) -> None:
             public = recipe.public_name(name)
             setattr(op, f"_raw_saved_{public}", property(partial(_raw_saved, name)))
         setattr(op, f"_saved_{public}", property(partial(_saved, name)))
+        recipe.exposed |= {f"_saved_{public}", f"_raw_saved_{public}"}
+    for base in op.__mro__[1:]:
+        if "_recipe" in vars(base):
+            recipe.not_inherited |= vars(base)["_recipe"].exposed - recipe.exposed
 
 
 def _raw_saved(name: str, node: Op) -> Any:

@@ -270,7 +270,12 @@ class Op(Node):
 
     def _kept_by_name(self, name: str) -> Any:
         """A setting as it is, or the `Saved` that holds a tensor."""
+        if name not in self._recipe.kept_names:  # the class that this one derives from keeps it
+            raise AttributeError(f"{type(self).__name__} does not save its `{name}`")
         return self._kept[self._recipe.kept_names.index(name)]
+
+    def __dir__(self) -> list[str]:
+        return [name for name in super().__dir__() if name not in self._recipe.not_inherited]
 
 
 def _wrap_all(made: Any) -> Any:

@@ -172,3 +172,12 @@ def modules_convert_and_replace_their_parts(torch):
 @pytest.mark.parametrize("each", PROGRAMS, ids=lambda each: each.__name__)
 def test_agrees_with_pytorch(each):
     agree(each)
+
+
+def test_a_node_lists_only_what_it_saved():
+    def program(torch):
+        image = torch.ones(1, 1, 2, 2, requires_grad=True)
+        node = torch.nn.functional.interpolate(image, scale_factor=2).grad_fn
+        return "_saved_self" in dir(node), hasattr(node, "_saved_self")
+
+    agree(program)

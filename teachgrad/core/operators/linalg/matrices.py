@@ -9,7 +9,7 @@ from teachgrad import return_types
 from teachgrad.core.arrays import Array, xp
 from teachgrad.core.arrays.shapes import as_int
 from teachgrad.core.engine.autocast import autocasting
-from teachgrad.core.engine.modes import is_grad_enabled
+from teachgrad.core.engine.modes import state
 from teachgrad.core.engine.node import Grads
 from teachgrad.core.engine.op import Op
 from teachgrad.core.errors import user_error
@@ -95,7 +95,8 @@ class LinalgDetBackward0(Op):
 
     def d_A(self, grad: Tensor, A: Tensor, result: Tensor) -> Tensor:
         # A quirk of PyTorch's: without `create_graph`, a determinant of zero sends back zeros.
-        if not is_grad_enabled() and A.shape[-1] > 1:
+        # Its transforms always create a graph.
+        if not (state.grad_enabled or state.transforms) and A.shape[-1] > 1:
             grad = grad.masked_fill(result == 0, 0)
         return grad[..., None, None] * CofactorsBackward0.apply(A)
 
