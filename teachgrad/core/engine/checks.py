@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from teachgrad.core import tensor as _tensor
-from teachgrad.core.arrays.batched import levels_of, open_vmaps
+from teachgrad.core.arrays.batched import Level, levels_of, open_vmaps
 from teachgrad.core.arrays.dtypes import dtype_of
 from teachgrad.core.arrays.layout import repeats_elements
 from teachgrad.core.arrays.promotion import can_cast
@@ -73,7 +73,7 @@ def fit(node: Node, index: int, grad: Tensor, spec: Spec) -> Tensor:
             f"Function {type(node).__name__} returned an invalid gradient at index {index}: "
             f"expected device {spec.device} but got {grad.device}.",
         )
-    for level in levels_of([grad._array]):
+    for level in levels_of([grad._array]) if Level.alive else ():
         # Seen from outside a vmap, what its examples share was broadcast over them.
         if level not in spec.levels and level not in open_vmaps.levels:
             grad = grad._remove_batch_dim(0, level).sum(0)

@@ -213,17 +213,18 @@ class Op(Node):
 
     def _set_outputs(self, results: Sequence[Tensor | None]) -> None:
         """Point the results at this node. A missing one keeps its number."""
-        specs: tuple[Spec | None, ...] = ()
+        specs: list[Spec | None] = []
+        alone = None
         for result in results[: self.tracked_results]:
             if result is not None and result._array.dtype.kind not in "biu":
                 result._grad_fn, result._output_nr = self, len(specs)
                 result._requires_grad = True
-                specs += specs_of(result)
+                specs += (alone := specs_of(result))
             else:
-                specs += (None,)  # integers and booleans have no gradient
-        if not any(specs):
+                specs.append(None)  # integers and booleans have no gradient
+        if alone is None:
             return
-        self._specs = specs
+        self._specs = alone if len(specs) == 1 else tuple(specs)
         if self._recipe.kept_results:
             self._keep_results(results)
         if observer.active:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from teachgrad.core.arrays import Array, Shape, dtypes, xp
@@ -94,20 +95,25 @@ class SumToSize(Op):
         return total(input, dims).astype(input.dtype, copy=False).reshape(shape)
 
 
+@lru_cache(256)
+def _broadcast_dims(small: Shape, large: Shape) -> Shape:
+    if not can_expand(small, large):
+        raise user_error(RuntimeError, f"size {list(small)} is not expandable to {list(large)}.")
+    added = len(large) - len(small)
+    return tuple([dim for dim, n in enumerate(large) if dim < added or n != small[dim - added]])
+
+
 def sum_to_size(input: Tensor, *size: Any) -> Tensor:
     """Undo broadcasting: sum over every dimension that `size` lacks, or has only once."""
     shape, own = as_ints(size), input._array.shape
-    if not can_expand(shape, own):
-        raise user_error(RuntimeError, f"size {list(shape)} is not expandable to {list(own)}.")
     if not shape:
         return sum(input)
-    added = len(own) - len(shape)
-    dims = [dim for dim, n in enumerate(own) if dim < added or n != shape[dim - added]]
+    dims = _broadcast_dims(shape, own)
     if dims and not input.requires_grad and input._array.dtype.kind == "f":  # every bias's way
-        return SumToSize.apply(input, tuple(dims), shape)
+        return SumToSize.apply(input, dims, shape)
     if dims:
         input = sum(input, dims, keepdim=True)
-    return input.view(shape) if added else input
+    return input.view(shape) if len(own) > len(shape) else input
 
 
 class Mean(Op):
