@@ -5,6 +5,7 @@ what the student says with the trace. Where no single step shows why an answer i
 names the rule to point to. For the course's own exercises, hints/ knows the likely mistakes.
 """
 
+from teachgrad.debugger.course.building.engine import Engine
 from teachgrad.debugger.course.excerpts import rule, source
 from teachgrad.debugger.course.experiments import what_if, worked
 from teachgrad.debugger.course.orders import predict_hooks, predict_nodes
@@ -12,6 +13,7 @@ from teachgrad.debugger.course.results import check, predict_outcome, predict_va
 from teachgrad.debugger.course.verdict import Verdict
 
 __all__ = [
+    "Engine",
     "Verdict",
     "check",
     "predict_hooks",

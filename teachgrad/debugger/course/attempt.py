@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import warnings
 from collections.abc import Callable, Sequence
-from contextlib import redirect_stderr, redirect_stdout
+from contextlib import AbstractContextManager, redirect_stderr, redirect_stdout
 from typing import Any, TypeAlias
 
 from teachgrad.debugger.course.answers import agree, flat, shape_of
@@ -14,7 +14,7 @@ from teachgrad.debugger.course.excerpts import known_rule
 from teachgrad.debugger.course.hints import Hint, Hints
 from teachgrad.debugger.course.verdict import Reason, Verdict, reason_at
 from teachgrad.debugger.trace import events
-from teachgrad.debugger.tracing import record
+from teachgrad.debugger.tracing import Trace, record
 from teachgrad.debugger.why import findings
 
 Program: TypeAlias = Callable[[], Any]
@@ -23,7 +23,15 @@ Program: TypeAlias = Callable[[], Any]
 class Attempt:
     """What the program prints and warns of goes only into the trace."""
 
-    def __init__(self, program: Program, checker: str = "", about: str = "") -> None:
+    def __init__(
+        self,
+        program: Callable[..., Any],
+        checker: str = "",
+        about: str = "",
+        *,
+        args: Sequence[Any] = (),
+        recording: Callable[[], AbstractContextManager[Trace]] | None = None,
+    ) -> None:
         """`checker` names the caller. `about` is the rule on which the exercise turns."""
         self.about = about and known_rule(about).id
         if not callable(program):
@@ -35,8 +43,11 @@ class Attempt:
         nowhere, trace = io.StringIO(), None
         with redirect_stdout(nowhere), redirect_stderr(nowhere):
             try:
-                with warnings.catch_warnings(record=True, action="always"), record() as trace:
-                    self.result = program()
+                with (
+                    warnings.catch_warnings(record=True, action="always"),
+                    (recording or record)() as trace,
+                ):
+                    self.result = program(*args)
             except Exception as error:
                 if trace is None:  # it is the recording that could not start
                     raise
@@ -89,7 +100,9 @@ class Attempt:
 
     def failure(self, summary: str) -> Verdict:
         error = self.error()
-        hint = self.hints.for_error(f"{type(self.raised).__name__}: {self.raised}") or Hint()
+        hint = (
+            self.hints.for_words("raises", f"{type(self.raised).__name__}: {self.raised}") or Hint()
+        )
         causes = [each for each in self.diagnoses() if each.rule and not error.rule][:1]
         rule = hint.rule or error.rule or (causes[0].rule if causes else "")
         earlier = [each for each in causes if each.step < error.step and not hint.text]

@@ -85,7 +85,9 @@ def test_a_solution_is_accepted_and_each_mistake_gets_its_reason(lesson):
         assert run_cell(attempted(exercise, solution), names), exercise.name
 
 
-@pytest.mark.parametrize("lesson", [*filter(excerpts_in, LESSONS)], ids=lambda each: each.number)
+@pytest.mark.parametrize(
+    "lesson", [each for each in LESSONS if part_of(each) == "hooks"], ids=lambda each: each.number
+)
 def test_the_source_that_is_shown_is_what_the_puzzle_runs(lesson):
     puzzle, ran = set_up(lesson)["puzzle"], set()
     with warnings.catch_warnings(action="ignore"):

@@ -8,6 +8,7 @@ recognise a mistake, and its value is "rule-id: hint", or only the hint.
     "said clip"     in an order, `clip` is the first wrong name
     "raises WORDS"  the program raised an error with these words
     "silent clip"   that hook had to fire, and did not
+    "departs WORDS" a student's engine first departs from ours at a step with these words
     otherwise       any other wrong answer
 
 Two keys are lists. `writes` names the definitions that are the student's to change, if that is not
@@ -64,9 +65,10 @@ class Hints:
                 return self.get(key)
         return None
 
-    def for_error(self, message: str) -> Hint | None:
+    def for_words(self, verb: str, text: str) -> Hint | None:
         for key in self._table:
-            if key.startswith("raises ") and key.removeprefix("raises ") in message:
+            first, _, words = key.partition(" ")
+            if first == verb and words in text:
                 return self.get(key)
         return None
 
