@@ -1,7 +1,7 @@
 """A miniature of teachgrad's engine, with the same names. docs/miniature.md walks through it."""
 
 # Students write this file part by part, so it has no type annotations.
-# mypy: allow-untyped-defs, allow-untyped-calls, no-check-untyped-defs
+# mypy: allow-untyped-defs, allow-untyped-calls, no-check-untyped-defs, disable-error-code="assignment"
 
 import heapq
 import itertools

@@ -138,11 +138,10 @@ def _departure(difference: Difference, theirs: Attempt) -> tuple[Reason, str]:
         what = difference.sides[0] and _what_differs(difference.sides[0])
         return Reason(own.step, f"{what} is not the same. In yours: {_told(own)}"), our_step
     rule = reason_at(our).rule if our and not isinstance(our.event, events.End) else ""
-    if own is None:  # it left something out, so show the last step that it had in common
+    if own is None:  # nothing in it matches ours, so take what follows the last step in common
         before = difference.before[0]
-        own = _moment_of(before) if before else theirs.replay.at(1)
-        instead = f"Next should come: {_named(our)}" if our else ""
-        return Reason(own.step, f"Yours leaves something out here. {instead}", rule), our_step
+        last = _moment_of(before).step if before else 0
+        own = theirs.replay.at(min(last + 1, theirs.replay.totals()[0]))
     instead = f" In teachgrad's: {_named(our)}" if our else " teachgrad's has no such step here."
     return Reason(own.step, f"In yours: {_told(own)}{instead}", rule), our_step
 
