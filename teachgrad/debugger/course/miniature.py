@@ -1,7 +1,8 @@
 """A miniature of teachgrad's engine, with the same names. docs/miniature.md walks through it."""
 
 # Students write this file part by part, so it has no type annotations.
-# mypy: allow-untyped-defs, allow-untyped-calls, no-check-untyped-defs, disable-error-code="assignment"
+# mypy: allow-untyped-defs, allow-untyped-calls, no-check-untyped-defs
+# mypy: disable-error-code="assignment"
 
 import heapq
 import itertools
