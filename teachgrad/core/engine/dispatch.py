@@ -1,4 +1,4 @@
-"""Running a kernel whose arrays are not plain NumPy: they are on a GPU, or batched by `vmap`.
+"""Running a kernel whose arrays may be complex, on a GPU, or batched by `vmap`.
 
 A batched operation uses its rule from batching_rules.py. If it has none, or the rule declines, the
 kernel runs once for each example, which is slower and gives the same result.
@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from teachgrad.core import tensor as _tensor
-from teachgrad.core.arrays import Array, devices, xp
+from teachgrad.core.arrays import Array, devices, dtypes, xp
 from teachgrad.core.arrays.batched import (
     BatchedArray,
     Level,
@@ -23,6 +23,7 @@ from teachgrad.core.arrays.batched import (
     open_vmaps,
     sizes_of,
 )
+from teachgrad.core.engine import complex_numbers
 from teachgrad.core.engine.batching_rules import BatchedCall, rule_for
 from teachgrad.core.errors import user_error
 
@@ -31,6 +32,8 @@ if TYPE_CHECKING:
 
 
 def compute(op: type[Op], arrays: list[Any]) -> Any:
+    if not dtypes.only_real:
+        complex_numbers.check_supported(op, arrays)
     if op.handles_batches:
         return devices.run_on(devices.device_of(arrays[0]), op._compute, arrays)
     if not Level.alive:

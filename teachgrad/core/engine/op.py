@@ -22,7 +22,7 @@ cost a call of its own.
 from __future__ import annotations
 
 from collections.abc import Callable, Container, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from numpy import ndarray
@@ -90,18 +90,14 @@ class Op(Node):
         arrays, Tensor = [], _tensor.Tensor  # 2. the numbers
         for arg in args:
             arrays.append(arg._array if isinstance(arg, Tensor) else arg)
-        if not dtypes.only_real:
-            complex_numbers.check_supported(cls, arrays)
         try:
-            if devices.only_numpy and not Level.alive:
+            if devices.only_numpy and dtypes.only_real and not Level.alive:
                 compute = cls._compute_in_place if in_place else cls._compute
                 array = silent_context().run(compute, arrays)
-            else:
+            else:  # the program has used a GPU, complex numbers or vmap
                 array = dispatch.compute(cls, arrays)
         except (ValueError, TypeError, IndexError, AttributeError, OverflowError) as error:
-            if is_user_error(error):
-                raise
-            cls._refuse(args, error)
+            raise (error if is_user_error(error) else cls._explained(args, error)) from None
         if in_place:
             return cls._write(args[0], array, node)
 
@@ -133,10 +129,8 @@ class Op(Node):
         return cls.forward(*arrays)
 
     @classmethod
-    def _refuse(cls, args: Sequence[Any], cause: Exception) -> NoReturn:
-        raise explain_failure(
-            cls.operation(), args, cls._recipe.inputs_among(args), cause
-        ) from None
+    def _explained(cls, args: Sequence[Any], cause: Exception) -> Exception:
+        return explain_failure(cls.operation(), args, cls._recipe.inputs_among(args), cause)
 
     @classmethod
     def operation(cls) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
 
 import numpy as np
 
@@ -116,9 +116,12 @@ class Pointwise(Op):
         )
 
     @classmethod
-    def _refuse(cls, args: Sequence[Any], cause: Exception) -> NoReturn:
-        broadcast_shape(arg.shape for arg in args if isinstance(arg, _tensor.Tensor))
-        super()._refuse(args, cause)
+    def _explained(cls, args: Sequence[Any], cause: Exception) -> Exception:
+        try:
+            broadcast_shape(arg.shape for arg in args if isinstance(arg, _tensor.Tensor))
+        except RuntimeError as mismatch:
+            return mismatch
+        return super()._explained(args, cause)
 
 
 def _laid_out(result: Array, arrays: list[Any]) -> Array:

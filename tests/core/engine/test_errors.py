@@ -52,3 +52,9 @@ found = callable(torch.autograd.gradcheck), hasattr(torch, "compile"), hasattr(t
     assert names["found"] == (True, False, False)
     assert names["F"] is torch.nn.functional
     assert "smm" not in dir(torch.ones(1))
+
+
+def test_numpys_own_complaint_is_not_chained_to_the_error():
+    with pytest.raises(RuntimeError, match="must match the size") as caught:
+        torch.ones(2) + torch.ones(3)
+    assert caught.value.__suppress_context__
