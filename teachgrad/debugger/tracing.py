@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -22,6 +22,9 @@ from teachgrad.debugger.views.listing import Firing
 if TYPE_CHECKING:
     from teachgrad.debugger.export.display import GraphPicture
     from teachgrad.debugger.why import Report
+
+# Each is called before a recording starts, with its `Trace` if it has one. For the pytest plugin.
+on_record: list[Callable[[Trace | None], None]] = []
 
 
 class Trace:
@@ -56,6 +59,45 @@ class Trace:
         from teachgrad.debugger import why as diagnose
 
         return diagnose.why(self.replay, hook=hook, grad=grad)
+
+    def assert_no_faults(self, *, ignore: Collection[str] = ()) -> None:
+        """Fail if `why` finds a fault whose code is not in `ignore`, or the trace is incomplete."""
+        from teachgrad.debugger.why import assertions
+
+        __tracebackhide__ = True  # pytest then shows the test's line, and not this one
+        if failure := assertions.no_faults(self.replay, _as_names(ignore)):
+            raise AssertionError(failure)
+
+    def assert_parameters_train(
+        self, *, ignore: Collection[str] = (), updated: bool = True
+    ) -> None:
+        """Fail unless each parameter that requires grad gets a non-zero gradient and then changes.
+
+        `ignore` has names or patterns, such as "head.*". `updated=False` checks gradients only.
+        """
+        from teachgrad.debugger.why import assertions
+
+        __tracebackhide__ = True
+        if failure := assertions.parameters_train(self.replay, _as_names(ignore), updated):
+            raise AssertionError(failure)
+
+    def assert_fires(self, hook: str | Callable[..., object], times: int | None = None) -> None:
+        """Fail unless the hook fires exactly `times` times, or by default at least once."""
+        from teachgrad.debugger.why import assertions
+
+        __tracebackhide__ = True
+        if failure := assertions.fires(self.replay, _name_of(hook), times):
+            raise AssertionError(failure)
+
+    def assert_fires_before(
+        self, first: str | Callable[..., object], second: str | Callable[..., object]
+    ) -> None:
+        """Fail unless both hooks fire, and each n-th firing of `first` precedes `second`'s n-th."""
+        from teachgrad.debugger.why import assertions
+
+        __tracebackhide__ = True
+        if failure := assertions.fires_before(self.replay, _name_of(first), _name_of(second)):
+            raise AssertionError(failure)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write it for `teachgrad tui` and `teachgrad show`, compressed if `path` ends in .gz."""
@@ -95,6 +137,19 @@ class Trace:
         return "<Trace: steps={}, passes={}>".format(*self._replay.totals())
 
 
+def _as_names(names: Collection[str]) -> Collection[str]:
+    return [names] if isinstance(names, str) else names
+
+
+def _name_of(hook: str | Callable[..., object]) -> str:
+    if isinstance(hook, str):
+        return hook
+    name = getattr(hook, "__name__", "<lambda>")
+    if name == "<lambda>":
+        raise ValueError(f"{hook!r} has no name of its own. Give the name of what it is hooked on.")
+    return name
+
+
 @contextmanager
 def record(
     *,
@@ -119,6 +174,8 @@ def record(
     settings = Settings(values, max_elements, sources, passes, max_megabytes, watch_writes)
     recording_to = recording_of(engine)
     trace, file = Trace(), scratch_file()
+    for listener in on_record:
+        listener(trace)
     try:
         with recording_to(file, settings, ""):
             yield trace

@@ -30,7 +30,7 @@ from teachgrad.debugger.replay import Replay
 from teachgrad.debugger.trace import events
 from teachgrad.debugger.trace.reader import TraceFile
 from teachgrad.debugger.trace.writer import scratch_file
-from teachgrad.debugger.tracing import Trace
+from teachgrad.debugger.tracing import Trace, on_record
 
 T = TypeVar("T")
 Action = Callable[[Scope], object]
@@ -165,6 +165,8 @@ class Run:
                 outermost = getattr(self._function, "__globals__", {})
                 action(Scope(self._engine, event, {**objects, **returned}, frames, outermost))
 
+        for listener in on_record:
+            listener(None)
         try:
             with self._recording_to(file, self._settings, self._title) as recorder:
                 recorder.on_step = on_step

@@ -6,7 +6,7 @@ once, a segment at a time. docs/findings.md lists what they report.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 from teachgrad.debugger.replay import Replay
 from teachgrad.debugger.why import (
@@ -16,6 +16,7 @@ from teachgrad.debugger.why import (
     dropped_results,
     duplicate_hooks,
     early_hooks,
+    engine_warnings,
     errors,
     flat_operations,
     growing_graphs,
@@ -35,16 +36,20 @@ from teachgrad.debugger.why import (
     stale_gradients,
     unchecked_writes,
 )
+from teachgrad.debugger.why.coverage import coverage_of
 from teachgrad.debugger.why.detector import Detector
 from teachgrad.debugger.why.evidence.run import Run
 from teachgrad.debugger.why.finding import Finding, Location
 from teachgrad.debugger.why.grad_history import GradHistoryBuilder
 from teachgrad.debugger.why.history import UnknownName
 from teachgrad.debugger.why.hook_history import HookHistoryBuilder
+from teachgrad.debugger.why.installed_checks import InstalledCheck, entry_points
 from teachgrad.debugger.why.investigation import investigate
+from teachgrad.debugger.why.ranking import ranked
 from teachgrad.debugger.why.report import Report
 
 __all__ = [
+    "Detector",
     "Finding",
     "Location",
     "Report",
@@ -79,6 +84,7 @@ DETECTORS: tuple[type[Detector], ...] = (
     second_derivatives.SecondDerivatives,
     growing_graphs.GrowingGraphs,
     kept_graphs.KeptGraphs,
+    engine_warnings.EngineWarnings,
     incomplete.Incomplete,
 )
 BASE_LIMIT = 5
@@ -101,6 +107,7 @@ def why(
         raise ValueError("ask about a hook or about a gradient, not both at once")
     report, run = Report(), Run(replay)
     found = _search(run)
+    report.coverage = coverage_of(run)
     report.window = incomplete.window_of(run)
     limits = [each for each in found if each.code in incomplete.CODES]
     report.is_complete = not limits
@@ -137,28 +144,11 @@ def all_findings(replay: Replay, cancelled: Callable[[], bool] = lambda: False) 
 
 def _search(run: Run, cancelled: Callable[[], bool] = lambda: False) -> list[Finding]:
     merged: dict[tuple[object, ...], Finding] = {}
-    for new in investigate(run, [kind(run) for kind in DETECTORS], cancelled):
+    detectors = [kind(run) for kind in DETECTORS]
+    detectors += [InstalledCheck(run, each) for each in entry_points()]
+    for new in investigate(run, detectors, cancelled):
         key = new.code, new.rule, new.places[0][:2] if new.places else new.cause
         old = merged.setdefault(key, new)
         if (new.is_fatal, new.is_fault) > (old.is_fatal, old.is_fault):
             merged[key] = new
-    if cancelled():
-        return []
-    return list(_without_duplicates(sorted(merged.values(), key=_rank)))
-
-
-def _rank(finding: Finding) -> tuple[bool, bool, bool, int]:
-    is_incomplete = (
-        finding.code in incomplete.CODES
-    )  # first among the notes, as it qualifies them all
-    return not finding.is_fatal, not finding.is_fault, not is_incomplete, finding.step
-
-
-def _without_duplicates(ranked: list[Finding]) -> Iterator[Finding]:
-    """Of findings with the same first line and the same fix, keep the most severe."""
-    blamed = set()
-    for each in ranked:
-        line = each.places[0][:2] if each.places else None
-        if line is None or (line, each.fix) not in blamed:
-            yield each
-        blamed.add((line, each.fix))
+    return [] if cancelled() else ranked(merged.values())

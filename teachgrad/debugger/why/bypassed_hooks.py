@@ -14,8 +14,9 @@ from teachgrad.debugger.trace import events
 from teachgrad.debugger.trace.values import Group
 from teachgrad.debugger.why.detector import Detector
 from teachgrad.debugger.why.evidence import graph
+from teachgrad.debugger.why.evidence.bounded import BoundedDict
 from teachgrad.debugger.why.evidence.code import last_name, quote, receiver
-from teachgrad.debugger.why.evidence.run import BoundedDict, Run
+from teachgrad.debugger.why.evidence.run import Run
 from teachgrad.debugger.why.finding import Finding
 
 

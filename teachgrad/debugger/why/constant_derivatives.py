@@ -80,4 +80,5 @@ class ConstantDerivatives(Detector):
             *cut.clues,
             (node.event.at, "used as a constant here"),
             (history.opening.at, "differentiated here"),
+            evidence="inferred",
         )

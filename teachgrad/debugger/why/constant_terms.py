@@ -36,6 +36,7 @@ class ConstantTerms(Detector):
                         *cut.clues,
                         (node.event.at, "added to the loss here"),
                         (history.opening.at, "differentiated here"),
+                        evidence="inferred",
                     )
 
     def _terms(self, node: NodeHistory) -> list[tuple[ast.AST, ast.AST | None]]:

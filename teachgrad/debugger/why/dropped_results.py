@@ -26,4 +26,5 @@ class DroppedResults(Detector):
                 "return the new value from the hook.",
                 (dropped, "computed, and not returned"),
                 (hook.event.at, "registered here"),
+                evidence="inferred",
             )

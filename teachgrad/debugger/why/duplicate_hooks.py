@@ -11,9 +11,10 @@ from msgspec.structs import replace
 from teachgrad.debugger.replay.histories import holder_of
 from teachgrad.debugger.trace import events
 from teachgrad.debugger.why.detector import Detector
+from teachgrad.debugger.why.evidence.bounded import BoundedDict
 from teachgrad.debugger.why.evidence.code import quote, receiver
 from teachgrad.debugger.why.evidence.hook_code import HookCode
-from teachgrad.debugger.why.evidence.run import BoundedDict, Run
+from teachgrad.debugger.why.evidence.run import Run
 from teachgrad.debugger.why.finding import Finding
 
 UNBOUND_KINDS = ("pack", "unpack", "callback", "multi_grad", "retain_grad")
@@ -100,6 +101,7 @@ class DuplicateHooks(Detector):
             (last.at, "registered again here"),
             (first.at, "first registered here"),
             (firing.at, "fired from here"),
+            evidence="inferred",
         )
 
     def _also_global(self, hook: events.Hook) -> Iterator[Finding]:
@@ -130,6 +132,7 @@ class DuplicateHooks(Detector):
                 "copy the model before registering the hook.",
                 (firing.at, "fires for the copy here"),
                 (original.at, "registered here"),
+                evidence="inferred",
             )
 
     def _surround_another(self, first: events.Hook, last: events.Hook) -> bool:

@@ -48,6 +48,7 @@ class EarlyHooks(Detector):
             (hook.at, "registered here"),
             self._input_of(node),
             (read, "read too early here"),
+            evidence="inferred",
         )
 
     def _input_of(self, wrapper: NodeHistory) -> Clue:

@@ -7,8 +7,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from teachgrad.debugger.notices import CELL_FAILED, NEEDS_PYTORCH
-from teachgrad.debugger.replay.histories import enclosing
+from teachgrad.debugger.replay.histories import Span, enclosing
+from teachgrad.debugger.replay.hook_kinds import kind_of
 from teachgrad.debugger.trace import events
+from teachgrad.debugger.trace.values import Group, TensorValue, Value
 from teachgrad.debugger.views.describe import first_line
 from teachgrad.debugger.why import freed_graph, in_place_errors, no_graph_errors
 from teachgrad.debugger.why.detector import Detector
@@ -31,6 +33,8 @@ EXPLANATIONS: dict[str, Callable[[Run, events.Raised], Finding | None]] = {
     "marked with @once_differentiable": no_graph_errors.differentiated_twice,
 }
 EXPLAINED_ELSEWHERE = "returned nan values"
+WRONG_TYPE_ERRORS = ("TypeError", "AttributeError")
+NEARBY = 6  # steps between a hook's return and an error that it may have caused
 
 
 class Errors(Detector):
@@ -40,6 +44,16 @@ class Errors(Detector):
         self._latest = events.Raised("", "")
         self._is_engine_limit = False  # whether the next uncaught error is no fault of the user's
         self._met_engine_limit = False
+        self._retyped: Span[events.Firing] | None = None  # a forward hook's, see `on_firing`
+
+    def on_firing(self, event: events.Firing) -> None:
+        """Remember a forward hook that replaced a module's output by a value of another type."""
+        hook, span = self.segment.hooks.get(event.hook), self.segment.spans[event.id]
+        is_forward = hook and hook.event.kind == "forward" and hook.event.origin != "engine"
+        if is_forward and span.result is not None:
+            given = kind_of("forward").given(event)
+            if _type_of(given) != _type_of(span.result):
+                self._retyped = span
 
     def on_raised(self, event: events.Raised) -> Iterator[Finding]:
         self._latest = event
@@ -51,6 +65,8 @@ class Errors(Detector):
         is_intended = isinstance(statement, ast.Raise | None)  # without the source, it may be
         if finding is None and firings and not is_intended:
             finding = self._in_hook(event, firings[0].opening)
+        if finding is None and not is_intended:
+            finding = self._after_retyped_output(event)
         self._last = (event, finding) if finding else None
         if finding:
             yield finding
@@ -105,6 +121,31 @@ class Errors(Detector):
             (firing.at, "fired from here"),
         )
 
+    def _after_retyped_output(self, event: events.Raised) -> Finding | None:
+        firing = self._retyped
+        hook = self.segment.hooks.get(firing.opening.hook) if firing else None
+        if firing is None or hook is None or event.error not in WRONG_TYPE_ERRORS:
+            return None
+        calls = enclosing(self.segment.spans.get(event.span), events.Call)
+        is_passed_on = any(firing.result in each.opening.args for each in calls)
+        returned = _type_of(firing.result)
+        is_named = event.step - firing.last <= NEARBY and returned in event.message
+        if not (is_passed_on or is_named):
+            return None
+        given = _type_of(kind_of("forward").given(firing.opening))
+        return self.run.finding(
+            "error",
+            "fault",
+            "replacements-chain",
+            f"{self.run.hook(hook.event)} returns a {returned}, which replaces the module's "
+            f"output, a {given}. The code that gets it raised {_summary(event)}",
+            f"return a {given} from the hook, or None to leave the output as it is.",
+            (hook.event.defined, f"returns a {returned}"),
+            (hook.event.at, "registered here"),
+            (event.at, "raised here"),
+            evidence="seen" if is_passed_on else "inferred",
+        )
+
     def _plain(self, event: events.Raised, severity: Severity) -> Finding:
         span = self.segment.spans.get(event.span)
         node = self.segment.node_around(span)
@@ -122,6 +163,12 @@ class Errors(Detector):
             (event.at, "raised here"),
             (node, "the failing node was made here"),
         )
+
+
+def _type_of(value: Value) -> str:
+    if isinstance(value, TensorValue):
+        return "Tensor"
+    return value.type if isinstance(value, Group) else "value of another type"
 
 
 def _summary(event: events.Raised) -> str:

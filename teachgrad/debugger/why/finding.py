@@ -7,6 +7,8 @@ from typing import Literal, NamedTuple, TypeAlias
 
 # A fault is almost surely unintended. A note is surprising, but may be meant.
 Severity: TypeAlias = Literal["fault", "note"]
+# "seen": the trace's events show the cause. "inferred": part of it was read from the source code.
+Evidence: TypeAlias = Literal["seen", "inferred"]
 
 MAX_PLACES = 6
 
@@ -33,6 +35,7 @@ class Finding:
     step: int
     places: tuple[Location, ...]
     is_fatal: bool = False  # it explains the error that ended the run
+    evidence: Evidence = "seen"
 
     @property
     def is_fault(self) -> bool:

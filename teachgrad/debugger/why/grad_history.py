@@ -9,7 +9,8 @@ from teachgrad.debugger.trace import events
 from teachgrad.debugger.trace.values import TensorValue
 from teachgrad.debugger.views.describe import outcome_of
 from teachgrad.debugger.why.evidence import graph, leaves
-from teachgrad.debugger.why.evidence.run import BoundedDict, Run
+from teachgrad.debugger.why.evidence.bounded import BoundedDict
+from teachgrad.debugger.why.evidence.run import Run
 from teachgrad.debugger.why.history import HistoryBuilder
 
 CHANGES = {
@@ -41,6 +42,10 @@ class GradHistoryBuilder(HistoryBuilder):
     def on_tracking(self, event: events.Tracking) -> None:
         what = "is a leaf that requires grad" if event.tensor.tracked else "is frozen"
         self._add_if_subject(event.tensor, event.at, what)
+
+    def on_assigned(self, event: events.Assigned) -> None:
+        if event.late and event.role == "parameter" and event.value:
+            self._add_if_subject(event.value, None, "is a parameter whose making was not recorded")
 
     def on_node(self, event: events.Node) -> None:
         if event.leaf and not self._is_subject(event.leaf):

@@ -9,7 +9,8 @@ from itertools import pairwise
 from teachgrad.debugger.replay.histories import PassHistory
 from teachgrad.debugger.trace import events
 from teachgrad.debugger.why.detector import Detector
-from teachgrad.debugger.why.evidence.run import BoundedDict, Run
+from teachgrad.debugger.why.evidence.bounded import BoundedDict
+from teachgrad.debugger.why.evidence.run import Run
 from teachgrad.debugger.why.evidence.ties import link_to_old_graph
 from teachgrad.debugger.why.finding import Finding
 

@@ -9,7 +9,8 @@ from teachgrad.debugger.text import count
 from teachgrad.debugger.trace import events
 from teachgrad.debugger.views.describe import outcome_of
 from teachgrad.debugger.why.evidence import graph, silences
-from teachgrad.debugger.why.evidence.run import BoundedDict, Run
+from teachgrad.debugger.why.evidence.bounded import BoundedDict
+from teachgrad.debugger.why.evidence.run import Run
 from teachgrad.debugger.why.history import HistoryBuilder
 
 
@@ -24,7 +25,8 @@ class HookHistoryBuilder(HistoryBuilder):
         self._already_visited: BoundedDict[int, bool] = (
             BoundedDict()
         )  # those on one forward pass's nodes
-        self._registrations = self._firings = 0
+        self._registrations = 0
+        self.firing_steps: list[int] = []
 
     def on_hook(self, hook: events.Hook) -> None:
         if hook.origin == "engine" or hook.id in self._numbers:
@@ -45,7 +47,8 @@ class HookHistoryBuilder(HistoryBuilder):
             if hook.moved_from
             else f"is registered, to fire {kind_of(hook.kind).when}"
         )
-        self.add_entry(hook.at, f"#{self._registrations}, {self.run.hook(hook)}, {verb}")
+        place = hook.at or hook.defined
+        self.add_entry(place, f"#{self._registrations}, {self.run.hook(hook)}, {verb}")
 
     def on_removed(self, event: events.Removed) -> None:
         if event.hook in self._numbers:
@@ -54,7 +57,7 @@ class HookHistoryBuilder(HistoryBuilder):
     def on_firing(self, event: events.Firing) -> None:
         if event.hook not in self._numbers or event.hook not in self.segment.hooks:
             return
-        self._firings += 1
+        self.firing_steps.append(self.run.step)
         span, occasions = self.segment.spans[event.id], []
         passes = enclosing(span, events.Pass)
         if passes:
@@ -79,7 +82,7 @@ class HookHistoryBuilder(HistoryBuilder):
         node = self.segment.nodes.get(event.tensor.node) if event.how == "retained" else None
         for hook in self.segment.hooks_on(node) if node else ():
             if hook.event.kind == "retain_grad" and hook.event.id in self._numbers:
-                self._firings += 1
+                self.firing_steps.append(self.run.step)
                 self.add_entry(
                     event.at, f"#{self._numbers[hook.event.id]} stores {brief(event.after)}"
                 )
@@ -120,4 +123,4 @@ class HookHistoryBuilder(HistoryBuilder):
 
     def summary(self) -> str:
         registrations = count(self._registrations, "registration")
-        return f"Hook `{self.name}`: {registrations}, {count(self._firings, 'firing')}."
+        return f"Hook `{self.name}`: {registrations}, {count(len(self.firing_steps), 'firing')}."

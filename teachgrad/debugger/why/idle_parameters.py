@@ -6,14 +6,17 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from teachgrad.debugger.replay.histories import PassHistory
-from teachgrad.debugger.text import listed
+from teachgrad.debugger.text import count, listed
 from teachgrad.debugger.trace import events
 from teachgrad.debugger.trace.values import TensorValue
 from teachgrad.debugger.why.detector import Detector
 from teachgrad.debugger.why.evidence import leaves
+from teachgrad.debugger.why.evidence.bounded import BoundedDict
 from teachgrad.debugger.why.evidence.leaves import Reason
-from teachgrad.debugger.why.evidence.run import BoundedDict, Run
+from teachgrad.debugger.why.evidence.run import Run
 from teachgrad.debugger.why.finding import Finding
+
+MAX_EXPLAINED = 24
 
 
 class IdleParameters(Detector):
@@ -22,7 +25,7 @@ class IdleParameters(Detector):
         self._history: PassHistory | None = None
         self._cleared: BoundedDict[int, events.GradChanged] = BoundedDict()  # since the last pass
         # By optimizer: the parameters that have had no gradient at any step, and what to say.
-        self._suspects: BoundedDict[int, tuple[set[int], Finding | None]] = BoundedDict()
+        self._suspects: BoundedDict[int, tuple[set[int], list[Finding]]] = BoundedDict()
 
     def after_pass(self, history: PassHistory) -> None:
         self._history = history
@@ -37,21 +40,26 @@ class IdleParameters(Detector):
         inside = self.segment.spans[event.id].children
         if any(isinstance(each, events.Pass) for each in inside):  # a closure makes the gradients
             return
-        suspects, finding = self._suspects.get(event.optimizer, (set(idle), None))
+        suspects, found = self._suspects.get(event.optimizer, (set(idle), []))
         if not suspects <= idle.keys():
-            suspects, finding = suspects & idle.keys(), None
-        if suspects and not finding and self.should_check(event.optimizer):
+            suspects, found = suspects & idle.keys(), []
+        if suspects and not found and self.should_check(event.optimizer):
             ordered = [each for each in idle.values() if each.id in suspects]
-            is_all = not any(isinstance(each, events.Written | events.Cut) for each in inside)
-            finding = self._finding(event, ordered, is_all)
-        self._suspects[event.optimizer] = suspects, finding
+            groups = self._by_reason(event, ordered)
+            found = [self._finding(event, tensors, reason) for reason, tensors in groups]
+        self._suspects[event.optimizer] = suspects, found
+
+    def _changes_nothing(self, step: events.OptimizerStep) -> bool:
+        if not self.run.sees("written"):
+            return not any(each.gradients for each in self.run.leaves.by_id.values())
+        inside = self.segment.spans[step.id].children
+        return not any(isinstance(each, events.Written | events.Cut) for each in inside)
 
     def _finding(
-        self, step: events.OptimizerStep, idle: list[TensorValue], is_all: bool
-    ) -> Finding | None:
-        if (reason := self._reason(step, idle)) is None:
-            return None
+        self, step: events.OptimizerStep, idle: list[TensorValue], reason: Reason
+    ) -> Finding:
         names = listed(f"`{self.names.tensor(each)}`" for each in idle)
+        is_all = self._changes_nothing(step)
         return self.run.finding(
             "parameter-not-trained",
             "fault" if is_all or not reason.deliberate else "note",
@@ -60,31 +68,49 @@ class IdleParameters(Detector):
             reason.fix,
             *reason.clues,
             (step.at, "this step changes nothing" if is_all else "skipped here"),
+            evidence=reason.evidence,
         )
 
-    def _reason(self, step: events.OptimizerStep, idle: list[TensorValue]) -> Reason | None:
+    def _by_reason(
+        self, step: events.OptimizerStep, idle: list[TensorValue]
+    ) -> list[tuple[Reason, list[TensorValue]]]:
+        """The parameters, grouped by why they have no gradient."""
         history, rule = self._history, "accumulate-in-place"
         if step.span:
-            return None  # it is run by a hook, in the middle of a pass
+            return []  # it is run by a hook, in the middle of a pass
         if history is None:
             fix = "call `backward()` on the loss before `step()`."
-            return Reason("early", "no backward pass runs before the step", fix, rule)
-        if cleared := self._cleared.get(idle[0].id):
-            return Reason(
+            return [(Reason("early", "no backward pass runs before the step", fix, rule), idle)]
+        if cleared := [each for each in idle if each.id in self._cleared]:
+            reason = Reason(
                 "cleared",
                 "the gradients are cleared between `backward()` and `step()`",
                 "call `zero_grad()` before `backward()`, or after `step()`.",
                 rule,
-                [(cleared.at, "cleared here")],
+                [(self._cleared[cleared[0].id].at, "cleared here")],
             )
+            return [(reason, cleared)]
         if self.segment.passes.get(history.opening.id) is not history:
-            return None
-        reasons = [
-            leaves.why_leaf_unreached(self.run, history, each) for each in (idle[0], idle[-1])
-        ]
-        return min(reasons, key=lambda each: (each.deliberate, each.kind == "unused"))
+            return []
+        # Each explanation searches the graph, so a large model gets one for some of its tensors.
+        half = MAX_EXPLAINED // 2
+        sample = idle if len(idle) <= MAX_EXPLAINED else [*idle[:half], *idle[-half:]]
+        groups: dict[object, tuple[Reason, list[TensorValue]]] = {}
+        for tensor in sample:
+            reason = leaves.why_leaf_unreached(self.run, history, tensor)
+            key = reason.kind, self.run.place_of(reason.clues[0][0]) if reason.clues else None
+            first, tensors = groups.setdefault(key, (reason, []))
+            tensors.append(tensor)
+            if first.cause != reason.cause and reason.kind == "unused":  # in several modules
+                groups[key] = leaves.unused(self.run, history, *first.clues), tensors
+        found = list(groups.values())
+        if rest := len(idle) - len(sample):
+            reason, tensors = found[0]
+            more = f"{reason.cause}. {count(rest, 'other parameter')} had no gradient either"
+            found[0] = reason._replace(cause=more), tensors
+        return found
 
     def at_end(self) -> Iterator[Finding]:
-        for _, finding in self._suspects.values():
-            if finding:  # in a run that was cut short, they might have had one later
-                yield replace(finding, severity="note") if self.run.is_cut_short else finding
+        for _, found in self._suspects.values():
+            for each in found:  # in a run that was cut short, a gradient might have come later
+                yield replace(each, severity="note") if self.run.is_cut_short else each

@@ -103,6 +103,7 @@ class KeptGraphs(Detector):
             f"keep only the numbers of `{quote(value)}`, with `.item()` or `.detach()`.",
             (holder, "the graph is kept here"),
             (made, "computed here"),
+            evidence="inferred",
         )
 
     def _kept(self) -> Iterator[tuple[ast.AST, ast.AST, Place]]:

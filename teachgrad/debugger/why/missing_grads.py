@@ -11,9 +11,10 @@ from teachgrad.debugger.trace import events
 from teachgrad.debugger.trace.values import TensorValue
 from teachgrad.debugger.why.detector import Detector
 from teachgrad.debugger.why.evidence import graph, leaves
+from teachgrad.debugger.why.evidence.bounded import BoundedDict
 from teachgrad.debugger.why.evidence.code import last_name, quote, receiver
 from teachgrad.debugger.why.evidence.leaves import Reason
-from teachgrad.debugger.why.evidence.run import BoundedDict, Run
+from teachgrad.debugger.why.evidence.run import Run
 from teachgrad.debugger.why.finding import Finding, Severity
 
 NEARBY = 4  # steps between a read and the error that it leads to
@@ -89,6 +90,7 @@ class MissingGrads(Detector):
             *reason.clues,
             (event.at, "read here"),
             step=event.step,
+            evidence=reason.evidence,
         )
 
     def _reason(self, event: events.GradMissing, read: ast.AST | None) -> Reason | None:
@@ -157,7 +159,12 @@ def _why_none(
     if last_name(made) in ("detach", "data"):
         fix = "read the `.grad` of the tensor that it was detached from."
         return Reason(
-            "detached", "it is detached", fix, "detach-cuts-the-graph", [(made, "detached here")]
+            "detached",
+            "it is detached",
+            fix,
+            "detach-cuts-the-graph",
+            [(made, "detached here")],
+            evidence="inferred",
         )
     return Reason(
         "untracked",

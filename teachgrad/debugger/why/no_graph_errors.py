@@ -5,15 +5,18 @@ from __future__ import annotations
 import ast
 
 from teachgrad.debugger.trace import events
-from teachgrad.debugger.why.evidence import cuts, graph, leaves
+from teachgrad.debugger.why.evidence import cuts, graph, leaves, untracked
 from teachgrad.debugger.why.evidence.code import argument, last_name, quote, receiver
 from teachgrad.debugger.why.evidence.gaps import unrecorded_parts
+from teachgrad.debugger.why.evidence.leaves import Reason
 from teachgrad.debugger.why.evidence.run import Run
 from teachgrad.debugger.why.finding import Finding
 
 
 def _no_graph(run: Run, error: events.Raised, value: ast.AST | None, role: str) -> Finding:
     name = f"`{quote(value)}`" if value else "the tensor"
+    if reason := untracked.in_a_checkpoint(run):
+        return _finding(run, error, name, reason, role)
     found = cuts.possible_causes(run, value)
     # A target is often detached too. An accidental way of cutting is the likelier culprit.
     if cut := min(found, key=lambda each: each.kind.deliberate, default=None):
@@ -25,6 +28,7 @@ def _no_graph(run: Run, error: events.Raised, value: ast.AST | None, role: str) 
             cut.fix,
             *cut.clues,
             (error.at, role),
+            evidence="inferred",
         )
     for node in run.flow.behind(value):
         opening = cuts.pass_behind(run, node) if last_name(node) == "grad" else None
@@ -39,6 +43,7 @@ def _no_graph(run: Run, error: events.Raised, value: ast.AST | None, role: str) 
                 part.fix,
                 *part.clues,
                 (error.at, role),
+                evidence="inferred",
             )
         if history:
             return run.finding(
@@ -50,28 +55,21 @@ def _no_graph(run: Run, error: events.Raised, value: ast.AST | None, role: str) 
                 "treat the next derivative as zero when `requires_grad` is False.",
                 (history.opening.at, "this derivative is a constant"),
                 (error.at, role),
+                evidence="inferred",
             )
-    frozen = [each for each in run.tracking.values() if not each.tensor.tracked and each.at]
-    if frozen:
-        return run.finding(
-            "no-graph",
-            "fault",
-            "root-checks",
-            f"{name} has no graph, as nothing that it is computed from requires grad: "
-            f"`{run.segment.names.tensor(frozen[-1].tensor)}` is frozen, like all the rest.",
-            "leave `requires_grad` on for what should be trained.",
-            (frozen[-1].at, "frozen here"),
-            (error.at, role),
-        )
-    made = filter(run.code.is_from_a_library, run.flow.behind(value))
+    return _finding(run, error, name, untracked.why_untracked(run, value), role)
+
+
+def _finding(run: Run, error: events.Raised, name: str, reason: Reason, role: str) -> Finding:
     return run.finding(
         "no-graph",
         "fault",
-        "root-checks",
-        f"{name} has no graph, as nothing that it is computed from required grad at the time.",
-        "set `requires_grad=True` on the tensors to differentiate by, before they are used.",
-        *((each, "made without `requires_grad`") for each in leaves.factories(made)[:2]),
+        reason.rule,
+        f"{name} has no graph: {reason.cause}.",
+        reason.fix,
+        *reason.clues,
         (error.at, role),
+        evidence="seen" if reason.kind == "checkpoint" else "inferred",
     )
 
 
@@ -125,6 +123,7 @@ def unused_input(run: Run, error: events.Raised) -> Finding | None:
         reason.fix,
         *reason.clues,
         (error.at, "asked for here"),
+        evidence=reason.evidence,
     )
 
 
@@ -145,6 +144,7 @@ def optimizing_a_result(run: Run, error: events.Raised) -> Finding | None:
         leaves.MAKE_IT_A_LEAF,
         (node.event.at if node else next(making, None), "this makes it a result"),
         (error.at, "given to the optimizer here"),
+        evidence="inferred",
     )
 
 
@@ -159,4 +159,5 @@ def differentiated_twice(run: Run, error: events.Raised) -> Finding | None:
         part.fix,
         *part.clues,
         (error.at, "differentiated again here"),
+        evidence="inferred",
     )

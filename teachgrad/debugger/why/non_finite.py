@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import ast
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from teachgrad.debugger.replay.histories import NodeHistory, PassHistory, Span, sent_by
-from teachgrad.debugger.replay.numbers import brief
+from teachgrad.debugger.replay.numbers import as_float, brief, stats_of, tensors_in
+from teachgrad.debugger.text import count
 from teachgrad.debugger.trace import events
 from teachgrad.debugger.why.detector import Detector
 from teachgrad.debugger.why.evidence import graph, operands
@@ -16,6 +16,8 @@ from teachgrad.debugger.why.evidence.run import Clue, Run
 from teachgrad.debugger.why.finding import Finding, Severity
 
 CODE, RULE = "not-finite", "anomaly-mode"
+MIN_LOSS_SCALE = 128
+MAX_HALVINGS = 32  # of a loss scale. If every pass still overflows, the scale is not the cause
 MASKS = ("Where", "MaskedFill", "Index", "IndexPut", "NanToNum", "Nansum", "MaskedSelect")
 FIXES = {
     "Log": "keep its input above 0, or use `log_softmax`, `logsigmoid` or a loss on logits.",
@@ -34,11 +36,39 @@ FIXES = {
 }
 
 
+@dataclass
+class Overflow:
+    """Infinities from one `backward()` call. What happens next shows whether they do harm."""
+
+    finding: Finding
+    is_scaled: bool
+    passes: int = 0
+    was_applied: bool = False  # to the weights
+    has_recovered: bool = False  # a later pass was finite
+
+    def judged(self) -> Finding:
+        """Loss scaling provokes overflows and skips those steps, so that is only a note."""
+        may_recover = self.is_scaled and self.passes <= MAX_HALVINGS
+        if self.was_applied or not (may_recover or self.has_recovered):
+            return self.finding
+        passes = count(self.passes, "pass", "passes")
+        cause = f"{self.finding.cause} That happens in {passes}, and no update is made from it."
+        fix = self.finding.fix
+        if self.is_scaled:
+            fix = "Nothing, if this is loss scaling: it skips such steps and lowers the scale."
+        return replace(self.finding, severity="note", cause=cause, fix=fix)
+
+
 class NonFinite(Detector):
     def __init__(self, run: Run) -> None:
         super().__init__(run)
-        self._poisoned: set[int] = set()  # the leaves that such a gradient may have updated
-        self._last_harmed: set[int] = set()
+        # Leaves, by their storage
+        self._last_harmed: set[int] = (
+            set()
+        )  # those that the last pass reached, if it was not finite
+        self._spoilt: set[int] = set()  # those that were updated after such a pass
+        self._overflows: dict[tuple[events.Place | None, bool], Overflow] = {}
+        self._last_overflow: Overflow | None = None
         self._undifferentiated: Finding | None = (
             None  # for a NaN that is computed and never differentiated
         )
@@ -51,42 +81,63 @@ class NonFinite(Detector):
             self._undifferentiated = self._in_forward(self.segment.nodes[event.id], "note", None)
 
     def on_written(self, event: events.Written) -> None:
-        if self._last_harmed and event.tensor.tracked and not event.tensor.node:
-            self._poisoned |= self._last_harmed
+        if event.tensor.storage in self._last_harmed and non_finite_kind([event.tensor]):
+            self._spoil()
+
+    def on_optimizer_step(self, event: events.OptimizerStep) -> None:
+        if self._last_harmed and not self.run.sees("written"):
+            self._spoil()
+
+    def _spoil(self) -> None:
+        """The last pass's gradients have been used for an update."""
+        self._spoilt |= self._last_harmed
+        if self._last_overflow:
+            self._last_overflow.was_applied = True
 
     def at_end(self) -> Iterator[Finding]:
         if self._undifferentiated and not self.run.passes:
             yield self._undifferentiated
+        yield from (each.judged() for each in self._overflows.values())
 
     def after_pass(self, history: PassHistory) -> Iterator[Finding]:
-        nodes = self.segment.nodes
+        nodes, place = self.segment.nodes, history.opening.at
         roots = [nodes[each] for each in graph.roots_of(history) if each in nodes]
         root = next((each for each in roots if non_finite_kind(each.event.outputs)), None)
         histories = graph.with_nested(self.segment, history)
-        harmed = [
-            (v.first, each, v) for each in histories for v in each.visits.values() if _harms(v)
-        ]
+        harmed = [(each, v) for each in histories for v in each.visits.values() if _harms(v)]
+        self._last_harmed, self._last_overflow = set(), None
         if root is None and not harmed:
-            self._last_harmed = set()
+            for (at, _), overflow in self._overflows.items():
+                overflow.has_recovered |= at == place
             return
         reached = (nodes[each].event.leaf for each in history.visits if each in nodes)
-        self._last_harmed = {leaf.id for leaf in reached if leaf}
-        if not self._poisoned.isdisjoint(self._last_harmed):
+        self._last_harmed = {leaf.storage for leaf in reached if leaf}
+        if not self._spoilt.isdisjoint(self._last_harmed):
             return  # the weights were already spoilt by an earlier finding
-        if not self.should_check(history.opening.at):
-            return
-        if root is not None:
-            finding = self._in_forward(root, "fault", history.opening)
-        else:
-            finding = self._in_backward(*min(harmed, key=lambda each: each[0])[1:])
-        is_awaited = "NaN" not in finding.cause and self._skips_overflows()
-        yield replace(finding, severity="note") if is_awaited else finding
+        key = place, root is None
+        if self.should_check(*key):
+            if root is not None:
+                finding = self._in_forward(root, "fault", history.opening)
+            else:
+                finding = self._in_backward(*min(harmed, key=lambda each: each[1].first))
+            is_scaled = root is None and self._is_scaled(history)
+            if "NaN" in finding.cause and not is_scaled:
+                yield finding
+                return
+            self._overflows.setdefault(key, Overflow(finding, is_scaled))
+        if overflow := self._overflows.get(key):
+            overflow.passes += 1
+            self._last_overflow = overflow
 
-    def _skips_overflows(self) -> bool:
-        """Loss scaling provokes them, tests for them and goes on."""
-        code = self.run.code
-        tests = [*code.calls.get("isfinite", ()), *code.calls.get("isinf", ())]
-        return any(isinstance(code.statement(each), ast.If) for each in tests)
+    def _is_scaled(self, history: PassHistory) -> bool:
+        """Whether the loss is multiplied by a large constant, directly or as the pass's seed."""
+        factors = list(history.opening.seeds)
+        for root in graph.roots_of(history):
+            node, visit = self.segment.nodes.get(root), history.visits.get(root)
+            if node and visit and graph.operation(node) == "Mul" and len(node.inputs) == 1:
+                factors += sent_by(visit)
+        stats = (stats_of(each) for each in tensors_in(factors) if graph.is_scalar(each))
+        return any(each and as_float(each.norm) >= MIN_LOSS_SCALE for each in stats)
 
     # Forward
 

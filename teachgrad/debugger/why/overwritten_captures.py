@@ -12,9 +12,10 @@ from teachgrad.debugger.replay.numbers import brief, same_numbers, stats_of, ten
 from teachgrad.debugger.trace import events
 from teachgrad.debugger.trace.values import TensorValue
 from teachgrad.debugger.why.detector import Detector
+from teachgrad.debugger.why.evidence.bounded import BoundedDict
 from teachgrad.debugger.why.evidence.code import last_name, quote
 from teachgrad.debugger.why.evidence.hook_code import HookCode, Kept
-from teachgrad.debugger.why.evidence.run import BoundedDict, Run
+from teachgrad.debugger.why.evidence.run import Run
 from teachgrad.debugger.why.finding import Finding
 
 
@@ -108,4 +109,5 @@ class OverwrittenCaptures(Detector):
             (event.at, "overwritten here"),
             (capture.kept.value, "kept without a copy here"),
             (layer_at, "the in-place layer is made here"),
+            evidence="inferred",
         )

@@ -74,6 +74,7 @@ class PartialGradients(Detector):
             (hook.event.at, "registered here"),
             (history.opening.at, "one backward"),
             step=visits[1].first,
+            evidence="inferred" if harm else "seen",
         )
 
     def _acts(self, hook: HookHistory) -> bool:
@@ -119,4 +120,5 @@ class PartialGradients(Detector):
                 (hook.event.at, "registered here"),
                 (history.opening.at, "adds to `.grad` here"),
                 step=visit.first,
+                evidence="inferred",
             )

@@ -12,9 +12,10 @@ from teachgrad.debugger.text import listed
 from teachgrad.debugger.trace import events
 from teachgrad.debugger.why.detector import Detector
 from teachgrad.debugger.why.evidence import graph, silences
+from teachgrad.debugger.why.evidence.bounded import BoundedDict
 from teachgrad.debugger.why.evidence.code import quote
 from teachgrad.debugger.why.evidence.hook_code import HookCode
-from teachgrad.debugger.why.evidence.run import BoundedDict, Run
+from teachgrad.debugger.why.evidence.run import Run
 from teachgrad.debugger.why.finding import Finding
 
 CODE = "hook-fired-again"
@@ -147,6 +148,7 @@ class RepeatedFirings(Detector):
             *((each, "called here") for each in sorted(places)[:4]),
             (hook.event.at, "registered once here"),
             (kept[0].value if kept else None, "overwritten here"),
+            evidence="inferred" if kept else "seen",
         )
 
     def _call_of(self, firing: Span[events.Firing]) -> events.Place | None:

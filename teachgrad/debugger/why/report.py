@@ -9,11 +9,13 @@ from typing import Any
 
 from teachgrad._frames import cell_name, place_name
 from teachgrad.debugger.text import count, printable, shorten
+from teachgrad.debugger.why.coverage import Coverage
 from teachgrad.debugger.why.finding import MAX_PLACES, Finding, Location
 from teachgrad.debugger.why.history import FIRST_ENTRIES, History
 
 WIDTH = 100
 MAX_SOURCE = 160
+EVIDENCE = {"seen": "seen in the trace", "inferred": "inferred from the source"}
 
 
 def short_path(file: str) -> str:
@@ -29,7 +31,7 @@ def as_json(finding: Finding) -> dict[str, Any]:
         {"file": short_path(each.file), "line": each.line, "role": each.role, "text": each.text}
         for each in finding.places
     ]
-    keys = "code", "severity", "cause", "fix", "rule", "step"
+    keys = "code", "severity", "cause", "fix", "rule", "step", "evidence"
     return {key: getattr(finding, key) for key in keys} | {"places": places}
 
 
@@ -40,18 +42,25 @@ class Report(list[Finding]):
     left_out = 0
     is_complete = True  # whether the trace shows the whole run, so that no faults means none
     window = ""  # says which passes were checked, if `--passes` chose some
+    coverage: Coverage | None = None  # printed if there is no fault
 
     def records(self) -> Iterator[dict[str, Any]]:
         if self.history:
             yield _history_as_json(self.history)
         yield from map(as_json, self)
 
-    def __str__(self) -> str:
+    def details(self) -> list[str]:
+        """The lines of the history and of each finding."""
         lines = list(_history_as_text(self.history)) if self.history else []
         for each in self:
             lines += [*_lines_of(each), ""]
+        return lines
+
+    def __str__(self) -> str:
+        lines, faults = self.details(), sum(each.is_fault for each in self)
+        if self.coverage and not faults and not self.history:
+            lines += _coverage_as_text(self.coverage)
         lines += wrapped(self.window, "", "")
-        faults = sum(each.is_fault for each in self)
         none = "No faults" if self.is_complete else "No verdict on an incomplete run"
         counts = [count(faults, "fault") if faults else none]
         counts += [count(len(self) - faults, "note")] * (len(self) > faults)
@@ -59,6 +68,17 @@ class Report(list[Finding]):
         return "\n".join([*lines, ", ".join(counts) + "."])
 
     __repr__ = __str__
+
+
+def _coverage_as_text(coverage: Coverage) -> Iterator[str]:
+    for title, items in (
+        (f"Checked, in {coverage.extent}:", coverage.checked),
+        ("Not checked:", coverage.not_checked),
+    ):
+        yield title
+        for item in items:
+            yield from wrapped(printable(item), "  - ", "    ")
+    yield ""
 
 
 def _history_as_json(history: History) -> dict[str, Any]:
@@ -110,7 +130,7 @@ def _lines_of(finding: Finding) -> Iterator[str]:
         yield from _excerpt(place)
     yield from wrapped(f"fix: {finding.fix}", indent="       ")
     rule = f"rule {finding.rule}, " if finding.rule else ""
-    yield f"  {rule}step {finding.step}"
+    yield f"  {rule}step {finding.step}, {EVIDENCE[finding.evidence]}"
 
 
 def wrapped(text: str, first: str = "  ", indent: str = "  ") -> list[str]:

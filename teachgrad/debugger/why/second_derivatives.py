@@ -8,10 +8,11 @@ from collections.abc import Iterator
 from teachgrad.debugger.replay.histories import PassHistory
 from teachgrad.debugger.trace import events
 from teachgrad.debugger.why.detector import Detector
+from teachgrad.debugger.why.evidence.bounded import BoundedDict
 from teachgrad.debugger.why.evidence.code import last_name
 from teachgrad.debugger.why.evidence.cuts import loss_of
 from teachgrad.debugger.why.evidence.gaps import UnrecordedBackward, unrecorded_parts
-from teachgrad.debugger.why.evidence.run import BoundedDict, Run
+from teachgrad.debugger.why.evidence.run import Run
 from teachgrad.debugger.why.finding import Finding
 
 
@@ -37,6 +38,7 @@ class SecondDerivatives(Detector):
                     *part.clues,
                     (first.at, "the first derivative"),
                     (history.opening.at, "differentiated again here"),
+                    evidence="inferred",
                 )
         if history.opening.create_graph:
             self._unrecorded.pop(history.opening.at, None)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from teachgrad.debugger.replay.histories import PassHistory
+from teachgrad.debugger.replay.hook_kinds import PER_CALL
 from teachgrad.debugger.trace import events
 from teachgrad.debugger.why.detector import MAX_CHECKS, Detector
 from teachgrad.debugger.why.evidence import silences
@@ -17,6 +18,8 @@ from teachgrad.debugger.why.finding import Finding
 MAX_WAITING = 2000
 UNWATCHED = ("unpack", "callback")  # it is normal for these not to fire
 CERTAIN = ("view", "late", "vanished", "copy")  # a fault even if the same line's other hooks fire
+UNCALLED = ("idle", "after", "twin", "uncalled")  # the trace has no call of the hook's module
+CONTRADICTED = ("uncalled", "cut", "checkpoint", "view")  # the work ran, and went around the hook
 
 
 @dataclass
@@ -24,6 +27,7 @@ class Waiting:
     """A hook that has not fired so far."""
 
     hook: events.Hook
+    name: str = ""  # the hook in words, once it has a finding
     passes: int = 0  # in which it did not fire
     kind: str = ""  # of the best reason so far
     if_never: Finding | None = None
@@ -37,22 +41,26 @@ class SilentHooks(Detector):
         super().__init__(run)
         self._waiting: dict[int, Waiting] = {}
         self._firing_lines: set[events.Place | None] = set()
+        self._firing_functions: set[events.Place | None] = set()
 
     def on_hook(self, hook: events.Hook) -> None:
         self._waiting.pop(hook.moved_from, None)
-        if hook.at is None or hook.origin == "engine" or hook.late or hook.moved_from:
+        is_known = hook.at or (hook.late and hook.defined and hook.origin == "user")
+        if not is_known or hook.origin == "engine" or hook.moved_from:
             return
         # `backward(inputs=…)` turns on `retain_grad` by itself.
-        is_implied = hook.kind == "retain_grad" and "backward" in self.run.syntax.line(hook.at)
+        line = self.run.syntax.line(hook.at) if hook.at else ""
+        is_implied = hook.kind == "retain_grad" and "backward" in line
         if not (is_implied or hook.kind in UNWATCHED) and len(self._waiting) < MAX_WAITING:
             self._waiting[hook.id] = waiting = Waiting(hook)
             history = self.segment.hooks[hook.id]
-            if not history.firings and self.should_check("idle", hook.at):
+            if not history.firings and self.should_check("idle", _line_of(hook)):
                 self._note(waiting, why_idle(self.run, history))
 
     def on_firing(self, event: events.Firing) -> Iterator[Finding]:
         if waiting := self._waiting.pop(event.hook, None):
             self._firing_lines.add(waiting.hook.at)
+            self._firing_functions.add(waiting.hook.defined)
             if waiting.if_later:
                 yield waiting.if_later
 
@@ -73,10 +81,10 @@ class SilentHooks(Detector):
             if hook is None or waiting.passes >= MAX_CHECKS or hook.born > history.span.first:
                 continue
             waiting.passes += 1
-            if not self.should_check(hook.event.at, history.opening.at):
+            if not self.should_check(_line_of(hook.event), history.opening.at):
                 continue
             reason = silences.why_missed(self.run, hook, history)
-            if reason and reason.kind in CERTAIN:
+            if reason and reason.kind in CERTAIN and not hook.event.late:
                 del self._waiting[waiting.hook.id]
                 yield self._finding(waiting.hook, reason)
             elif reason and waiting.kind in ("", "idle", "unused"):
@@ -87,10 +95,12 @@ class SilentHooks(Detector):
                     )
 
     def _note(self, waiting: Waiting, reason: Reason) -> None:
+        waiting.name = self.run.hook(waiting.hook)
         waiting.kind, waiting.if_never = reason.kind, self._finding(waiting.hook, reason)
 
     def _finding(self, hook: events.Hook, reason: Reason) -> Finding:
         verb = "kept nothing" if hook.kind == "retain_grad" else "never fired"
+        verb += " in this recording" if hook.late or hook.carried else ""
         return self.run.finding(
             "hook-never-fired",
             "note" if reason.kind == "idle" else "fault",
@@ -98,8 +108,9 @@ class SilentHooks(Detector):
             f"{self.run.hook(hook)} {verb}: {reason.cause}.",
             reason.fix,
             *reason.clues,
-            (hook.at, "registered here"),
+            (hook.at, "registered here") if hook.at else (hook.defined, "the hook"),
             step=reason.step or hook.step,
+            evidence=reason.evidence,
         )
 
     def at_end(self) -> Iterator[Finding]:
@@ -107,7 +118,34 @@ class SilentHooks(Detector):
             finding = waiting.if_never
             if finding is None or waiting.hook.id in self.run.explained_hooks:
                 continue
-            if waiting.hook.at not in self._firing_lines and not self.run.is_cut_short:
+            hook = waiting.hook
+            # A hook from before the recording may be meant for other work, or be a copy's.
+            if (hook.late or hook.carried) and waiting.kind not in CONTRADICTED:
+                continue
+            if hook.late:
+                others_fire = hook.defined in self._firing_functions
+            else:
+                others_fire = hook.at in self._firing_lines
+            if self.run.has_compiled_code and hook.kind in PER_CALL and waiting.kind in UNCALLED:
+                yield self._not_seen(waiting)
+            elif not others_fire and not self.run.is_cut_short:
                 yield finding
             elif waiting.kind not in ("idle", "after"):
                 yield replace(finding, severity="note")
+
+    def _not_seen(self, waiting: Waiting) -> Finding:
+        return self.run.finding(
+            "hook-not-seen",
+            "note",
+            "",
+            f"the trace has no firing of {waiting.name}, but it may well have fired: this run has "
+            "compiled code, which the recorder cannot see into.",
+            "to see the hook, record the run without `torch.compile` or TorchScript.",
+            (_line_of(waiting.hook), "this hook"),
+            step=waiting.hook.step,
+        )
+
+
+def _line_of(hook: events.Hook) -> events.Place | None:
+    """Where it was registered, or if that was not recorded, where its function is."""
+    return hook.at or hook.defined

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from teachgrad.debugger.replay.numbers import brief, stats_of
 from teachgrad.debugger.trace import events
 from teachgrad.debugger.why.detector import Detector
-from teachgrad.debugger.why.evidence.run import BoundedDict, Run, Write
+from teachgrad.debugger.why.evidence.bounded import BoundedDict
+from teachgrad.debugger.why.evidence.run import Run, Write
 from teachgrad.debugger.why.finding import Finding
 
 

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from teachgrad.debugger.replay.numbers import same_numbers, stats_of, tensors_in
 from teachgrad.debugger.trace import events
 from teachgrad.debugger.why.detector import Detector
-from teachgrad.debugger.why.evidence.run import BoundedDict, Run
+from teachgrad.debugger.why.evidence.bounded import BoundedDict
+from teachgrad.debugger.why.evidence.run import Run
 from teachgrad.debugger.why.finding import Finding
 
 

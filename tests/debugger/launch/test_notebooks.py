@@ -61,7 +61,8 @@ def test_a_notebook_runs_in_its_own_folder_as_in_jupyter(run, write):
         "display(open('names.txt').read(), helper.word)",
     )
     assert run("record", book, "-o", "t") == (0, "'emma'\n'near'\n", "")
-    assert run("why", "t")[:2] == (0, "No faults.\n")
+    status, text = run("why", "t")[:2]
+    assert status == 0 and text.endswith("\nNo faults.\n")
 
 
 @pytest.mark.parametrize(

@@ -29,7 +29,8 @@ def test_every_command_takes_a_module(run, write):
     write("outer/inner/model.py", MODEL)  # namespace packages
     write("outer/inner/train.py", MAIN)
     module = "-m", "outer.inner.train"
-    assert run("why", *module)[:2] == (0, "No faults.\n")
+    status, text = run("why", *module)[:2]
+    assert status == 0 and text.endswith("\nNo faults.\n")
     assert run("export", *module, "-o", "g.dot")[0] == 0 and "Mul" in Path("g.dot").read_text()
     assert "No difference in 1 pass" in run("diff", *module, *module)[1]
 

@@ -74,8 +74,6 @@ _BY_NAME = {
     "grad": "grad",
 }
 
-WEIGHTS = ("parameters", "named_parameters", "weight", "bias")
-
 
 class GraphCut(NamedTuple):
     """A place in the program where a value lost its graph."""
@@ -142,10 +140,23 @@ def _tracked_at(run: Run, node: ast.AST) -> int:
     return max((run.tracked_at.get(at, 0) for at in run.code.places(node)), default=0)
 
 
+def _names_a_parameter(run: Run, node: ast.AST) -> bool:
+    """Whether `node` reads a trainable parameter that a module in the trace holds."""
+    if not isinstance(node, ast.Attribute):
+        return False
+    trainable = (e for e in run.leaves.by_id.values() if e.module and e.tensor.tracked)
+    if node.attr in ("parameters", "named_parameters"):
+        return any(trainable)
+    # If the user's code assigns an attribute of this name too, the owner has to match as well.
+    owner = last_name(node.value) if run.flow.bindings.of_attribute(node.attr) else ""
+    ending = f".{owner}.{node.attr}" if owner else f".{node.attr}"
+    return any(f".{each.name}".endswith(ending) for each in trainable)
+
+
 def has_graph(run: Run, value: ast.AST | None, stop: Stop = may_cut) -> bool:
     """Whether `value` is computed from a tracked tensor, with no `stop` in between."""
     return any(
-        _tracked_at(run, each) or last_name(each) in WEIGHTS
+        _tracked_at(run, each) or _names_a_parameter(run, each)
         for each in run.flow.behind(value, stop)
     )
 

@@ -72,7 +72,8 @@ class HookCode:
             return None
         last = self.function.body[-1]
         if isinstance(last, ast.Assign) and isinstance(last.targets[0], ast.Name):
-            return last if last.targets[0].id in self._arguments else None
+            is_computed = not names_in(last.value).isdisjoint(self._arguments)
+            return last if is_computed and last.targets[0].id in self._arguments else None
         if isinstance(last, ast.Expr) and isinstance(last.value, ast.Call):
             subject = getattr(receiver(last.value), "id", "")
             is_pure = last_name(last.value) in ("clamp", "clip", "mul", "div", "neg", "masked_fill")

@@ -18,7 +18,9 @@ def why_idle(run: Run, hook: HookHistory) -> Reason:
     if module and (reason := _never_called(run, hook, module)):
         return reason
     fix = "register it before the work that it should see, or leave it out."
-    return Reason("idle", f"it fires {kind.when}, and that did not happen", fix, kind.rule)
+    return Reason(
+        "idle", f"it fires {kind.when}, and the trace shows no such occasion", fix, kind.rule
+    )
 
 
 def _never_called(run: Run, hook: HookHistory, module: events.Module) -> Reason | None:

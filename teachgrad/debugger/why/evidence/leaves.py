@@ -13,12 +13,14 @@ from teachgrad.debugger.why.evidence import cuts, graph
 from teachgrad.debugger.why.evidence.code import last_name
 from teachgrad.debugger.why.evidence.parting import find_cut
 from teachgrad.debugger.why.evidence.run import Clue, Run
+from teachgrad.debugger.why.finding import Evidence
 
 MAKE_IT_A_LEAF = (
     "convert, move or scale first, and call `requires_grad_()` last. `retain_grad()` is enough to "
     "look at the gradient, but not to optimize the tensor."
 )
 BEFORE_BACKWARD = "move that line before `backward()`."
+NO_TRACKED_INPUT = "None of the inputs have"  # how a reentrant checkpoint's warning starts
 UNREACHED = "this pass does not reach it"
 FACTORIES = ("tensor", "randn", "rand", "zeros", "ones", "full", "linspace", "arange", "from_numpy")
 
@@ -33,6 +35,7 @@ class Reason(NamedTuple):
     clues: Sequence[Clue] = ()
     deliberate: bool = False  # people usually do this on purpose
     step: int = 0  # at which it happened, if that is known
+    evidence: Evidence = "seen"
 
 
 def factories(nodes: Iterable[ast.AST]) -> list[ast.AST]:
@@ -42,7 +45,9 @@ def factories(nodes: Iterable[ast.AST]) -> list[ast.AST]:
 def _of_cut(cut: cuts.GraphCut) -> Reason:
     kind, step = cut.kind, cut.cut.step if cut.cut else 0
     fix = f"if it should get a gradient, {cut.fix}" if kind.deliberate else cut.fix
-    return Reason("cut", cut.description, fix, kind.rule, cut.clues, kind.deliberate, step)
+    return Reason(
+        "cut", cut.description, fix, kind.rule, cut.clues, kind.deliberate, step, "inferred"
+    )
 
 
 def _pruned(run: Run, history: PassHistory) -> Reason:
@@ -85,13 +90,16 @@ def why_unreached(run: Run, history: PassHistory, node: NodeHistory) -> Reason:
             "next-functions",
             [(node.event.at, "this makes a new tensor")],
         )
-    return _unused(run, history, (node.event.at, "computed here, and not used for the loss"))
+    return unused(run, history, (node.event.at, "computed here, and not used for the loss"))
 
 
-def _unused(run: Run, history: PassHistory, *clues: Clue) -> Reason:
+def unused(run: Run, history: PassHistory, *clues: Clue) -> Reason:
+    cause = f"the loss of {run.named_pass(history.opening)} was not computed from it"
+    if not run.sees("cut"):
+        cause += ", or only through a cut such as `detach()`, which this trace cannot show"
     return Reason(
         "unused",
-        f"the loss of {run.named_pass(history.opening)} was not computed from it",
+        cause,
         "check that the loss uses this very tensor, and not a copy or a later one of that name.",
         "only-what-the-root-used",
         [*clues, (history.opening, UNREACHED)],
@@ -142,14 +150,19 @@ def why_leaf_unreached(run: Run, history: PassHistory, leaf: TensorValue) -> Rea
         return reason
     if cut := find_cut(run, history, nodes, leaf.id, [*made, *(each.at for each in calls)]):
         return _of_cut(cut)
-    return _unused(run, history, (history.opening, UNREACHED), (switched, "made here"))
+    reason = unused(run, history, (history.opening, UNREACHED), (switched, "made here"))
+    owner = next(iter(holders(run, leaf.id)), None)
+    if owner and not (calls or nodes or run.has_compiled_code):
+        module = segment.names.module(owner.module)
+        return reason._replace(cause=f"`{module}` is not called, and {reason.cause}")
+    return reason
 
 
 def _behind_a_checkpoint(run: Run, history: PassHistory, calls: list[events.Call]) -> Reason | None:
     """The reason, if the module ran in a reentrant checkpoint with no tracked input."""
     said = (each for each in run.segment.events if isinstance(each, events.Warned))
     steps = {graph.outermost_call(run.segment, each).step for each in calls}
-    for warning in (each for each in said if "None of the inputs have" in each.message):
+    for warning in (each for each in said if NO_TRACKED_INPUT in each.message):
         after = (call for call in calls if call.at == warning.at)
         if warning.step < history.span.first and (warning.step + 1 in steps or any(after)):
             return Reason(

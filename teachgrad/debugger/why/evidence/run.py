@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import ast
-from collections import OrderedDict, defaultdict
+from collections import Counter, defaultdict
 from functools import cached_property
-from typing import NamedTuple, TypeAlias, TypeVar
+from typing import NamedTuple, TypeAlias
 
 from teachgrad._frames import origin_of
 from teachgrad.debugger.replay import Replay
@@ -16,27 +16,24 @@ from teachgrad.debugger.replay.segment import Segment
 from teachgrad.debugger.text import printable, sentence, shorten
 from teachgrad.debugger.trace import events
 from teachgrad.debugger.trace.events import Place
+from teachgrad.debugger.why.evidence.bounded import BoundedDict
 from teachgrad.debugger.why.evidence.code import Code, Line, quote, receiver
 from teachgrad.debugger.why.evidence.flow import Flow
-from teachgrad.debugger.why.finding import MAX_PLACES, Finding, Location, Severity
+from teachgrad.debugger.why.evidence.parameters import Leaves
+from teachgrad.debugger.why.finding import MAX_PLACES, Evidence, Finding, Location, Severity
 
-K = TypeVar("K")
-V = TypeVar("V")
 Located: TypeAlias = Place | ast.AST | events.Event | NodeHistory | None
 Clue: TypeAlias = tuple[Located, str]  # some code, and its role in a finding
 
-REMEMBERED = 20_000
 WRITES_PER_STORAGE = 8
-
-
-class BoundedDict(OrderedDict[K, V]):
-    """A dict that forgets its oldest entries, so that a long run takes no more memory."""
-
-    def __setitem__(self, key: K, value: V) -> None:
-        super().__setitem__(key, value)
-        self.move_to_end(key)
-        if len(self) > REMEMBERED:
-            self.popitem(last=False)
+# The modules and nodes behind which PyTorch runs compiled code
+COMPILED = (
+    "OptimizedModule",
+    "GraphModule",
+    "RecursiveScriptModule",
+    "TopLevelTracedModule",
+    "CompiledFunctionBackward",
+)
 
 
 class Write(NamedTuple):
@@ -77,6 +74,19 @@ class Run:
         self.explained_error = ""  # the message of one that is only a symptom
         self.first_pass = 0  # its number, which is above 1 with `--passes`
         self.exit: events.Exit | None = None
+        self.leaves = Leaves()
+        self.counts: Counter[type[events.Event]] = Counter()  # without the engine's own hooks
+        self.has_compiled_code = False
+        self.installed_checks: list[str] = []  # the names of those that ran to the end
+
+    def sees(self, fact: str) -> bool:
+        """Whether the trace can show "numbers", "sources", or the events with this tag."""
+        header = self.replay.header
+        if fact == "numbers":
+            return header.values != "shapes"
+        if fact == "sources":
+            return all(each.text for each in self.replay.file.sources.values())
+        return not header.observes or fact in header.observes
 
     @property
     def is_cut_short(self) -> bool:
@@ -96,9 +106,15 @@ class Run:
     def read(self, event: events.Event) -> None:
         if event.step and not event.carried:
             self.step = event.step
+        if not (isinstance(event, events.Hook) and event.origin == "engine"):
+            self.counts[type(event)] += 1
+        self.leaves.read(event, self.segment)
         match event:
             case events.Node() if event.leaf is None:
                 self.tracked_at[event.at] = self.step
+                self.has_compiled_code |= event.name in COMPILED
+            case events.Module():
+                self.has_compiled_code |= event.type in COMPILED
             case events.Call() if event.module in self.segment.modules:
                 self.calls.setdefault(event.module, {})[event.at] = event
                 self.called[_line(event.at)].add(self.segment.modules[event.module].type)
@@ -183,6 +199,7 @@ class Run:
         fix: str,
         *clues: Clue,
         step: int = 0,
+        evidence: Evidence = "seen",
     ) -> Finding:
         """Make a finding. Clues on the same line are merged, and those with no place dropped."""
         places: dict[tuple[str, int], Location] = {}
@@ -195,7 +212,9 @@ class Run:
                 places[new[:2]] = old._replace(role=f"{old.role}; {role}")
         cause, fix = (printable(sentence(each)) for each in (cause, fix))
         shown = (*places.values(),)[:MAX_PLACES]
-        return Finding(code, severity, cause, fix, rule, step or self.step, shown)
+        return Finding(
+            code, severity, cause, fix, rule, step or self.step, shown, evidence=evidence
+        )
 
     def locate(self, place: Place, role: str) -> Location:
         text = self.syntax.line(place).rstrip("\r")

@@ -166,4 +166,5 @@ def skipped(run: Run, hook: events.Hook, opening: events.Pass, reason: Reason) -
         *reason.clues,
         (opening.at, "this pass leaves it out"),
         (hook.at, "registered here"),
+        evidence=reason.evidence,
     )

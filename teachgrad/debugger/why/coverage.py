@@ -1,0 +1,79 @@
+"""What `why` checked in a run, and what it could not. "No faults" means no more than this."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from teachgrad.debugger.text import count, listed
+from teachgrad.debugger.trace import events
+from teachgrad.debugger.why.evidence.run import Run
+
+WATCH_WRITES = "record with `--watch-writes`"
+KEEP_NUMBERS = "record without `--values shapes`"
+
+
+class Topic(NamedTuple):
+    """A group of checks."""
+
+    text: str
+    subject: type[events.Event] | None = None  # without such an event there is nothing to check
+    needs: str = ""  # a key of `MISSING`
+
+
+# What a trace can lack, and how to get it. See `Run.sees`.
+MISSING = {
+    "written": WATCH_WRITES,
+    "cut": WATCH_WRITES,
+    "grad_missing": WATCH_WRITES,
+    "optimizer_step": "record without a debugger or a coverage tool",
+    "numbers": KEEP_NUMBERS,
+    "sources": "the trace lacks some source code",
+}
+TOPICS = (
+    Topic("errors, and the engine's warnings about gradients, hooks and shapes, unless silenced"),
+    Topic("hooks that never fire, fire too often or get an unexpected value", events.Hook),
+    Topic("what hooks do with their arguments", events.Hook, "sources"),
+    Topic("gradients that are read and are None", events.Pass, "grad_missing"),
+    Topic("parameters that an optimizer never has a gradient for", events.Pass, "optimizer_step"),
+    Topic("gradients that are never cleared, and overwritten tensors", events.Pass, "written"),
+    Topic("where a graph is cut", events.Pass, "cut"),
+    Topic("terms of the loss with no effect, and graphs that pile up", events.Pass, "sources"),
+    Topic("NaN and infinity in a loss or a gradient", events.Pass, "numbers"),
+)
+NO_CHECK = "the data, training and evaluation mode, and whether a formula is the one you meant"
+
+
+class Coverage(NamedTuple):
+    extent: str  # such as "3 backward passes and 1 hook"
+    checked: list[str]
+    not_checked: list[str]
+
+
+def coverage_of(run: Run) -> Coverage:
+    checked, not_checked = [], []
+    for topic in TOPICS:
+        if topic.subject and not run.counts[topic.subject]:
+            continue
+        if topic.needs and not run.sees(topic.needs):
+            not_checked.append(f"{topic.text}: {MISSING[topic.needs]}")
+        else:
+            checked.append(topic.text)
+    checked += [f"`{name}`, an installed check" for name in run.installed_checks]
+    sizes = [
+        count(run.counts[events.Pass], "backward pass", "backward passes"),
+        count(run.counts[events.Call], "module call"),
+        count(run.counts[events.Hook], "hook"),
+    ]
+    return Coverage(listed(sizes), checked, [*not_checked, *_out_of_sight(run), NO_CHECK])
+
+
+def _out_of_sight(run: Run) -> Iterator[str]:
+    if not run.counts[events.Pass]:
+        yield "gradients, as the trace has no backward pass"
+    if run.has_compiled_code:
+        yield "the inside of this run's compiled code, and the hooks that fire there"
+    if run.replay.header.engine == "torch":
+        yield "hooks written in C++, and other processes, which the recorder cannot see"
+    else:
+        yield "other processes, which the recorder cannot see"

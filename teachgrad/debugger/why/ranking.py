@@ -1,0 +1,69 @@
+"""The order in which findings are shown. Only the first few are, unless `--all` is given."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from teachgrad.debugger.why import engine_warnings, incomplete
+from teachgrad.debugger.why.finding import Finding
+
+# These change what a model learns. Most other findings change only what a hook reports.
+AFFECT_TRAINING = (
+    "not-finite",
+    "parameter-not-trained",
+    "term-has-no-effect",
+    "gradient-is-zero",
+    "gradient-not-cleared",
+    "gradient-mutated",
+    "hook-result-dropped",
+    "saved-tensor-overwritten",
+    "derivative-incomplete",
+)
+
+
+def ranked(findings: Iterable[Finding]) -> list[Finding]:
+    """The error that ended the run, then faults, then notes.
+
+    Within each group, the first finding of every code comes before any repeat of a code.
+    """
+    ordered = sorted(findings, key=lambda each: (_group(each), _importance(each)))
+    seen: Counter[tuple[int, str]] = Counter()
+    keys = {}
+    for each in _without_duplicates(ordered):
+        seen[_group(each), each.code] += 1
+        keys[each] = _group(each), seen[_group(each), each.code] > 1
+    return sorted(keys, key=keys.__getitem__)
+
+
+def _group(finding: Finding) -> int:
+    if finding.is_fatal:
+        return 0
+    if finding.is_fault:
+        return 1
+    return 2 if finding.code in incomplete.CODES else 3  # that it is incomplete qualifies all notes
+
+
+def _importance(finding: Finding) -> tuple[bool, int]:
+    """An early finding is often the cause of later ones."""
+    return not finding.is_fatal and finding.code not in AFFECT_TRAINING, finding.step
+
+
+def _without_duplicates(ordered: list[Finding]) -> Iterator[Finding]:
+    """Of findings with the same first line and the same fix, keep the first.
+
+    A bare warning is dropped too if another finding already explains its line.
+    """
+    blamed = set()
+    explained = {p[:2] for each in ordered if not _is_a_warning(each) for p in each.places}
+    for each in ordered:
+        line = each.places[0][:2] if each.places else None
+        if _is_a_warning(each) and line in explained:
+            continue
+        if line is None or (line, each.fix) not in blamed:
+            yield each
+        blamed.add((line, each.fix))
+
+
+def _is_a_warning(finding: Finding) -> bool:
+    return finding.code == engine_warnings.CODE and not finding.is_fault
