@@ -107,8 +107,8 @@ class NonFinite(Detector):
         harmed = [(each, v) for each in histories for v in each.visits.values() if _harms(v)]
         self._last_harmed, self._last_overflow = set(), None
         if root is None and not harmed:
-            for (at, _), overflow in self._overflows.items():
-                overflow.has_recovered |= at == place
+            for (at, _), earlier in self._overflows.items():
+                earlier.has_recovered |= at == place
             return
         reached = (nodes[each].event.leaf for each in history.visits if each in nodes)
         self._last_harmed = {leaf.storage for leaf in reached if leaf}

@@ -104,7 +104,7 @@ def test_how_often_a_hook_fires():
 def test_the_order_of_two_hooks():
     trace, early, late = hooked()
     trace.assert_fires_before(early, late)
-    with pytest.raises(AssertionError, match="`late` should fire before `early`. Firing 1"):
+    with pytest.raises(AssertionError, match=r"`late` should fire before `early`. Firing 1"):
         trace.assert_fires_before(late, early)
     with pytest.raises(AssertionError, match="no firing of `unused`"):
         trace.assert_fires_before(early, "unused")

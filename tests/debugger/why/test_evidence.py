@@ -80,8 +80,10 @@ def test_what_spoils_training_comes_first_and_repeats_last():
 
 
 @pytest.mark.parametrize("path", TRANSFORMS, ids=label)
-def test_transforms_have_no_faults(path):
-    assert [each for each in traced(path)[0].why() if each.is_fault] == []
+def test_transforms_have_only_the_faults_that_they_provoke(path):
+    provoked = {"grad_is_a_pass": ["hook-never-fired"], "vmap_runs_once": ["hook-raised"]}
+    faults = [each.code for each in traced(path)[0].why() if each.is_fault]
+    assert faults == provoked.get(path.stem, [])
 
 
 COMPILED = """
