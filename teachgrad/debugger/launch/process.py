@@ -14,6 +14,7 @@ from typing import Any, Self
 
 import msgspec
 
+from teachgrad.debugger.launch import watchdog
 from teachgrad.debugger.launch.job import Job
 from teachgrad.debugger.launch.program import LaunchError
 from teachgrad.debugger.launch.seeds import environment_for, with_fresh_seeds
@@ -39,7 +40,7 @@ class Child:
                 # What does not go through `sys.stdout`, the child reads back from here at its end.
                 popen_options["stdout"] = stack.enter_context((self.folder / "stdout").open("ab"))
             self.process = stack.enter_context(subprocess.Popen(command, **popen_options))
-            stack.callback(self.process.kill)
+            stack.callback(self.kill)
             self._watchdog = stack.enter_context(_start_watchdog(self.process.pid, self.folder))
             stack.callback(self._watchdog.kill)
             self._cleanup = stack.pop_all()
@@ -50,7 +51,7 @@ class Child:
             with _passing_on_sigterm(self.process):
                 self._wait_or_interrupt()
         except KeyboardInterrupt:
-            self.process.kill()
+            self.kill()
         status: int = self.process.wait()
         self._watchdog.kill()  # the id that it holds may now be given to another process
         refusal = self.folder / "refusal"  # the child says here why it cannot record the engine
@@ -69,6 +70,11 @@ class Child:
             if sys.platform != "win32":
                 self.process.send_signal(signal.SIGINT)
             self.process.wait()
+
+    def kill(self) -> None:
+        """End the program now, with the processes that it has started."""
+        if self.process.poll() is None:
+            watchdog.kill_with_workers(self.process.pid)
 
     def close(self) -> None:
         self._cleanup.close()
@@ -95,8 +101,15 @@ def _passing_on_sigterm(process: subprocess.Popen[bytes]) -> Iterator[None]:
     if threading.current_thread() is not threading.main_thread():
         yield  # only the main thread may set a handler
         return
-    before = signal.signal(signal.SIGTERM, lambda *_: process.terminate())
+    workers: list[int] = []
+
+    def pass_on(*_: object) -> None:
+        workers.extend(watchdog.descendants(process.pid))
+        process.terminate()
+
+    before = signal.signal(signal.SIGTERM, pass_on)
     try:
         yield
     finally:
         signal.signal(signal.SIGTERM, before)
+        watchdog.end(workers)  # only now, as the program's own handler may have needed them

@@ -115,8 +115,9 @@ def test_output_is_recorded_however_it_is_written(run, write, code):
 
 @pytest.mark.skipif(os.name != "posix", reason="needs SIGKILL")
 @pytest.mark.parametrize("stop", ["terminate", "kill"])
-def test_killing_the_command_ends_its_script(write, tmp_path, stop):
-    script = write("a.py", "print('ready', flush=True)\nimport time\ntime.sleep(60)")
+def test_killing_the_command_ends_its_script_and_workers(write, tmp_path, stop):
+    code = "import os, time\nif not os.fork() and not os.fork(): os.write(1, b'ready\\n')"
+    script = write("a.py", f"{code}\ntime.sleep(60)")
     (scratch := tmp_path / "scratch").mkdir()
     command = [sys.executable, "-m", "teachgrad", "record", script, "-o", "t"]
     variables = os.environ | {"TMPDIR": str(scratch)}
