@@ -44,7 +44,6 @@ class RecordingTo:
         title: str,
         *,
         seeds: Mapping[str, int] | None = None,
-        branch: events.Branch | None = None,
     ) -> Iterator[Recorder]:
         if _under_way:
             raise RuntimeError(
@@ -59,7 +58,6 @@ class RecordingTo:
             values=settings.values,
             observes=list(self.observes(settings)),
             seeds=dict(seeds or {}),
-            branch=branch,
         )
         output = file if settings.sources else cast(IO[bytes], RedactingFile(file))
         recorder = Recorder(output, header, settings)

@@ -18,7 +18,7 @@ from teachgrad._frames import origin_of
 LEFT_OUT = "[code left out]"
 MIN_CODE = 8  # a shorter line, such as `else:`, is left out only where it is plainly a quotation
 
-_EVENTS_WITH_PROSE = re.compile(rb'"event":"(?:printed|typed|warned|raised|exit)"|"branch":\{')
+_EVENTS_WITH_PROSE = re.compile(rb'"event":"(?:printed|typed|warned|raised|exit)"')
 _QUOTATIONS = [
     re.compile(r'(File ".*", line \d+.*\n) {4,}\S.*(?:\n {4,}\S.*)*'),  # a traceback
     re.compile(r"(:\d+: \w*Warning: .*\n) {2}\S.*"),  # a warning, as Python shows it
@@ -53,8 +53,6 @@ class RedactingFile:
             return line
         self._learn_new_files()
         event = json.loads(line)
-        if event.get("branch"):
-            event["branch"]["code"] = LEFT_OUT
         if event.get("event") == "source":
             event["path"] = _relative(event["path"])
         text = json.dumps(self._clean(event), ensure_ascii=False, separators=(",", ":"))

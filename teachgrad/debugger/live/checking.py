@@ -11,6 +11,7 @@ from typing import IO, Any
 
 import msgspec
 
+from teachgrad.debugger.capture.redaction import LEFT_OUT
 from teachgrad.debugger.live.errors import Departed
 from teachgrad.debugger.trace.events import Branch, Header
 from teachgrad.debugger.trace.lines import NOT_JSON
@@ -51,8 +52,12 @@ class Check(io.RawIOBase):
         trace: Iterable[bytes] | None,
         copy_to: IO[bytes] | None = None,
         branch: Branch | None = None,
+        *,
+        sources: bool = True,
     ) -> None:
         """`trace` is the first run's lines. `copy_to` gets the second's, marked as `branch`."""
+        if branch and not sources:
+            branch = Branch(branch.step, LEFT_OUT)
         self.file: IO[bytes] = io.BufferedWriter(self, BUFFER_BYTES)
         self.departure: Departed | None = None
         self.caveat = ""  # the first difference that does not prove this to be another run

@@ -3,7 +3,8 @@
     the script ── the prompt ── its spare
 
 The spare is a copy of the prompt from before the current line. It takes over if that line ends the
-prompt's process, and it ends both if the script's process has gone.
+prompt's process, and it ends both if the script's process has gone. A copy takes time, so there is
+no spare while only watches have run: the script's process can then open the same prompt again.
 """
 
 from __future__ import annotations
@@ -32,25 +33,33 @@ def can_fork(engine: str) -> bool:
 
 def serve_in_a_copy(open_prompt: Callable[[], Prompt]) -> None:
     """Returns when the prompt is closed."""
+    was_lost = False
+    while was_lost := _serve_once(open_prompt, was_lost):
+        pass
+
+
+def _serve_once(open_prompt: Callable[[], Prompt], was_lost: bool) -> bool:
+    """Whether the prompt's process was ended, with no spare to take over."""
     script_gone, script_alive = os.pipe()
     prompt_gone, prompt_alive = os.pipe()
     pid = _fork()
     if pid == 0:
         os.close(script_alive)
-        _be_the_prompt(open_prompt, script_gone, prompt_alive)
+        _be_the_prompt(open_prompt, was_lost, script_gone, prompt_alive)
     os.close(script_gone)
     os.close(prompt_alive)
-    os.read(prompt_gone, 1)
+    has_opened, has_closed = os.read(prompt_gone, 1), os.read(prompt_gone, 1)
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(pid, signal.SIGKILL)  # the spare, and whatever the user's lines have started
     with suppress(ChildProcessError):
         os.waitpid(pid, 0)
     os.close(script_alive)
     os.close(prompt_gone)
+    return bool(has_opened and not has_closed)
 
 
 def _be_the_prompt(
-    open_prompt: Callable[[], Prompt], script_gone: int, prompt_alive: int
+    open_prompt: Callable[[], Prompt], was_lost: bool, script_gone: int, prompt_alive: int
 ) -> NoReturn:
     try:
         os.setsid()
@@ -61,11 +70,15 @@ def _be_the_prompt(
         prompt = open_prompt()
         if prompt.scope.torch.__name__ == "torch":
             prompt.scope.torch.set_num_threads(1)  # a fork copies no threads, and OpenMP would wait
+        if was_lost:
+            prompt.report_lost_line()
+        os.write(prompt_alive, b".")  # it has opened
         spare = _Spare(prompt, script_gone)
-        spare.renew()
-        prompt.serve(after_line=spare.renew)
-        spare.end()
-        os.write(prompt_alive, b".")
+        try:
+            prompt.serve(before_line=spare.ensure, after_line=spare.renew)
+            spare.end()
+        finally:
+            os.write(prompt_alive, b".")  # it has closed
     finally:
         os._exit(0)
 
@@ -75,21 +88,27 @@ class _Spare:
         self._prompt, self._script_gone = prompt, script_gone
         self._pid = self._prompt_alive = 0
 
-    def renew(self) -> None:
-        """This returns in the prompt, or much later in the spare that has taken its place."""
+    def ensure(self) -> bool:
+        """Make one if there is none. The result is as for `renew`."""
+        return False if self._pid else self.renew()
+
+    def renew(self) -> bool:
+        """Returns False in the prompt, or much later True in the spare that has taken its place."""
         self.end()
+        has_taken_over = False
         while True:
             prompt_gone, prompt_alive = os.pipe()
             if pid := _fork():
                 os.close(prompt_gone)
                 self._pid, self._prompt_alive = pid, prompt_alive
-                return
+                return has_taken_over
             os.close(prompt_alive)
             ended, _, _ = select.select([prompt_gone, self._script_gone], [], [])
             if self._script_gone in ended:
                 os.killpg(0, signal.SIGKILL)
             os.close(prompt_gone)
             self._prompt.report_lost_line()
+            has_taken_over = True
 
     def end(self) -> None:
         if self._pid:

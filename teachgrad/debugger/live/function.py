@@ -88,7 +88,7 @@ class Run:
         if self._changes and step <= self._changes[-1].step:
             raise ValueError(f"a branch of this one must come after step {self._changes[-1].step}")
         file, statement = scratch_file(), events.Branch(step, code)
-        check = Check(self._lines(), file, statement)
+        check = Check(self._lines(), file, statement, sources=self._settings.sources)
         branch = object.__new__(Branch)
         vars(branch).update(vars(self), original=self, _changes=(*self._changes, statement))
         vars(branch).pop("changes", None)

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import IO, Any, NoReturn
 
 from teachgrad.debugger.capture.recorder import Recorder
+from teachgrad.debugger.launch import watchdog
 from teachgrad.debugger.launch.job import Job, Plugin
 from teachgrad.debugger.live import messages
 from teachgrad.debugger.live.carrying import restore
@@ -44,7 +45,8 @@ class Stopper(Plugin):
         plan = self._plan
         trace = Path(plan.trace).open("rb") if plan.trace else None  # noqa: SIM115
         copy_to = path.open("wb") if plan.records else None
-        self._check = Check(trace, copy_to, plan.changes[-1] if plan.changes else None)
+        branch = plan.changes[-1] if plan.changes else None
+        self._check = Check(trace, copy_to, branch, sources=self.job.settings.sources)
         return self._check.file
 
     def running(self, recorder: Recorder) -> AbstractContextManager[object]:
@@ -118,12 +120,14 @@ class Stopper(Plugin):
             with suppress(OSError, ValueError, AttributeError):
                 stream.flush()  # type: ignore[union-attr]
         self._debugger.send(problem)
-        os._exit(2)
+        while True:
+            self._receive()  # until the debugger ends this process, with its workers
 
     def _receive(self) -> Any:
         try:
             return self._debugger.recv()
         except (EOFError, OSError):  # the debugger has gone
+            watchdog.end(watchdog.descendants(os.getpid()))
             os._exit(2)
 
 

@@ -29,6 +29,7 @@ class Child(Protocol):
     trace: Path
 
     def wait(self) -> int: ...
+    def kill(self) -> None: ...
     def close(self) -> None: ...
 
 
@@ -106,7 +107,7 @@ class Process:
                 if not self._connection.poll(PATIENCE_SECONDS):  # else the terminal has told it
                     self.child.process.send_signal(signal.SIGINT)
                 return
-        self.child.process.kill()
+        self.child.kill()
 
     # The prompt
 
@@ -144,8 +145,9 @@ class Process:
             return
         self.is_closed, self.stop = True, None
         if self._owns_group and self.child.process.returncode is None:
+            self.child.kill()
             with suppress(ProcessLookupError, PermissionError):
-                os.killpg(self.child.process.pid, signal.SIGKILL)  # with the script's own children
+                os.killpg(self.child.process.pid, signal.SIGKILL)  # those whose parent has ended
         self.child.close()
         self._connection.close()
 

@@ -35,15 +35,22 @@ class Prompt:
         self._debugger = debugger
         self._viewed: tuple[str, pictures.Viewed] | None = None
 
-    def serve(self, after_line: Callable[[], None] = lambda: None) -> None:
-        """Until the debugger closes the prompt."""
+    def serve(
+        self,
+        before_line: Callable[[], bool] = lambda: False,
+        after_line: Callable[[], object] = lambda: None,
+    ) -> None:
+        """Until the debugger closes the prompt. A line is skipped if `before_line()` is true."""
         sys.stdin, sys.breakpointhook = io.StringIO(), lambda *args, **kwargs: None
         _on_interrupt(signal.SIG_IGN)
         while not isinstance(request := self._debugger.recv(), messages.ClosePrompt):
+            is_line = isinstance(request, messages.Evaluate) and not request.is_watch
+            if is_line and before_line():
+                continue
             self._debugger.send(messages.Busy(os.getpid()))
             answer = self._safely(request)
             self._debugger.send(answer)
-            if isinstance(request, messages.Evaluate) and not request.is_watch:
+            if is_line:
                 after_line()
         self._debugger.send(request)
 

@@ -174,6 +174,8 @@ def _step_objects(engine: str, event: events.Event, objects: Mapping[str, Any]) 
         names.setdefault("grad", next((each for each in grads if each is not None), None))
     if names.get("outputs"):
         names["output"] = names["outputs"][0]
+    if names.get("tangents"):
+        names["tangent"] = names["tangents"][0]
     if (node := names.get("node") or _running_node(engine)) is not None:
         names |= {"node": node, "saved": SavedTensors(node)}
     return names

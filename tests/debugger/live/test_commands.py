@@ -139,3 +139,18 @@ def test_breakpoint_is_a_step_that_other_commands_pass(run):
     status, out, error = run("record", "stops.py", "-o", "run.jsonl")
     assert (status, out, "breakpoint() is step 10" in error) == (0, "[3.0, 3.0]\n", True)
     assert run("eval", "stops.py", "--step", "10", "g.tolist()")[1] == "[3.0, 3.0]\n"
+
+
+def test_no_sources_leaves_out_the_statement_of_a_branch(run):
+    words = "--step", IN_HOOK, "--do", "planted = 1", "--no-sources", "-o", "branch.jsonl"
+    assert run("record", "hooked.py", *words)[0] == 0
+    assert events_in("branch.jsonl")[0]["branch"] == {"step": 9, "code": "[code left out]"}
+
+
+@pytest.mark.parametrize(("code", "status"), [("eval a.py 1", 0), ("record a.py --do 1/0 -o t", 2)])
+def test_a_script_that_is_ended_early_leaves_no_workers(run, code, status):
+    worker = "import os, time\nif not os.fork(): time.sleep(100); os._exit(0)\n"
+    Path("a.py").write_text(worker + HOOKED)
+    command = [sys.executable, "-m", "teachgrad", *code.split(), "--step", IN_HOOK]
+    # A worker that lived on would hold the pipes open.
+    assert subprocess.run(command, capture_output=True, timeout=60).returncode == status

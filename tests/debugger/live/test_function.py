@@ -218,3 +218,13 @@ def test_no_example_departs(path):
     with as_torch():
         run = Run(lambda: runpy.run_path(str(path)))
         assert run.eval(run.trace.replay.totals()[0], "1") == 1
+
+
+def test_a_step_of_forward_mode_has_its_tangents():
+    def program():
+        teachgrad.func.jvp(teachgrad.exp, (teachgrad.zeros(2),), (teachgrad.full((2,), 3.0),))
+
+    run = Run(program)
+    step = step_of(run.trace.replay, "", "tangent")
+    code = "[each.tolist() for each in (inputs[0], input_tangents[0], output, tangent)]"
+    assert run.eval(step, code) == [[0, 0], [3, 3], [1, 1], [3, 3]]

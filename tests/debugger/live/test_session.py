@@ -111,6 +111,17 @@ def test_no_line_costs_more_than_itself(record):
     assert runs() == 2
 
 
+def test_a_watch_that_ends_the_prompt_costs_only_itself(record):
+    session = record(UNSEEDED)
+    session.eval(1, "kept = 7")
+    fatal = messages.Evaluate("__import__('os')._exit(1)", is_watch=True)
+    for _ in range(2):
+        assert "That line was ended" in session.ask(2, fatal).error
+    assert "That line was ended" in session.eval(2, "import os; os._exit(1)").error
+    assert session.eval(2, "kept").value == "7"
+    assert runs() == 2
+
+
 def test_completion_watches_and_pictures(record):
     session = record(UNSEEDED)
     ask = partial(session.ask, step_of(session.replay, "keep", "firing"))

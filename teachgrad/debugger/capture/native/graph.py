@@ -43,7 +43,13 @@ class GraphProbe(Part):
             facts.settings,
             at=self.recorder.here(),
         )
-        self.recorder.emit(event)
+        live = {
+            "inputs": tuple(value for value, _ in ins),
+            "input_tangents": tuple(tangent for _, tangent in ins),
+            "outputs": tuple(value for value, _ in outs),
+            "tangents": tuple(tangent for _, tangent in outs),
+        }
+        self.recorder.emit(event, True, live)
 
     def edges(self, edges: Iterable[Edge]) -> list[events.Edge]:
         return [(0 if node is None else self.id_of(node), number) for node, number in edges]
