@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import weakref
 from collections.abc import Iterator
@@ -157,8 +158,9 @@ def _route_text(segment: Segment, route: _Route, leaf: str) -> str:
     return " → ".join([*names, leaf])
 
 
-def _is_changed_by_hook(history: PassHistory, hop: _Hop) -> bool:
-    visit = history.visits[hop.sender]
+@functools.lru_cache(64)  # the paths of many leaves may share a node with as many edges
+def _is_changed_by_hook(history: PassHistory, node: int) -> bool:
+    visit = history.visits[node]
     ran = visit.child(events.Ran)
     if ran is None:
         return True
@@ -170,7 +172,7 @@ def _factors(segment: Segment, history: PassHistory, route: _Route) -> list[floa
     """The seed and each local derivative. Empty unless all are single numbers, and known."""
     factors = [_single_number(route.seed)]
     for hop in route.hops:
-        if _is_changed_by_hook(history, hop):
+        if _is_changed_by_hook(history, hop.sender):
             return []
         if not segment.nodes[hop.sender].wrapper:
             factors.append(local_derivative(segment, hop.sender, hop.edge))
@@ -192,7 +194,7 @@ def _factor_text(factor: float) -> str:
 def _step_text(segment: Segment, history: PassHistory, hop: _Hop) -> str:
     node = segment.nodes[hop.sender]
     label = "" if node.wrapper else edge_label(segment, hop.sender, hop.edge) or node.event.name
-    if _is_changed_by_hook(history, hop):
+    if _is_changed_by_hook(history, hop.sender):
         return f"{label} with a hook's change" if label else "a hook's change"
     return label
 

@@ -186,17 +186,16 @@ class Captions:
                 "changed",
             )
         # A delivery counts from the step after its sender's last, and is shown with that last.
-        parts = [each.value for each in history.deliveries.get(node, ()) if each.step <= step + 1]
-        due = history.expected[node]
-        if not parts:
+        arrived, due = history.arrived(node, step + 1), history.expected[node]
+        if not arrived:
             return ()
-        if due == 1:
-            return ("grad ", "faint"), (size_of(parts[0]), "changed")
-        terms = [*map(size_of, parts), *["?"] * (due - len(parts))]
-        is_a_sum = len({each.output for each in history.deliveries[node]}) == 1
-        if is_a_sum and due == 2 and all(NUMBER.fullmatch(each) for each in terms[: len(parts)]):
-            return ("grad ", "faint"), (" + ".join(terms), "changed")
-        return ((f"{len(parts)} of {due} in", "faint"),)
+        if due <= 2:
+            deliveries = history.deliveries[node]
+            terms = [size_of(each.value) for each in deliveries[:arrived]]
+            is_a_sum = len({each.output for each in deliveries}) == 1
+            if due == 1 or (is_a_sum and all(map(NUMBER.fullmatch, terms))):
+                return ("grad ", "faint"), (" + ".join(terms + ["?"] * (due - arrived)), "changed")
+        return ((f"{arrived} of {due} in", "faint"),)
 
     def _after_hooks(self, visit: Span[events.Visit], step: int) -> str:
         """What the hooks that have fired so far have made of a node's gradient."""

@@ -98,8 +98,9 @@ def calls_to_export(trace, path):
     [
         "x = leaf()\nfor _ in range(N): x.register_hook(lambda grad: grad + 1)\nx.backward()",
         "torch.stack([leaf() * 2 for _ in range(N)]).sum().backward()",
+        "y = x = leaf()\nfor _ in range(N): y = y * x\ny.backward()",
     ],
-    ids=["hooks", "leaves"],
+    ids=["hooks", "leaves", "a shared leaf"],
 )
 def test_an_export_grows_linearly(program, suffix, trace_of, tmp_path):
     leaf = "def leaf(): return torch.ones(1, requires_grad=True)\n"
