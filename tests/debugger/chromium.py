@@ -1,4 +1,4 @@
-"""Real Chromium, which is found on the PATH, and axe, which `npm install` fetches."""
+"""Real Chromium, which is found on the PATH, and axe, which `npm install` in .ci/js fetches."""
 
 import contextlib
 import shutil
@@ -9,7 +9,7 @@ from tests.scripts import ROOT
 
 NAMES = "chromium", "chromium-browser", "google-chrome"
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
-AXE = ROOT / "node_modules/axe-core/axe.min.js"
+AXE = ROOT / ".ci/js/node_modules/axe-core/axe.min.js"
 
 
 @contextlib.contextmanager
@@ -24,7 +24,7 @@ def launched():
 def violations(frame):
     """What axe finds against accessibility in one page or frame."""
     if not AXE.exists():
-        pytest.skip("axe is not installed for Chromium: run `npm install`")
+        pytest.skip("axe is not installed for Chromium: run `npm install` in .ci/js")
     if not frame.evaluate("'axe' in window"):
         frame.evaluate(AXE.read_text("utf-8"))
     found = frame.evaluate("axe.run({iframes: false, preload: false}).then(r => r.violations)")

@@ -6,6 +6,7 @@ Otherwise "→" leads to what was sent, which is a recorded fact.
 
 from __future__ import annotations
 
+import functools
 import math
 import weakref
 from contextlib import suppress
@@ -204,6 +205,7 @@ def edge_label(segment: Segment, node: int, edge: int) -> str:
     return labels[node, edge]
 
 
+@functools.lru_cache(64)  # it is asked for each edge, and reads them all
 def is_about_complex_numbers(segment: Segment, node: NodeHistory) -> bool:
     """Then the table's formulas lack their conjugates, and cannot be worked."""
     event = node.event

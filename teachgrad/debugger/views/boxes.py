@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import bisect
+import functools
 import math
 import weakref
 from collections import defaultdict
@@ -224,10 +226,19 @@ def marks_of(moment: Moment, members: list[NodeHistory]) -> Label:
 
 
 def _hooks_at(moment: Moment, node: NodeHistory) -> int:
-    hooks = [hook for hook in moment.segment.hooks_on(node) if hook.is_on(moment.step)]
-    if node.wrapper and hooks:
-        return sum(hook.event.origin != "engine" for hook in hooks) + len(node.wrapper.hooks)
-    return len(hooks)
+    if node.wrapper:
+        hooks = [hook for hook in moment.segment.hooks_on(node) if hook.is_on(moment.step)]
+        own = sum(hook.event.origin != "engine" for hook in hooks)
+        return own + len(node.wrapper.hooks) if hooks else 0
+    added, removed = _hook_changes(moment.segment, node)
+    return bisect.bisect(added, moment.step) - bisect.bisect(removed, moment.step)
+
+
+@functools.lru_cache(128)
+def _hook_changes(segment: Segment, node: NodeHistory) -> tuple[list[int], list[int]]:
+    """The steps at which a node gains a hook, and those at which it loses one."""
+    hooks = [hook for hook in segment.hooks_on(node) if hook.born < hook.removed]
+    return sorted(hook.born for hook in hooks), sorted(hook.removed for hook in hooks)
 
 
 def _has_numbers(value: TensorValue) -> bool:

@@ -130,6 +130,8 @@ def _at_node(moment: Moment, node: NodeHistory, visit: AnySpan | None) -> Rungs:
     def rung(kind: str) -> list[Item]:
         seen, items = fired.get(kind, (set(), []))
         items = items.copy()
+        if len(seen) == len(moment.segment.hooks_on(node, kind)):
+            return items
         silent = islice((hook for hook in registered(kind) if hook not in seen), MAX_PER_RUNG)
         remark = "not run" if stopped else ""
         for hook in silent:
@@ -167,7 +169,7 @@ def _between(
     """The work itself takes the steps that the hooks leave."""
     if span is None:
         return Item(name, is_hook=False)
-    first = max((each.last + 1 for each in before if each.last != NEVER), default=span.first)
+    first = next((each.last + 1 for each in reversed(before) if each.last != NEVER), span.first)
     last = min([span.last, *(each.first - 1 for each in after)])
     if first > span.last:  # a hook raised
         return Item(name, remark="not run", is_hook=False)

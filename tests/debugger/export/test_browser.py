@@ -166,7 +166,7 @@ def test_search_modules_boxes_and_the_chart_go_to_the_nearest(silent, visit):
     assert step_of(page) == steps_with(trace, "net.1()")[2]
     assert page.inner_text("#module") == "net.1 (Tanh)"
     page.click("#tab-run")
-    plot = page.locator("#run .body > div:has-text('weight') .node").first
+    plot = page.locator("#run .body > div:has-text('weight') .value + span").first
     plot.click(position={"x": 3, "y": 5})
     assert step_of(page) == passes[0]
 

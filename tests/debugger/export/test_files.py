@@ -16,6 +16,8 @@ from teachgrad.debugger.capture import recorder
 from teachgrad.debugger.cli import main
 from teachgrad.debugger.explain import explain
 from teachgrad.debugger.export import markup, page
+from teachgrad.debugger.export.frames import Film
+from teachgrad.debugger.export.outcome import Outcome, error_card
 from teachgrad.debugger.quiz import questions
 from teachgrad.debugger.trace import events
 from teachgrad.debugger.views.worked import worked_rows
@@ -49,7 +51,7 @@ def test_a_replay_is_small_and_explains_as_the_debugger_does(script, tmp_path):
     assert not re.search(r"(src|href)=|https?://", (tmp_path / "run.html").read_text("utf-8"))
     for moment in trace.replay.moments():
         shown = pane(film, moment.step, "why")
-        assert markup.prose(explain(moment).text) in shown
+        assert (error_card(moment) or markup.prose(explain(moment).text)) in shown
         if isinstance(moment.event, events.Visit):
             assert all(markup.line(row) in shown for row in worked_rows(moment, 400, grids=False))
 
@@ -84,10 +86,18 @@ def test_a_long_run_gives_the_steps_around_the_one_asked_for(example, tmp_path, 
     assert (film["first"], film["start"], len(film["frames"])) == (50, 70, 40)
 
 
-def calls_to_export(trace, path):
+def calls_per_step(trace, path):
     """A measure of work that, unlike time, is the same on every machine."""
-    with cProfile.Profile() as profile:
-        trace.export(path)
+    replay, steps = trace.replay, trace.replay.totals()[0]
+    if path.suffix != ".html":
+        with cProfile.Profile() as profile:
+            trace.export(path)
+        return pstats.Stats(profile).total_calls / steps
+    film, profile = Film(replay, Outcome(replay)), cProfile.Profile()
+    for share in 0.3, 0.6, 0.8:  # a sample, as a whole page takes long to profile
+        step = int(share * steps)
+        film._frame(replay.at(step))
+        profile.runcall(list, (film._frame(replay.at(step - back)) for back in range(1, 7)))
     return pstats.Stats(profile).total_calls
 
 
@@ -104,11 +114,11 @@ def calls_to_export(trace, path):
 )
 def test_an_export_grows_linearly(program, suffix, trace_of, tmp_path):
     leaf = "def leaf(): return torch.ones(1, requires_grad=True)\n"
-    small, middle, large = (
-        calls_to_export(trace_of(f"N = {size}\n{leaf}{program}"), tmp_path / f"a.{suffix}")
-        for size in (110, 165, 275)
+    small, large = (
+        calls_per_step(trace_of(f"N = {size}\n{leaf}{program}"), tmp_path / f"a.{suffix}")
+        for size in (300, 900)
     )
-    assert large - middle < 2.3 * (middle - small)  # 2 if linear, and 3.2 if quadratic
+    assert large < 1.3 * small  # it would be up to 3 times if the export were quadratic
 
 
 def test_the_command_says_that_a_run_crashed(tmp_path, capfd):

@@ -123,7 +123,7 @@ def test_the_server_gives_modules_and_webassembly_their_types(tarball, tmp_path)
 
 
 def test_the_types_are_checked_against_the_versions_that_are_served():
-    checked = json.loads((ROOT / "package.json").read_text())["devDependencies"]
+    checked = json.loads((ROOT / ".ci/js/package.json").read_text())["devDependencies"]
     served = {each.name: each.version for each in packages.pinned("editor")}
     served["pyodide"] = packages.pinned("runtime")[0].version
     shared = checked.keys() & served.keys()
