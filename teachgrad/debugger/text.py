@@ -1,9 +1,12 @@
 """Text for people. What comes from a trace is only ever text, whatever characters it holds."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
 ItemT = TypeVar("ItemT")
+
+NUMBER = re.compile(r"[-−]?\d[\d.,×]*(?:e[-+−]?\d+)?")  # a shape counts as one
 
 
 def printable(text: str) -> str:
@@ -14,7 +17,14 @@ def printable(text: str) -> str:
 
 
 def shorten(text: str, limit: int) -> str:
-    return text if len(text) <= limit else text[: limit - 1] + "…"
+    """A number goes whole or not at all, since "3.53e-2…" would be read as another."""
+    if len(text) <= limit:
+        return text
+    end = limit - 1
+    for number in NUMBER.finditer(text, 0, limit + 3):
+        if 0 < number.start() < end < number.end():
+            end = number.start()
+    return text[:end] + "…"
 
 
 def shorten_path(path: str, limit: int) -> str:

@@ -58,7 +58,7 @@ def _needs_of(segment: Segment) -> Needs:
     is_one_of_many = segment.first > 1 or not isinstance(segment.steps[-1], events.Exit)
     outputs = (getattr(value, "shape", ()) for node in nodes for value in node.outputs)
     sources = {node.at[0] for node in nodes if node.at}
-    kinds = {hook.event.kind for hook in segment.hooks.values() if hook.event.origin != "engine"}
+    kinds = {hook.event.kind for hook in segment.hooks.values() if hook.origin != "engine"}
     return Needs(
         graph=bool(nodes),
         passes=is_one_of_many or bool(segment.passes),

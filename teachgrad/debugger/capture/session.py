@@ -1,10 +1,9 @@
 """The recorder of each engine, which is imported only when it is asked for."""
 
 from teachgrad.debugger.capture.recording import RecordingTo, Unavailable
+from teachgrad.debugger.capture.settings import ENGINES
 
 __all__ = ["ENGINES", "Unavailable", "recording_of"]
-
-ENGINES = ("teachgrad", "torch")
 
 
 def recording_of(engine: str) -> RecordingTo:

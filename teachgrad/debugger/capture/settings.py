@@ -5,6 +5,8 @@ from typing import get_args
 
 from teachgrad.debugger.trace.values import Detail
 
+ENGINES = ("teachgrad", "torch")
+
 
 @dataclass(frozen=True)
 class Settings:

@@ -98,7 +98,9 @@ def _simplified(function: str, args: tuple[Term, ...]) -> Term | None:
         if not all(arg.value for arg in args if isinstance(arg, Constant)):
             return Constant(False)
         unsettled = tuple(arg for arg in args if not isinstance(arg, Constant))
-        return Call("and", unsettled) if unsettled[1:] else (*unsettled, Constant(True))[0]
+        if len(unsettled) > 1:
+            return Call("and", unsettled)
+        return unsettled[0] if unsettled else Constant(True)
     return None
 
 
@@ -141,7 +143,14 @@ def reduced(shape: Shape, dims: Any) -> Shape:
     return tuple(1 if dim in gone else size for dim, size in enumerate(shape))
 
 
+def _inverse_order(dims: Shape) -> Shape:
+    """The permutation that undoes `permute(dims)`."""
+    order = [dim % len(dims) for dim in dims]
+    return tuple(order.index(dim) for dim in range(len(dims)))
+
+
 def _only(shape: Shape, dim: int) -> Shape:
+    """The shape with every size but that of `dim` set to 1."""
     return tuple(size if each == dim % len(shape) else 1 for each, size in enumerate(shape))
 
 
@@ -158,9 +167,7 @@ _OF_SETTINGS: dict[str, Callable[..., Any]] = {
     "at": _subscript,
     "between": _slice,
     "last": lambda sizes: tuple(range(-len(sizes), 0)),
-    "inverse_order": lambda dims: tuple(
-        sorted(range(len(dims)), key=lambda d: dims[d] % len(dims))
-    ),
+    "inverse_order": _inverse_order,
     "opposite": lambda shifts: tuple(-n for n in shifts) if type(shifts) is tuple else -shifts,
 }
 _OF_SHAPES: dict[str, Callable[..., Any]] = {

@@ -65,7 +65,7 @@ def _is_gradient(operand: Operand) -> bool:
 
 
 def is_pointwise(term: Term) -> bool:
-    """Then it is `grad` times a local derivative, element by element."""
+    """Whether the formula is `grad` times a local derivative, element by element."""
     return all(part.function in POINTWISE for part in terms.parts_of(term) if type(part) is Call)
 
 

@@ -34,10 +34,20 @@ def _formulas(segment: Segment, node: NodeHistory, number: int) -> str:
         return ""
     scope, texts = Scope(segment, node, entry, pass_number=number), []
     tracked = [(at, edge) for at, edge in enumerate(node.event.edges) if edge[0]]
+    if ran := _run_in_pass(segment, node, number):  # that pass may have pruned some edges
+        sent = dict(enumerate(ran.sent))
+        tracked = [(at, edge) for at, edge in tracked if sent.get(at) is not None]
     for at, edge in tracked[:MAX_FORMULAS]:
         if term := fitted_formula(scope, at):
             texts.append(f"`{in_names(term).text}` for `{name_of(segment, edge).text}`")
     return listed(texts + ["others"] * (len(tracked) > MAX_FORMULAS))
+
+
+def _run_in_pass(segment: Segment, node: NodeHistory, number: int) -> events.Ran | None:
+    for visit in node.visits:
+        if (history := segment.pass_around(visit)) and history.opening.number == number:
+            return visit.child(events.Ran)
+    return None
 
 
 def why_skipped(moment: Moment) -> str:

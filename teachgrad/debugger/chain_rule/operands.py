@@ -112,13 +112,8 @@ class Scope:
             find = self._gradient if numbered[1] == "grad" else self._result
             return self._with_kept_dims(find(name, int(numbered[2] or 0)))
         if name == "grads":
-            return call(
-                "list",
-                *[
-                    self._gradient(f"grad{n}", n)
-                    for n in range(len(self._grads or self._event.outputs))
-                ],
-            )
+            outputs = range(len(self._grads or self._event.outputs))
+            return call("list", *[self._gradient(f"grad{n}", n) for n in outputs])
         if name == "tensors":
             edges = range(len(self._event.edges))
             return call("list", *[self._in_list(name, edge) for edge in edges[: MAX_LISTED + 1]])
@@ -172,7 +167,7 @@ class Scope:
         return next((each for each in self._event.saved if each.name in names), None)
 
     def _edge(self, name: str) -> events.Edge | None:
-        """That of a tracked input."""
+        """The edge to the input of that name, or None if the input is not tracked."""
         edges = dict(zip(self._roles, self._event.edges, strict=False))
         return edges[name] if name in edges and edges[name][0] else None
 
@@ -193,7 +188,7 @@ class Scope:
         if edge:
             name = name_of(self.segment, edge, self._nesting + 1)
             if name.text == UNNAMED_LEAF:
-                name = Text(role)
+                name = self._name_of_untracked(role, None)  # as an argument of `grad(f)` is
             value = self._with_numbers(value, tensor_at(self.segment, edge))
             text = self._told_apart(name.text, role)
             return Operand(text, value, name.binding if text == name.text else WORDS)
@@ -320,6 +315,8 @@ def _find_name(segment: Segment, edge: events.Edge, nesting: int, otherwise: str
             if len(text.text) <= MAX_NAME and "Backward" not in text.text:
                 return text
     name = otherwise or names.edge(*edge)
+    if node and not otherwise and any(each.node for each in tensors_in(node.event.outputs[1:])):
+        name = f"output {edge[1]} of {name}"
     return Text(name, WORDS if " " in name else ATOM)
 
 

@@ -112,7 +112,7 @@ def _path_counts(segment: Segment, history: PassHistory) -> dict[events.Edge, in
 def _routes(
     segment: Segment, history: PassHistory, end: events.Edge, later: tuple[_Hop, ...]
 ) -> Iterator[_Route]:
-    """Those that are short enough to spell out."""
+    """The routes from a root to `end` that are short enough to spell out."""
     deliveries = _deliveries(history, end)
     yield from (_Route(each.value, later) for each in deliveries if not each.sender)
     if len(later) == MAX_LENGTH:
@@ -129,7 +129,7 @@ def _routes(
 def _one_by_one(
     segment: Segment, history: PassHistory, routes: list[_Route], leaf: str, arrived: Value
 ) -> list[Path]:
-    """Empty where the share of each path is not known."""
+    """Each route with its product. Empty where the share of each is not known."""
     names = [_route_text(segment, route, leaf) for route in routes]
     factors = [_factors(segment, history, route) for route in routes]
     total = _single_number(arrived)
@@ -216,7 +216,7 @@ def count_text(count: int) -> str:
 
 
 def _single_number(value: Value) -> float | None:
-    numbers = (
-        elements_of(value) if isinstance(value, TensorValue) and not is_complex(value) else None
-    )
+    if not isinstance(value, TensorValue) or is_complex(value):
+        return None
+    numbers = elements_of(value)
     return as_float(numbers[0]) if numbers and len(numbers) == 1 else None

@@ -66,7 +66,8 @@ def _sides(
 
 def _arguments(code: ast.Call, forward: ast.Call, tracked: dict[str, str]) -> dict[str, ast.expr]:
     *owners, function = ast.unparse(code.func).split(".")
-    if function.removesuffix("_") != ast.unparse(forward.func) or _has_stars(code):
+    operation = ast.unparse(forward.func).removesuffix("_all")  # the table's `sum_all` is `sum`
+    if function.removesuffix("_") != operation or _has_stars(code):
         return {}
     roles = [ast.unparse(each) for each in forward.args]
     if not isinstance(code.func, ast.Attribute) or owners[-1] in _NAMESPACES:

@@ -6,6 +6,7 @@ element, the input's tangent takes the place of `grad`. formulas/tangents.toml h
 
 from __future__ import annotations
 
+import ast
 import functools
 import weakref
 from dataclasses import dataclass, field
@@ -23,6 +24,7 @@ from teachgrad.debugger.chain_rule.recorded import literal
 from teachgrad.debugger.chain_rule.shapes import broadcast, shape_of, stretched_dims
 from teachgrad.debugger.chain_rule.table import Entry, entry_for, parsed, tangent_formula_for
 from teachgrad.debugger.chain_rule.terms import (
+    ATOM,
     WORDS,
     ZERO,
     Call,
@@ -46,7 +48,8 @@ JACOBIAN = "the operation's Jacobian, times the tangents of its inputs"
 LINEAR = "The operation is linear, so it does to the tangents what it did to the values."
 
 
-_variables: weakref.WeakKeyDictionary[Segment, dict[int, str]] = weakref.WeakKeyDictionary()
+_places: weakref.WeakKeyDictionary[Segment, dict[int, events.Place | None]]
+_places = weakref.WeakKeyDictionary()
 
 
 @dataclass
@@ -113,7 +116,7 @@ def _run_forwards(backward: Term, tangent: Operand, scope: _TangentScope) -> Ter
 
 
 def _with_tangent(term: Term, tangent: Operand) -> Term | None:
-    """None if `grad` is in anything but arithmetic on single elements."""
+    """The formula with `tangent` for `grad`. None unless that is used element by element."""
     if not any(each.is_gradient for each in operands_of(term)):
         return term
     if isinstance(term, Defined):
@@ -174,6 +177,8 @@ class _TangentScope(Scope):
         if isinstance(value, TensorValue):
             known = _name_of(self.segment, value)
             text = Text(known) if known else self._name_of_untracked(name, value)
+            if not known and text.text == name:
+                text = _expression_of(self.segment, value) or text
             return Operand(text.text, value, text.binding)
         if name.startswith("given ") and name.removeprefix("given ") in self._inputs:
             return Constant(self._inputs[name.removeprefix("given ")] is not None)
@@ -189,21 +194,34 @@ class _TangentScope(Scope):
         return self.forward() if output == 0 else Text("result")
 
 
-def _name_of(segment: Segment, tensor: TensorValue) -> str:
-    """Its variable, or "". Of the operations in one expression, the last gives its value."""
-    if segment not in _variables:
-        found = _variables[segment] = {}
+def _place_of(segment: Segment, tensor: TensorValue) -> events.Place | None:
+    """Where the expression with this value stands. Its last operation gives the value."""
+    if segment not in _places:
+        found = _places[segment] = {}
         steps = (each for each in segment.steps if isinstance(each, events.Tangent))
         for at, run in groupby(steps, key=lambda each: each.at):
             *_, last = run
-            reading = segment.syntax.read(at)
-            if reading.targets and not reading.unpacks and len(last.outputs) == 1:
-                found.update((each.id, reading.targets[0]) for each in tensors_in(last.outputs))
-    return segment.names.known(tensor.id) or _variables[segment].get(tensor.id, "")
+            if len(results := segment.names.returned(last)) == 1:
+                found.update((each.id, at) for each in tensors_in(results))
+    return _places[segment].get(tensor.id)
+
+
+def _name_of(segment: Segment, tensor: TensorValue) -> str:
+    """Its variable, or ""."""
+    reading = segment.syntax.read(_place_of(segment, tensor))
+    target = reading.targets[0] if reading.targets and not reading.unpacks else ""
+    return segment.names.known(tensor.id) or target
+
+
+def _expression_of(segment: Segment, tensor: TensorValue) -> Text | None:
+    place = _place_of(segment, tensor)
+    text = segment.syntax.read(place).text
+    is_closed = isinstance(segment.syntax.node_at(place), ast.Call | ast.Subscript)
+    return Text(text, ATOM if is_closed and not text.endswith("…") else WORDS) if text else None
 
 
 def _shares_its_expression(moment: Moment, event: events.Tangent) -> bool:
-    """With an earlier operation, which may have rearranged the operands that the source names."""
+    """Whether an earlier operation in it may have rearranged the operands that it names."""
     position = moment.step - moment.segment.first
     before = moment.segment.steps[max(0, position - 2) : position]
     alongside = (each for each in before if type(each) is events.Tangent and each.at == event.at)
@@ -211,7 +229,7 @@ def _shares_its_expression(moment: Moment, event: events.Tangent) -> bool:
 
 
 def _as_output(value: Value, position: int) -> Value:
-    """As a node's event would describe it."""
+    """A result, described as a node's event would describe it."""
     if isinstance(value, TensorValue):
         return msgspec.structs.replace(value, node=-1, output=position)
     return value

@@ -135,8 +135,9 @@ def _work_edges(
         worked = WorkedEdge(at, _target(segment, edge), fixed)
         if scope and (term := edges.fitted_formula(scope, at)):
             worked.term, worked.formula = term, edges.formula_text(term)
-        if entry and worked.to == UNNAMED_LEAF and at < len(entry.formulas):
-            worked.to = f"{list(entry.formulas)[at]} ({UNNAMED_LEAF})"
+        if scope and worked.to == UNNAMED_LEAF and at < len(scope.entry.formulas):
+            operand = scope.look_up(list(scope.entry.formulas)[at])
+            worked.to = f"{notation.in_names(operand).text} ({UNNAMED_LEAF})"
         if ran:
             worked.sent, worked.delivered = ran.sent[at], delivered.get(at)
             if worked.term:
@@ -225,7 +226,7 @@ def _hooks_that_changed(
     before: events.Ran | None = None,
     after: events.Ran | None = None,
 ) -> str:
-    """Those on one side of the node's run that returned something, or wrote to their argument."""
+    """Names the hooks before or after the node's run that returned or changed something."""
     split = next(at for at, each in enumerate(visit.children) if each is (before or after))
     pending = list(visit.children[:split] if before else visit.children[split:])
     found = []

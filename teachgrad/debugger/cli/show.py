@@ -9,7 +9,6 @@ from collections.abc import Iterator
 
 from teachgrad.debugger.cli.problem import warn
 from teachgrad.debugger.cli.sources import SOURCE_HELP, add_recording_options, open_source
-from teachgrad.debugger.views import listing
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -24,6 +23,8 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
+    from teachgrad.debugger.views import listing  # other commands need not wait for it
+
     replay = open_source(options.source, options)
     lines: Iterator[str]
     if options.json and options.math:

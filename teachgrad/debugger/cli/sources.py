@@ -7,8 +7,7 @@ import difflib
 from pathlib import Path
 from typing import get_args
 
-from teachgrad.debugger.capture.session import ENGINES
-from teachgrad.debugger.capture.settings import Settings
+from teachgrad.debugger.capture.settings import ENGINES, Settings
 from teachgrad.debugger.cli.problem import Problem
 from teachgrad.debugger.gallery import examples
 from teachgrad.debugger.launch.job import Job

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from teachgrad.debugger.live.session import Session
 
 CAN_STOP_SCRIPTS = sys.platform != "win32"
+SECONDS_TO_START = 0.02  # for which starting the script has the interpreter to itself
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -44,13 +45,18 @@ def run(options: argparse.Namespace) -> int:
         raise Problem(f"`tui` needs a terminal. For the timeline as text, run `{instead}`.")
 
     # Textual is slow to import, so that is done while the script runs, and only for this command.
-    threading.Thread(target=import_module, args=("teachgrad_tui.live.app",)).start()
+    threading.Timer(SECONDS_TO_START, _load_the_app).start()
     script = options.source if path and is_script(path) else None
     if script and CAN_STOP_SCRIPTS:
         with _record(script, None, options) as session:
             return _show(session, script, options)
     replay = None if path is None else open_for_app(options.source, options)
     return _show(replay, script, options)
+
+
+def _load_the_app() -> None:
+    import_module("teachgrad_tui.live.app")
+    import_module("teachgrad.debugger.chain_rule.table").entries()
 
 
 def _show(first: Session | Replay | None, script: str | None, options: argparse.Namespace) -> int:

@@ -47,7 +47,7 @@ def fires(moment: Moment, event: events.Firing) -> Explanation:
     hook, span = moment.segment.hooks.get(event.hook), moment.segment.spans[event.id]
     if hook is None:
         return Explanation("a hook fires whose registration is not in the trace.")
-    if hook.event.origin == "engine":
+    if hook.origin == "engine":
         return _engines_own(moment, hook)
     kind, names = kind_of(hook.event.kind), moment.names
     text = f"the {kind.title} {code(names.hook(event.hook))} on {code(names.target(hook.event))} "

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import atexit
 import builtins
+import gc
 import io
 import os
 import pkgutil
@@ -49,6 +50,8 @@ def main() -> None:
     plugin: Plugin = pkgutil.resolve_name(job.plugin)(job) if job.plugin else Plugin(job)
     file = plugin.open_trace(trace)
     seeds = seed_everything(job.engine, job.seeds)
+    gc.freeze()  # what has been imported stays, so no collection need look at it
+    gc.enable()
     try:
         with recording_to(file, job.settings, _title(job.program), seeds=seeds) as recorder:
             note_typed_input(recorder)

@@ -116,6 +116,16 @@ class HookHistory:
     def is_on(self, step: int) -> bool:
         return self.born <= step < self.removed
 
+    @property
+    def origin(self) -> str:
+        """Whose it is to the user: "user", "library" or "engine".
+
+        The engine itself needs no forward hooks. Those whose code is in its package come from
+        tools that the user called, such as pruning and `weight_norm`.
+        """
+        is_a_tools = self.event.origin == "engine" and self.event.kind in ("forward_pre", "forward")
+        return "library" if is_a_tools else self.event.origin
+
 
 def holder_of(hook: events.Hook) -> int:
     """The id of the node, module, optimizer or leaf that keeps a hook. 0 for a global one."""

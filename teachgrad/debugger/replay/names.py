@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
@@ -19,6 +20,9 @@ if TYPE_CHECKING:
 SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 MAX_PATH = 50
 MAX_EXPRESSION = 20
+_KEEPS_MORE_THAN_IT_RETURNS = re.compile(
+    r"(Loss|Loss2D|Norm|NormInterface|EmbeddingBag|LogSigmoid)Backward|MaxPool|ScaledDotProduct"
+)
 
 
 class Names:
@@ -29,6 +33,8 @@ class Names:
         self._members: dict[int, tuple[int, str]] = {}  # a member -> its first module, its name
         self._expressions: dict[int, str] = {}  # a node -> the code of which it is the value
         self._lambdas: dict[events.Place, str] = {}
+        assignments = (each for each in segment.events if type(each) is events.Assigned)
+        self._places_that_set_members = {each.at for each in assignments}
         placed = (node.event for node in segment.nodes.values() if node.event.at)
         for _, run in groupby(placed, key=lambda event: event.at):
             self._name_results_of(list(run))
@@ -83,6 +89,18 @@ class Names:
         tensors = (each for each in outputs if isinstance(each, TensorValue))
         names = (self.known(each.id) for each in tensors if output in (None, each.output))
         return next(filter(None, names), "")
+
+    def returned(self, event: events.Node | events.Tangent) -> list[Value]:
+        """The outputs that the program was given. Some nodes keep more, for their backward."""
+        if len(event.outputs) <= 1:
+            return event.outputs
+        reading = self._read(event.at)
+        if reading.callee.endswith("svdvals"):
+            return event.outputs[1:2]  # S, of U, S and Vh
+        if reading.callee.endswith("eigvalsh"):
+            return event.outputs[:1]
+        has_extras = _KEEPS_MORE_THAN_IT_RETURNS.search(event.name) and not reading.unpacks
+        return event.outputs[:1] if has_extras else event.outputs
 
     def node_type(self, node: int) -> str:
         history = self._segment.nodes.get(node)
@@ -189,14 +207,16 @@ class Names:
         around = self._segment.spans.get(last.span)
         if around and any(span.opening.at == last.at for span in around.outwards()):
             return  # the line is that of a call or a pass, whose own result gets the name
+        if last.at in self._places_that_set_members:
+            return  # as in `layer = weight_norm(layer)`, whose value is no tensor
         is_short = len(reading.text) <= MAX_EXPRESSION
-        if isinstance(last, events.Node) and is_short and len(last.outputs) == 1:
-            self._expressions[last.id] = reading.text
+        if isinstance(last, events.Node) and is_short and len(self.returned(last)) == 1:
+            is_whole = last.name in ("CopySlices", "IndexPutBackward0") and reading.written_part
+            self._expressions[last.id] = reading.receiver if is_whole else reading.text
         for event in run:
-            if event.name == last.name and getattr(event, "module", 0) == getattr(
-                last, "module", 0
-            ):
-                outputs = event.outputs
+            is_in_same_module = getattr(event, "module", 0) == getattr(last, "module", 0)
+            if event.name == last.name and is_in_same_module:
+                outputs = self.returned(event)
                 self._assign(reading, outputs[0] if len(outputs) == 1 else Group("tuple", outputs))
 
     def _assign(self, reading: Reading, value: Value) -> None:
@@ -259,5 +279,8 @@ class Names:
             case events.GradMissing() if reading.text.endswith(".grad"):
                 self._suggest(event.tensor.id, reading.receiver)
             case events.Written() if not reading.callee or reading.callee.endswith("_"):
-                if reading.receiver.partition(".")[0] not in ("torch", "nn", "init", "F"):
+                is_on_the_whole = re.search("put|setitem", event.operation, re.IGNORECASE)
+                if reading.written_part and not is_on_the_whole:  # it is written through a view
+                    self._suggest(event.tensor.id, reading.written_part)
+                elif reading.receiver.partition(".")[0] not in ("torch", "nn", "init", "F"):
                     self._suggest(event.tensor.id, reading.receiver)

@@ -24,6 +24,7 @@ class Reading(NamedTuple):
     unpacks: bool = False  # whether each target takes one item of the result
     receiver: str = ""
     callee: str = ""
+    written_part: str = ""  # the "h[0]" of `h[0] = x` or `h[0] += x`
 
 
 class _File:
@@ -145,7 +146,9 @@ class Syntax:
 def _read(node: ast.expr | ast.stmt, file: _File) -> Reading:
     if isinstance(node, ast.AugAssign):
         changed = node.target.value if isinstance(node.target, ast.Subscript) else node.target
-        return Reading(_text(node), (_name(node.target),), receiver=_name(changed))
+        name = _name(node.target)
+        part = "" if changed is node.target else name
+        return Reading(_text(node), (name,), receiver=_name(changed), written_part=part)
     target = file.targets.get(node)
     unpacks = isinstance(target, ast.Tuple | ast.List)
     targets = getattr(target, "elts", [target]) if target else []
@@ -153,7 +156,9 @@ def _read(node: ast.expr | ast.stmt, file: _File) -> Reading:
     subject = called or node
     receiver = subject.value if isinstance(subject, ast.Attribute | ast.Subscript) else None
     names = tuple(_name(each) for each in targets)
-    return Reading(_text(node), names, unpacks, _name(receiver), _name(called))
+    is_written = isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Store)
+    part = _name(node) if is_written else ""
+    return Reading(_text(node), names, unpacks, _name(receiver), _name(called), part)
 
 
 def _name(node: ast.expr | None) -> str:

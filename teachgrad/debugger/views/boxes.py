@@ -86,7 +86,7 @@ class Captions:
             kind, node = "leaf" if self.compact else first.event.name, unit
         else:
             if (unit, self.compact) not in self._kept.titles:
-                values = [*tensors_in(first.event.outputs)]
+                values = [*tensors_in(self.moment.names.returned(first.event))]
                 self._kept.titles[unit, self.compact] = self._title(self._names_of(first), values)
             title = self._kept.titles[unit, self.compact]
             kind, node = "BackwardHook" if first.wrapper else first.event.name, unit

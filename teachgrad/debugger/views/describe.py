@@ -79,7 +79,7 @@ def _pieces(segment: Segment, event: events.Event) -> list[str | Piece]:
     match event:
         case events.Node():
             name = names.tag(event.id)
-            value: Piece = (brief_all(event.outputs) if event.outputs else "", "value")
+            value: Piece = (brief_all(names.returned(event)) if event.outputs else "", "value")
             made: Piece = (_with_order(event.name, segment.nodes[event.id].order), "node")
             return ["+ ", made, " ", (name, "name"), " = " if name and value[0] else "", value]
         case events.Tangent():
@@ -153,7 +153,7 @@ def _visit(segment: Segment, event: events.Visit) -> list[str | Piece]:
 def _firing(segment: Segment, event: events.Firing) -> list[str | Piece]:
     span, history = segment.spans[event.id], segment.hooks.get(event.hook)
     kind = segment.kind_of_hook(event.hook)
-    if history and history.event.origin == "engine":
+    if history and history.origin == "engine":
         return [(f"· {history.event.name}  the engine's {kind.title}", "faint")]
     given, left, how = outcome_of(segment, span)
     pieces: list[str | Piece] = [("◆ " + short_hook_name(segment, event.hook), "hook"), "  "]
@@ -172,7 +172,8 @@ def _firing(segment: Segment, event: events.Firing) -> list[str | Piece]:
         pieces += [" → ", which, (brief(after), "changed"), " in place"]
     elif how:
         pieces += [" → ", (brief_exactly(left), "changed")]
-    return [*pieces, (f"  {kind.title}", "faint")]
+    whose = "a library's " if history and history.origin == "library" else ""
+    return [*pieces, (f"  {whose}{kind.title}", "faint")]
 
 
 def _end(segment: Segment, event: events.End) -> list[str | Piece]:

@@ -20,13 +20,13 @@ ORIGINS = ("user", "library")
 
 def hooks(moment: Moment, ever_fired: Collection[int] | None) -> list[Row]:
     """`ever_fired` is of the whole run, or None while that is not known."""
-    found = [hook for hook in moment.segment.hooks.values() if hook.event.origin in ORIGINS]
+    found = [hook for hook in moment.segment.hooks.values() if hook.origin in ORIGINS]
     found = [hook for hook in found if hook.event.kind != "retain_grad"]
     if not found:
         return note("No hooks are registered.")
     if len(found) > MAX_HOOKS:
         found = sorted(found, key=lambda hook: _distance(hook, moment.step))[:MAX_HOOKS]
-    found.sort(key=lambda hook: (ORIGINS.index(hook.event.origin), hook.event.id))
+    found.sort(key=lambda hook: (ORIGINS.index(hook.origin), hook.event.id))
     running = (
         {getattr(span.opening, "hook", 0) for span in moment.span.outwards()} if moment.span else ()
     )
@@ -57,8 +57,8 @@ def _distance(hook: HookHistory, step: int) -> int:
 
 def _where(moment: Moment, hook: HookHistory) -> str:
     where = moment.segment.syntax.where(hook.event.at) if hook.event.at else "registered earlier"
-    if hook.event.origin != "user":
-        where += f", {hook.event.origin}"
+    if hook.origin != "user":
+        where += f", {hook.origin}"
     if moment.step < hook.born:
         return f"{where}, not yet"
     return where if hook.is_on(moment.step) else f"{where}, removed"

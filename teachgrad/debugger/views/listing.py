@@ -53,7 +53,7 @@ def firings(replay: Replay) -> Iterator[Firing]:
                 moment.step,
                 hook.kind,
                 hook.name,
-                hook.origin,
+                segment.hooks[event.hook].origin,
                 _pass_number(moment),
                 segment.names.target(hook),
                 brief(outcome_of(segment, span)[0]),
@@ -81,7 +81,7 @@ def is_about_a_hook(moment: Moment) -> bool:
     event = moment.event
     if isinstance(event, events.Firing | events.Skipped):
         hook = moment.segment.hooks.get(event.hook)
-        return hook is not None and hook.event.origin != "engine"
+        return hook is not None and hook.origin != "engine"
     return isinstance(event, events.GradChanged) and event.how == "retained"
 
 
@@ -124,7 +124,8 @@ def timeline(replay: Replay, *, only_hooks: bool = False, explained: bool = Fals
             if is_worked_at(moment) and not isinstance(event, events.Skipped):
                 yield from (indent + row.text for row in worked_rows(moment, WIDTH, grids=False))
     if only_hooks and not shown:
-        yield "No hook fired."
+        has_any_fired = next(firings(replay), None) is not None
+        yield "Only the engine's own hooks fired." if has_any_fired else "No hook fired."
 
 
 def edges_as_json(replay: Replay) -> Iterator[dict[str, Any]]:

@@ -97,7 +97,7 @@ def _fired(moment: Moment, span: AnySpan) -> Iterator[tuple[HookHistory, Item]]:
                 yield hook, Item(name, event.step, event.step, "skipped")
                 continue
             firing = segment.spans[event.id]
-            inner = list(_fired(moment, firing)) if hook.event.origin == "engine" else []
+            inner = list(_fired(moment, firing)) if hook.origin == "engine" else []
             if len(inner) == 1:
                 yield hook, inner[0][1]._replace(first=firing.first)
             else:
@@ -135,7 +135,7 @@ def _at_node(moment: Moment, node: NodeHistory, visit: AnySpan | None) -> Rungs:
         silent = islice((hook for hook in registered(kind) if hook not in seen), MAX_PER_RUNG)
         remark = "not run" if stopped else ""
         for hook in silent:
-            ids = node.wrapper.hooks if node.wrapper and hook.event.origin == "engine" else []
+            ids = node.wrapper.hooks if node.wrapper and hook.origin == "engine" else []
             names = [short_hook_name(moment.segment, each) for each in ids or [hook.event.id]]
             items += [Item(name, remark=remark) for name in names]
         return items
@@ -204,7 +204,7 @@ def _in_call(moment: Moment, call: events.Call, span: AnySpan) -> Rungs:
 def _wrappers_to_show(moment: Moment, node: NodeHistory) -> list[events.Wrapper]:
     """Those of the module call around a node, unless the node has hooks of its own to show."""
     hooks = moment.segment.hooks_on(node)
-    if any(hook.event.origin != "engine" and hook.is_on(moment.step) for hook in hooks):
+    if any(hook.origin != "engine" and hook.is_on(moment.step) for hook in hooks):
         return []
     return list(wrappers_beside(node).values()) or ([node.wrapper] if node.wrapper else [])
 

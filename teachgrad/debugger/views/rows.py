@@ -10,7 +10,7 @@ from itertools import groupby
 from typing import Literal, NamedTuple, TypeAlias
 from unicodedata import combining, east_asian_width
 
-from teachgrad.debugger.text import printable
+from teachgrad.debugger.text import NUMBER, printable
 
 Role: TypeAlias = Literal[
     "plain", "faint", "heading", "name", "node", "hook", "value", "changed", "warning", "error",
@@ -18,7 +18,6 @@ Role: TypeAlias = Literal[
 ]  # fmt: skip
 Piece: TypeAlias = tuple[str, Role]
 SHORT_VECTOR = re.compile(r"\[[-\d.e; ]{1,24}\]")  # which stays on one line
-NUMBER = re.compile(r"[-−]?\d[\d.,×]*(?:e[-+−]?\d+)?")  # a shape counts as one
 
 
 class Row(NamedTuple):

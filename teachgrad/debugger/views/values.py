@@ -105,7 +105,7 @@ def _entries(moment: Moment) -> Iterator[Entry]:
         case events.Firing():
             yield from _of_firing(moment, event)
         case events.Node():
-            yield _several(names.variable(event.id) or "result", event.outputs)
+            yield _several(names.variable(event.id) or "result", names.returned(event))
             for saved in event.saved:
                 yield Entry(f"saves {saved.name}", saved.value or "packed by a hook")
         case events.Tangent():

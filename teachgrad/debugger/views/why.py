@@ -38,7 +38,7 @@ def registration(moment: Moment) -> list[Row]:
     if not isinstance(event, events.Firing | events.Skipped):
         return []
     hook = moment.segment.hooks.get(event.hook)
-    if hook is None or hook.event.origin == "engine" or hook.event.at is None:
+    if hook is None or hook.origin == "engine" or hook.event.at is None:
         return []
     place = hook.event.at
     start = f"↩ registered at {syntax.where(place)}"

@@ -249,3 +249,64 @@ def test_the_command(script, capfd):
     for option in "--math", "--explain":
         assert main(["show", path, option]) == 0
         assert "to d: grad · (1 − L²) = 1 · (1 − 0.4621²) = 0.7864" in capfd.readouterr().out
+
+
+def test_a_result_keeps_its_name_where_the_node_has_hidden_outputs(run):
+    shown = text(
+        run("""
+        import torch.nn.functional as F
+        x = torch.tensor([[1.0, 2.0, 4.0]], requires_grad=True)
+        h = F.layer_norm(x, (3,))
+        loss = F.cross_entropy(h, torch.tensor([0]))
+        loss.backward()
+        """)
+    )
+    assert "loss starts with" in shown
+    assert "h = layer_norm(x" in shown
+
+
+def test_a_write_to_one_element_is_not_said_to_fill_the_tensor(run):
+    replay = run("""
+        w = torch.tensor([1.0, 2.0], requires_grad=True)
+        h = w * 2
+        h[1] = 8.0
+        h[0] = 7.0
+        h += 1
+        h.sum().backward()
+        """)
+    assert "h = (old h) + 1" in text(replay)
+    assert not any("h ← 7" in line for line in listing.timeline(replay))
+
+
+def test_unnamed_outputs_of_one_node_are_told_apart(run):
+    replay = run("""
+        x = torch.ones(2, requires_grad=True)
+        torch.mul(*x.split(1)).backward()
+        """)
+    assert [to.split(" of ")[0] for to, _, _ in edges(replay)[:2]] == ["output 0", "output 1"]
+
+
+def test_a_second_pass_names_only_the_formulas_that_the_first_computed(run):
+    shown = text(
+        run("""
+        a = torch.tensor(2.0, requires_grad=True)
+        b = torch.tensor(3.0, requires_grad=True)
+        (slope,) = torch.autograd.grad(a * b, a, create_graph=True)
+        slope.backward()
+        """)
+    )
+    assert "being differentiated: grad₁ · b for a." in shown
+
+
+def test_transforms_call_operands_as_the_source_does(script):
+    shown = text(
+        recorded(
+            script("""
+            one = torch.ones(2)
+            torch.func.jvp(lambda t: -(torch.relu(t).mul(3) + 1).sum(), (one,), (one,))
+            torch.func.vmap(torch.func.grad(lambda w: w @ one))(torch.ones(3, 2))
+            """)
+        )
+    )
+    assert "input" not in shown
+    assert "to w (a leaf)" in shown
