@@ -99,6 +99,12 @@ def test_parts_can_be_written():
     agree(program)
 
 
+@pytest.mark.pytorch
+@pytest.mark.parametrize("name", ["float16", "bfloat16"])
+def test_nan_to_num_gives_the_largest_half(name):
+    agree(lambda torch: torch.tensor([np.inf, -np.inf], dtype=getattr(torch, name)).nan_to_num())
+
+
 def test_a_tracked_write_through_a_part_is_refused():
     z = teachgrad.ones(2, dtype=teachgrad.cfloat, requires_grad=True).clone()
     with pytest.raises(RuntimeError, match="shows complex numbers as floats"):

@@ -33,7 +33,8 @@ def test_complex_numbers(torch):
     with teachgrad.record(engine=torch.__name__) as trace:
         z = torch.tensor([1.5 - 2j, 0.5j], requires_grad=True)
         large = torch.full((11, 11), 3 + 4j, requires_grad=True)
-        loss = (z.conj() * z.exp()).abs().sum().log() + torch.fft.fft(large).real.mean()
+        spectrum = torch.fft.fft(large)
+        loss = (z.conj() * z.exp()).abs().sum().log() + spectrum.real.mean()
         loss.backward()
     worked = shown_and_worked(trace.replay)
     assert brief(worked["ExpBackward0"].node.tensor()) == "[-1.865-4.075j 0.8776+0.4794j]"

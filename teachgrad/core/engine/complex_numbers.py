@@ -28,7 +28,7 @@ HOLOMORPHIC = """
     Lerp Addcmul Addcdiv Where MaskedFill
     Sum SumToSize Mean Cumsum Prod Cumprod Trace
     Mm Addmm Bmm Baddbmm Mv Addmv Dot Vdot Trilinear LinalgCross Convolution ConvolutionBackward
-    LinalgInvEx LinalgSolveEx LinalgDet Cofactors LinalgMatrixExp LinalgSolveTriangular
+    LinalgInvEx InverseOrNan LinalgSolveEx LinalgSolveTriangular LinalgDet Cofactors LinalgMatrixExp
     Clone ToCopy Copy Fill Zero Uniform Normal set_ UnsafeView AddBatchDim RemoveBatchDim
     Cat Stack Flip Rot90 Roll Repeat Tril Triu DiagEmbed BlockDiag Im2Col Col2Im ConstantPadNd
     Index IndexPut IndexPutImpl IndexSelect IndexAdd IndexCopy IndexFill MaskedSelect MaskedScatter
@@ -42,6 +42,8 @@ HOLOMORPHIC = """
 # Their formulas are written with complex numbers in mind, or they have no gradient.
 WRITTEN_FOR_COMPLEX = """
     Abs Sgn Angle Conj ConjPhysical FftC2C FftC2R
+    LinalgQr LinalgSvd LinalgEigh LinalgPinv LinalgSlogdet
+    LinalgCholeskyEx Cholesky CholeskySolve CholeskyInverse FailingOrders
     Compare Eq Ne Classify IsClose Quantify
 """
 

@@ -62,6 +62,7 @@ def test_derivatives_match_finite_differences(case):
 def differentiable_ops(base=Op):
     for op in base.__subclasses__():
         concrete = hasattr(op, "forward") and op.__module__.startswith("teachgrad.")
+        concrete = concrete and not op.handles_batches  # test_transforms.py reaches those
         if concrete and op._recipe.formulas and "Backward" in op.__name__:
             yield op
         yield from differentiable_ops(op)

@@ -83,14 +83,22 @@ def marked(cases):
 
 # PyTorch takes complex numbers in these, and teachgrad refuses them.
 REFUSED = re.compile(
-    r"cholesky|qr|svd|pinv|matrix_rank|cond|lstsq|eig|det\(|norm\(.*(2|nuc)|logaddexp|sumexp"
+    r"logaddexp|sumexp"
     r"|_mean|corrcoef|reduce|bincount|silu|SiLU|Norm|avg_pool|'area'|\(0, ?[23]"
 )
 # PyTorch refuses these, and teachgrad's result is the plain extension of the real one.
-EXTENDED = re.compile(r"nn\.grad|[bB]ilinear\(|F\.embedding\(|abs_|asinh_|dist\(|slice_scatter")
+EXTENDED = re.compile(
+    r"nn\.grad|[bB]ilinear\(|F\.embedding\(|abs_|asinh_|dist\(|cond\(|slice_scatter"
+)
 
 
-@pytest.mark.parametrize("case", marked(CASES), ids=str)
+# These need a Hermitian matrix or its factor, and have complex cases of their own.
+HERMITIAN = re.compile(r"cholesky_ex|cholesky_inverse|hermitian")
+
+
+@pytest.mark.parametrize(
+    "case", marked(c for c in CASES if not HERMITIAN.search(c.source)), ids=str
+)
 def test_complex(case):
     theirs = in_pytorch(case, Complex)
     if theirs is None and EXTENDED.search(case.source):

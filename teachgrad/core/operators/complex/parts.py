@@ -30,9 +30,13 @@ __all__ = [
     "conj_physical",
     "conj_physical_",
     "imag",
+    "is_conj",
+    "is_neg",
     "isreal",
     "polar",
     "real",
+    "resolve_conj",
+    "resolve_neg",
     "view_as_complex",
     "view_as_real",
 ]
@@ -144,6 +148,18 @@ def conj_physical(input: Tensor) -> Tensor:
 
 def conj_physical_(input: Tensor) -> Tensor:
     return ConjPhysicalBackward0.apply_(input) if input.is_complex() else input
+
+
+def is_conj(input: Tensor) -> bool:
+    """Whether a conjugation is still to be done. Here none is ever put off."""
+    return False
+
+
+def resolve_conj(input: Tensor) -> Tensor:
+    return input
+
+
+is_neg, resolve_neg = is_conj, resolve_conj
 
 
 class AngleBackward0(Pointwise):

@@ -118,12 +118,12 @@ class CofactorsBackward0(Op):
 
     def d_A(self, grad: Tensor, A: Tensor) -> Tensor:
         U, S, Vh = linalg_svd(A)
-        turned, same = U.mT @ grad @ Vh.mT, identity_like(A).bool()
+        turned, same = U.mH @ grad @ Vh.mH, identity_like(A).bool()
         # Entry (i, j) is the product of all singular values but those two.
         others = where(same[:, None] | same, 1, S[..., None, None, :]).prod(-1).masked_fill(same, 0)
         on_diagonal = (others * turned.diagonal(0, -2, -1).unsqueeze(-2)).sum(-1).diag_embed()
         sign = det((U @ Vh).detach())[..., None, None]
-        sent: Tensor = sign * (U @ (on_diagonal - others * turned.mT) @ Vh)
+        sent: Tensor = sign * (U.conj() @ (on_diagonal - others * turned.mT) @ Vh.conj())
         return sent
 
 
@@ -141,9 +141,13 @@ class LinalgSlogdetBackward0(Op):
         return tuple(xp(A).linalg.slogdet(A))
 
     def d_A(self, grads: Grads, A: Tensor) -> Tensor | None:
-        if grads[1] is None:  # the sign does not move
+        of_sign, scale = grads
+        if of_sign is not None and A.is_complex():  # a real sign does not move
+            turning = 1j * (of_sign * self.apply_all(A)[0].conj()).imag
+            scale = turning if scale is None else scale + turning
+        if scale is None:
             return None
-        return grads[1][..., None, None] * InverseOrNanBackward0.apply(A.mT)
+        return scale[..., None, None] * InverseOrNanBackward0.apply(A.mH)
 
 
 class InverseOrNanBackward0(LinalgInvExBackward0):
@@ -169,6 +173,8 @@ def slogdet(input: Tensor) -> Any:
 
 def logdet(input: Tensor) -> Tensor:
     sign, logarithm = linalg_slogdet(input)
+    if input.is_complex():
+        return sign.log() + logarithm
     return where(sign == -1, math.nan, logarithm)
 
 

@@ -11,7 +11,11 @@ from teachgrad.core.engine.node import Grads
 from teachgrad.core.engine.op import Op
 from teachgrad.core.errors import user_error
 from teachgrad.core.operators.copies.joining import cat
-from teachgrad.core.operators.linalg.checks import call_solver, check_matrices
+from teachgrad.core.operators.linalg.checks import (
+    call_solver,
+    check_matrices,
+    check_phase_is_unused,
+)
 from teachgrad.core.operators.linalg.matrices import identity_like
 from teachgrad.core.operators.linalg.triangular import solve_triangular
 
@@ -42,10 +46,12 @@ class LinalgQrBackward0(Op):
         of_R = R.new_zeros(R.shape) if grads[1] is None else grads[1]
         # Q depends only on the first columns of a wide A. The rest of R is Qᵀ times the rest of A.
         square, rest, of_rest = R[..., :rows], R[..., rows:], of_R[..., rows:]
-        of_Q = of_Q + Q @ rest @ of_rest.mT
-        mixed = (square @ of_R[..., :rows].mT - of_Q.mT @ Q).tril()
-        scaled = of_Q + Q @ (mixed + mixed.tril(-1).mT)
-        return cat([solve_triangular(square.mT, scaled, upper=False, left=False), Q @ of_rest], -1)
+        of_Q = of_Q + Q @ rest @ of_rest.mH
+        mixed = (square @ of_R[..., :rows].mH - of_Q.mH @ Q).tril()
+        if mixed.is_complex():  # the diagonal of R is real
+            mixed = mixed.tril(-1) + mixed.diagonal(0, -2, -1).real.diag_embed()
+        scaled = of_Q + Q @ (mixed + mixed.tril(-1).mH)
+        return cat([solve_triangular(square.mH, scaled, upper=False, left=False), Q @ of_rest], -1)
 
 
 def linalg_qr(A: Tensor, mode: str = "reduced") -> Any:
@@ -91,12 +97,13 @@ class LinalgEighBackward0(Op):
 
     def d_A(self, grads: Grads, eigenvalues: Tensor, eigenvectors: Tensor) -> Tensor:
         (of_values, of_vectors), V = grads, eigenvectors
-        parts = [] if of_values is None else [of_values.diag_embed()]
+        parts = [] if of_values is None else [of_values.diag_embed().to(V.dtype)]
         if of_vectors is not None:  # the closer two values are, the faster their vectors turn
-            overlap = V.mT @ of_vectors
+            check_phase_is_unused("eigenvectors", [(V, of_vectors)])
+            overlap = V.mH @ of_vectors
             gaps = eigenvalues.unsqueeze(-2) - eigenvalues.unsqueeze(-1) + identity_like(V)
-            parts.append((overlap - overlap.mT) / 2 / gaps)
-        return V.matmul(sum(parts[1:], parts[0])).matmul(V.mT)
+            parts.append((overlap - overlap.mH) / 2 / gaps)
+        return V.matmul(sum(parts[1:], parts[0])).matmul(V.mH)
 
 
 @autocasting

@@ -15,6 +15,7 @@ from teachgrad.core.operators.linalg.checks import (
     LinAlgError,
     call_solver,
     check_matrices,
+    check_phase_is_unused,
     check_system,
 )
 
@@ -46,22 +47,29 @@ class LinalgSvdBackward0(Op):
         count = S.shape[-1]
         if full_matrices:  # the vectors without a singular value are arbitrary, and are left out
             U, Vh = U[..., :count], Vh[..., :count, :]
+        of_U = None if of_U is None else of_U[..., :count]
+        of_V = None if of_Vh is None else of_Vh.mH[..., :count]
+        check_phase_is_unused("singular vectors", [(U, of_U), (Vh.mH, of_V)])
         parts = []
         if of_S is not None:
             parts.append(U * of_S.unsqueeze(-2) @ Vh)
         if of_U is not None:
-            parts.append(_through_vectors(of_U[..., :count], U, S) @ Vh)
-        if of_Vh is not None:
-            parts.append(U @ _through_vectors(of_Vh.mT[..., :count], Vh.mT, S).mT)
+            parts.append(_through_vectors(of_U, U, S) @ Vh)
+        if of_V is not None:
+            parts.append(U @ _through_vectors(of_V, Vh.mH, S).mH)
         return sum(parts[1:], parts[0])
 
 
 def _through_vectors(grad: Tensor, vectors: Tensor, S: Tensor) -> Tensor:
     """Singular vectors can turn towards each other, or out of the space that they span."""
     S = S.unsqueeze(-2)
-    overlap = vectors.mT @ grad
-    gaps = S**2 - S.mT**2 + S.new_ones(S.shape[-1]).diag()  # on the diagonal, this divides a zero
-    sent: Tensor = vectors @ ((overlap - overlap.mT) / gaps * S)
+    overlap = vectors.mH @ grad
+    gaps = S**2 - S.mT**2
+    if vectors.is_complex():  # a vector can also turn its phase
+        gaps = gaps + (4 * S**2).squeeze(-2).diag_embed()
+    else:
+        gaps = gaps + S.new_ones(S.shape[-1]).diag()  # on the diagonal, this divides a zero
+    sent: Tensor = vectors @ ((overlap - overlap.mH) / gaps * S)
     if vectors.shape[-2] > vectors.shape[-1]:
         sent = sent + (grad - vectors @ overlap) / S
     return sent
@@ -86,7 +94,7 @@ def svd(input: Tensor, some: bool = True, compute_uv: bool = True) -> Any:
     """The older form of `linalg.svd`, which returns `V` and not its transpose."""
     U, S, Vh = linalg_svd(input, not (some and compute_uv))
     if compute_uv:
-        return return_types.svd(U, S, Vh.mT)
+        return return_types.svd(U, S, Vh.mH)
     return return_types.svd(U.new_zeros(U.shape), S, Vh.new_zeros(Vh.shape))
 
 
@@ -105,7 +113,7 @@ def _cutoff(A: Tensor, S: Tensor, atol: Tolerance, rtol: Tolerance) -> Tensor:
 def _symmetric(A: Tensor) -> Tensor:
     """The symmetric matrix that has the lower triangle of `A`."""
     check_matrices("linalg.eigh", A, square=True)
-    whole: Tensor = A.tril() + A.tril(-1).mT
+    whole: Tensor = A.tril() + A.tril(-1).mH
     return whole
 
 
@@ -132,10 +140,10 @@ class LinalgPinvBackward0(Op):
 
     def d_input(self, grad: Tensor, input: Tensor, result: Tensor) -> Tensor:
         """It holds as long as the rank stays the same. For an inverse, only `inside` is left."""
-        A, P, G = input, result, grad.mT
-        inside = P.mT @ grad @ P.mT
-        beyond_columns = (G - A @ (P @ G)) @ (P @ P.mT)
-        beyond_rows = P.mT @ (P @ (G - G @ P @ A))
+        A, P, G = input, result, grad.mH
+        inside = P.mH @ grad @ P.mH
+        beyond_columns = (G - A @ (P @ G)) @ (P @ P.mH)
+        beyond_rows = P.mH @ (P @ (G - G @ P @ A))
         sent: Tensor = beyond_columns + beyond_rows - inside
         return sent
 
@@ -153,7 +161,7 @@ def pinv(
     U, S, Vh = linalg_svd(_symmetric(input.detach()) if hermitian else input.detach(), False)
     cutoff = _cutoff(input, S, atol, rtol if rcond is None else rcond)
     inverted = S.reciprocal().masked_fill(cutoff >= S, 0)
-    return LinalgPinvBackward0.apply(input, Vh.mT * inverted.unsqueeze(-2) @ U.mT)
+    return LinalgPinvBackward0.apply(input, Vh.mH * inverted.unsqueeze(-2) @ U.mH)
 
 
 @autocasting
@@ -173,10 +181,10 @@ def lstsq(
     B = b.unsqueeze(-1) if is_vector else b
     check_system("linalg.lstsq", input, B)
     solution, rank = pinv(input, rcond) @ B, matrix_rank(input, rtol=rcond)
-    residuals, values = input.new_empty(0), input.new_empty(0)
+    residuals, values = input.real.new_empty(0), input.real.new_empty(0)
     rows, columns = input.shape[-2:]
     if driver not in (None, "gelsy") and rows > columns and (rank == columns).all():
-        residuals = (input @ solution - B).square().sum(-2)
+        residuals = (input @ solution - B).abs().square().sum(-2)
     if driver in ("gelsd", "gelss"):
         values = svdvals(input.detach())
     if driver == "gels":

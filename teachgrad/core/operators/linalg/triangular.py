@@ -71,6 +71,11 @@ def solve_triangular(
     return LinalgSolveTriangularBackward0.apply(input, B, upper, left, unitriangular)
 
 
+def _adjoint(A: Array) -> Array:
+    """The transpose, and of complex numbers its conjugate."""
+    return (xp(A).conjugate(A) if A.dtype.kind == "c" else A).swapaxes(-1, -2)
+
+
 def _factor(A: Array) -> Array:
     L = call_solver("cholesky", "the input is not positive-definite", A)
     if xp(L).isnan(L).any():
@@ -81,9 +86,9 @@ def _factor(A: Array) -> Array:
 def _failing_order(A: Array) -> int:
     """The size of the first upper left block that is not positive definite, or 0 for none."""
     for order in range(1, len(A) + 1):  # eliminate one row at a time
-        if not A[0, 0] > 0:
+        if not A[0, 0].real > 0:
             return order
-        A = A[1:, 1:] - A[1:, :1] * A[1:, :1].T / A[0, 0]
+        A = A[1:, 1:] - A[1:, :1] * _adjoint(A[1:, :1]) / A[0, 0]
     return 0
 
 
@@ -100,17 +105,17 @@ class LinalgCholeskyExBackward0(Op):
 
     @staticmethod
     def forward(input: Array, upper: bool) -> Array:
-        lower = xp(input).tril(input.swapaxes(-1, -2) if upper else input)
-        L = _factor(lower + xp(input).tril(lower, -1).swapaxes(-1, -2))
-        return L.swapaxes(-1, -2) if upper else L
+        lower = xp(input).tril(_adjoint(input) if upper else input)
+        L = _factor(lower + _adjoint(xp(input).tril(lower, -1)))
+        return _adjoint(L) if upper else L
 
     def d_input(self, grad: Tensor, L: Tensor, upper: bool) -> Tensor:
         """From `dA = dL Lᵀ + L dLᵀ`: `L⁻¹ dL` is the lower half of `L⁻¹ dA L⁻ᵀ`."""
         if upper:
-            L, grad = L.mT, grad.mT
-        half = (L.mT @ grad).tril()
-        symmetric = (half + half.tril(-1).mT) / 2
-        from_left = solve_triangular(L.mT, symmetric, upper=True)
+            L, grad = L.mH, grad.mH
+        half = (L.mH @ grad).tril()
+        symmetric = (half + half.tril(-1).mH) / 2
+        from_left = solve_triangular(L.mH, symmetric, upper=True)
         return solve_triangular(L, from_left, upper=False, left=False)
 
 
@@ -133,7 +138,7 @@ def cholesky(input: Tensor, upper: bool = False) -> Tensor:
 def cholesky_ex(input: Tensor, *, upper: bool = False, check_errors: bool = False) -> Any:
     """Where a matrix has no factor, `info` is not zero and `L` holds NaN."""
     check_matrices("linalg.cholesky_ex", input, square=True)
-    info = FailingOrders.apply(input.detach().mT if upper else input)
+    info = FailingOrders.apply(input.detach().mH if upper else input)
     if check_errors or not info.any():
         return return_types.linalg_cholesky_ex(linalg_cholesky(input, upper=upper), info)
     failed = (info != 0)[..., None, None]
@@ -143,13 +148,13 @@ def cholesky_ex(input: Tensor, *, upper: bool = False, check_errors: bool = Fals
 
 
 def _solve_with_factor(B: Array, factor: Array, upper: bool) -> Array:
-    L = factor.swapaxes(-1, -2) if upper else factor
-    return _substitute(L.swapaxes(-1, -2), _substitute(L, B, upper=False), upper=True)
+    L = _adjoint(factor) if upper else factor
+    return _substitute(_adjoint(L), _substitute(L, B, upper=False), upper=True)
 
 
 def _through_factor(of_A: Tensor, factor: Tensor, upper: bool) -> Tensor:
     """The gradient of the factor, from that of the matrix. As in PyTorch, it is not triangular."""
-    symmetric = of_A + of_A.mT
+    symmetric = of_A + of_A.mH
     return factor.matmul(symmetric) if upper else symmetric.matmul(factor)
 
 
@@ -165,7 +170,7 @@ class CholeskySolveBackward0(Op):
         self, grad: Tensor, input2: Tensor, result: Tensor, upper: bool
     ) -> tuple[Tensor, Tensor]:
         for_B = cholesky_solve(grad, input2, upper)
-        return for_B, _through_factor(-for_B @ result.mT, input2, upper)
+        return for_B, _through_factor(-for_B @ result.mH, input2, upper)
 
 
 @autocasting

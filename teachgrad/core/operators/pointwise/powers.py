@@ -41,7 +41,7 @@ class PowBackward0(Pointwise):
 
     @staticmethod
     def forward(input: Array, exponent: Number) -> Array:
-        if input.dtype.kind in "biu":
+        if input.dtype.kind in "biu" or type(exponent) is complex:
             input = input.astype(result_type(input, exponent))
         if input.dtype.kind in "biu" and exponent < 0:
             raise user_error(

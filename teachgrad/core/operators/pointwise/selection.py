@@ -8,6 +8,7 @@ import numpy as np
 
 from teachgrad.core import tensor as _tensor
 from teachgrad.core.arrays import Array, Number, dtypes, xp
+from teachgrad.core.arrays.limits import finfo
 from teachgrad.core.arrays.masking import fill_where
 from teachgrad.core.arrays.reading import as_array_of, as_number, check_fits
 from teachgrad.core.arrays.shapes import broadcast_shape
@@ -202,14 +203,22 @@ class NanToNumBackward0(Pointwise):
         return grad * input.isfinite()
 
 
+def _replacements(input: Tensor, posinf: float | None, neginf: float | None) -> tuple[Any, Any]:
+    """The kernel sees half precision as float32, so it is told the type's own limits."""
+    if getattr(input, "dtype", None) not in dtypes.HALVES:
+        return posinf, neginf
+    largest = finfo(input.dtype).max
+    return largest if posinf is None else posinf, -largest if neginf is None else neginf
+
+
 def nan_to_num(
     input: Tensor, nan: float | None = 0.0, posinf: float | None = None, neginf: float | None = None
 ) -> Tensor:
     """Replace NaN and the infinities. By default those become the type's largest numbers."""
-    return NanToNumBackward0.apply(input, nan, posinf, neginf)
+    return NanToNumBackward0.apply(input, nan, *_replacements(input, posinf, neginf))
 
 
 def nan_to_num_(
     input: Tensor, nan: float | None = 0.0, posinf: float | None = None, neginf: float | None = None
 ) -> Tensor:
-    return NanToNumBackward0.apply_(input, nan, posinf, neginf)
+    return NanToNumBackward0.apply_(input, nan, *_replacements(input, posinf, neginf))

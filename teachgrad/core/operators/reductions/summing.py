@@ -11,7 +11,7 @@ from teachgrad.core.arrays.dtypes import ArrayType, dtype_of
 from teachgrad.core.arrays.reducing import count_along, drop_dims, grand_total, total
 from teachgrad.core.arrays.shapes import Dims, as_ints, can_expand, wrap_dim, wrap_dims
 from teachgrad.core.engine.op import Op
-from teachgrad.core.errors import user_error
+from teachgrad.core.errors import unsupported, user_error
 from teachgrad.core.operators.arguments import along_dims
 from teachgrad.core.operators.pointwise.arithmetic import div_scalar
 
@@ -66,10 +66,16 @@ def restore_dims(reduced: Tensor, dims: Shape, keepdim: bool) -> Tensor:
     return reduced
 
 
+def _checked_type(input: Tensor, dtype: dtypes.dtype) -> ArrayType:
+    if input._array.dtype.kind == "c" and not dtype.is_complex:
+        raise unsupported(f"reducing complex numbers in {dtype}: take `.real` first")
+    return dtype.array_type
+
+
 def accumulation_type(input: Tensor, dtype: dtypes.dtype | None) -> ArrayType:
     """Integers and booleans are added up as int64, so that they do not overflow."""
     if dtype is not None:
-        return dtypes.as_dtype(dtype).array_type
+        return _checked_type(input, dtypes.as_dtype(dtype))
     return (input.dtype if input.dtype.is_differentiable else dtypes.int64).array_type
 
 
@@ -152,7 +158,7 @@ def _mean_type(input: Tensor, dtype: dtypes.dtype | None) -> ArrayType:
             f"Got: {dtype.legacy_name}.",
             fix="convert first, as in `(predicted == labels).float().mean()`.",
         )
-    return dtype.array_type
+    return dtype.array_type if dtypes.only_real else _checked_type(input, dtype)
 
 
 @along_dims
