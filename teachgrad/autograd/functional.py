@@ -77,7 +77,7 @@ class _Call:
 
     def transposed_product(self, outputs: Tensors, vectors: Tensors) -> Tensors:
         """The Jacobian J times `vectors`. `u J` is linear in u, and its own Jacobian is Jᵀ."""
-        dummies = tuple(zeros_like(y, requires_grad=y.is_floating_point()) for y in outputs)
+        dummies = tuple(zeros_like(y, requires_grad=y.dtype.is_differentiable) for y in outputs)
         products = self.product(outputs, self.inputs, dummies, again=True)
         return self.product(products, dummies, vectors)
 
@@ -93,6 +93,7 @@ class _Call:
 
     def blocks(self, output: Tensor, vectorize: bool) -> Tensors:
         """The Jacobian of `output` for each input: a pass for each element, or one under vmap."""
+        check_real([output])
         rows, flat = [], output.reshape(-1)
         if vectorize and len(flat):
             with batch_level(len(flat)) as level:
@@ -168,8 +169,19 @@ def _forward_jacobian(func: Func, inputs: Any, create_graph: bool) -> Any:
     return tuple(rows) if isinstance(returned, tuple) else rows[0]
 
 
+def check_real(tensors: Sequence[Tensor]) -> None:
+    if any(each.is_complex() for each in tensors):
+        raise user_error(
+            RuntimeError,
+            "Expected all inputs and outputs to be real but received a complex tensor: one "
+            "Jacobian cannot describe both of its parts.",
+            fix="pass the parts as real numbers, with `view_as_real` and `view_as_complex`.",
+        )
+
+
 def identity_for(tensors: Sequence[Tensor]) -> list[Tensor]:
     """The identity over all their elements, cut into a batch of one-hot tensors for each."""
+    check_real(tensors)
     counts = [each.numel() for each in tensors]
     parts = eye(sum(counts), device=tensors[0].device).split(counts, 1)
     pairs = zip(parts, tensors, strict=True)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any, ClassVar, NoReturn, Self
 
 from teachgrad.core.arrays.batched import data_of
+from teachgrad.core.arrays.devices import to_host
 from teachgrad.core.arrays.shapes import Size
 from teachgrad.core.engine.modes import no_grad
 from teachgrad.core.errors import user_error
@@ -148,4 +149,4 @@ class Distribution:
 
 def _everywhere(holds: Tensor) -> bool:
     """Under `vmap`, for every example."""
-    return bool(data_of(holds.all()._array).all())
+    return bool(to_host(data_of(holds.all()._array)).all())

@@ -179,6 +179,12 @@ def grad_and_value(func: Func, argnums: Argnums = 0, has_aux: bool = False) -> F
                 f"grad: Expected f(*args) to return a scalar Tensor, got {what}.",
                 fix="reduce it with `.sum()`, or use `vjp` or `jacrev`.",
             )
+        if output.is_complex():
+            raise user_error(
+                RuntimeError,
+                "grad can be implicitly created only for real scalar outputs, and this is complex.",
+                fix="make the result real, as with `.abs()` or `.real`.",
+            )
         grads = call.pull_back([ones_like(output)], retain_graph=False)
         value = (call.value, call.aux) if has_aux else call.value
         return grads if isinstance(argnums, tuple) else grads[0], value

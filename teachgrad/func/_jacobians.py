@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from typing import Any
 
-from teachgrad.autograd.functional import blocks_of, identity_for
+from teachgrad.autograd.functional import blocks_of, check_real, identity_for
 from teachgrad.core.errors import user_error
 from teachgrad.core.tensor import Tensor
 from teachgrad.func._batching import vmap
@@ -31,6 +31,7 @@ def jacrev(
     @functools.wraps(func, updated=())
     def jacobian(*args: Any) -> Any:
         call = Linearized("jacrev", *of_chosen(func, argnums, args, {}), has_aux)
+        check_real(tree_leaves(of_chosen(func, argnums, args, {})[1]))
         pull_back = functools.partial(call.pull_back, retain_graph=True)
         rows = tree_leaves(vmap(pull_back, chunk_size=chunk_size)(identity_for(call.outputs)))
         parts = [each.split([output.numel() for output in call.outputs]) for each in rows]
@@ -61,6 +62,7 @@ def jacfwd(
         out_dims = (-1, None) if has_aux else -1
         columns, *aux = vmap(push_forward, 0, out_dims, randomness)(identity_for(inputs))
         outputs, output_form = tree_flatten(columns)
+        check_real(outputs)
         blocks = [blocks_of(output, inputs) for output in outputs]
         found = _nested(blocks, output_form, input_form, argnums)
         return (found, *aux) if has_aux else found

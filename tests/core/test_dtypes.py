@@ -105,6 +105,21 @@ def test_nan_to_num_gives_the_largest_half(name):
     agree(lambda torch: torch.tensor([np.inf, -np.inf], dtype=getattr(torch, name)).nan_to_num())
 
 
+@pytest.mark.parametrize(
+    "derivative",
+    [
+        lambda z: teachgrad.func.grad(teachgrad.sum)(z),
+        lambda z: teachgrad.func.jacrev(teachgrad.abs)(z),
+        lambda z: teachgrad.func.jacfwd(teachgrad.fft.fft)(z.real),
+        lambda z: teachgrad.autograd.functional.jacobian(teachgrad.exp, z),
+        lambda z: teachgrad.autograd.functional.hessian(teachgrad.norm, z),
+    ],
+)
+def test_what_has_no_single_jacobian_is_refused(derivative):
+    with pytest.raises(RuntimeError, match="real"):
+        derivative(teachgrad.tensor([1 + 2j, 3j]))
+
+
 def test_a_tracked_write_through_a_part_is_refused():
     z = teachgrad.ones(2, dtype=teachgrad.cfloat, requires_grad=True).clone()
     with pytest.raises(RuntimeError, match="shows complex numbers as floats"):

@@ -38,7 +38,7 @@ def test_complex_numbers(torch):
         loss.backward()
     worked = shown_and_worked(trace.replay)
     assert brief(worked["ExpBackward0"].node.tensor()) == "[-1.865-4.075j 0.8776+0.4794j]"
-    assert stats_of(worked["FftC2CBackward0"].node.tensor()).max == pytest.approx(55)
+    assert stats_of(worked["FftC2CBackward0"].edges[0].sent).max == pytest.approx(1 / 11)
     for name in "MulBackward0", "ExpBackward0", "AbsBackward0":
         assert {edge.formula for edge in worked[name].edges} == {NOT_WORKED}
     assert worked["LogBackward0"].edges[0].term is not None

@@ -1,5 +1,6 @@
 """The range and the precision of each dtype."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -53,6 +54,7 @@ class iinfo:
         return f"iinfo(min={self.min:g}, max={self.max:g}, dtype={self.dtype})"
 
 
+@functools.cache
 def float_limits(array_type: dtypes.ArrayType) -> Any:
     """NumPy's `finfo`, for bfloat16 too."""
     return (dtypes.ml_dtypes() if array_type.kind == "V" else np).finfo(array_type)

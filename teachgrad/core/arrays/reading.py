@@ -35,7 +35,7 @@ def as_number(value: Any, what: str) -> Number:
 
 def check_fits(number: Number, array_type: ArrayType) -> None:
     """Refuse a number that would turn into a different one, as -1e9 would in float16."""
-    if isinstance(number, complex) and array_type.kind != "c":
+    if type(number) is complex and array_type.kind != "c":
         raise user_error(
             RuntimeError, f"value cannot be converted to type {dtype_of(array_type)}: {number}."
         )

@@ -94,11 +94,10 @@ EXTENDED = re.compile(
 
 # These need a Hermitian matrix or its factor, and have complex cases of their own.
 HERMITIAN = re.compile(r"cholesky_ex|cholesky_inverse|hermitian")
+COMPLEX_CASES = [case for case in CASES if not HERMITIAN.search(case.source)]
 
 
-@pytest.mark.parametrize(
-    "case", marked(c for c in CASES if not HERMITIAN.search(c.source)), ids=str
-)
+@pytest.mark.parametrize("case", marked(COMPLEX_CASES), ids=str)
 def test_complex(case):
     theirs = in_pytorch(case, Complex)
     if theirs is None and EXTENDED.search(case.source):

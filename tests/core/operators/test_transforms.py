@@ -31,7 +31,7 @@ CASES = [case for case in CASES if not ONLY_FUSED.search(case.source)]
 # PyTorch's vmap too refuses to read values, and to write a batch into a tensor that has none.
 REFUSAL = "vmap: (It looks like|We do not support|inplace arithmetic)"
 MAY_BE_REFUSED = re.compile(
-    r"_\(|put\(|Norm|_norm|_sequence|rrelu|RReLU|linear\(|attention|cov\(|corrcoef"
+    r"_\(|put\(|Norm|_norm|_sequence|rrelu|RReLU|linear\(|attention|cov\(|corrcoef|cholesky_ex"
 )
 # As in PyTorch, backward is not their exact derivative; or there is none, and both give NaN.
 DIFFERS_BY_DESIGN = re.compile(r"embedding|Embedding|spectral_norm|cosine_sim|\(0|lit\(|nan|inf")

@@ -202,29 +202,25 @@ def is_nonzero(input: Tensor) -> bool:
     return as_bool(input)
 
 
-def _only_number(input: Tensor) -> Any:
+def _only_number(input: Tensor, real: bool = True) -> Any:
     if input._array.size != 1:
         raise user_error(ValueError, "only one element tensors can be converted to Python scalars.")
-    return input._array.item()
-
-
-def _only_real_number(input: Tensor) -> Any:
-    number = _only_number(input)
-    if number.imag:
+    number = input._array.item()
+    if real and number.imag:
         raise user_error(
             RuntimeError,
             f"value cannot be converted to a real type without overflow: {number}.",
             fix="take `.real` or `.abs()` first.",
         )
-    return number.real
+    return number.real if real else number
 
 
 def as_complex(input: Tensor) -> complex:
-    return complex(_only_number(input))
+    return complex(_only_number(input, real=False))
 
 
 def as_int(input: Tensor) -> int:
-    return int(_only_real_number(input))
+    return int(_only_number(input))
 
 
 def as_float(input: Tensor) -> float:
@@ -233,7 +229,7 @@ def as_float(input: Tensor) -> float:
             "Converting a tensor with requires_grad=True to a scalar leaves its graph behind. If "
             "that is what you mean, write `.item()`."
         )
-    return float(_only_real_number(input))
+    return float(_only_number(input))
 
 
 def as_index(input: Tensor) -> int:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from teachgrad.core.arrays import Array, xp
-from teachgrad.core.arrays.batched import Level
+from teachgrad.core.arrays.batched import BatchedArray
 from teachgrad.core.arrays.dtypes import complex64, complex128, float32, float64
 from teachgrad.core.arrays.shapes import broadcast_shape
 from teachgrad.core.errors import user_error
@@ -50,9 +50,11 @@ def check_system(name: str, A: Tensor, B: Tensor) -> None:
 
 def check_phase_is_unused(what: str, pairs: list[tuple[Tensor, Tensor | None]]) -> None:
     """For complex vectors, each with its gradient. The solver was free to choose their phases."""
-    if not pairs[0][0].is_complex() or Level.alive:  # under vmap no value can be read
+    if not pairs[0][0].is_complex():
         return
     slopes = [(vectors.conj() * grad).sum(-2).imag for vectors, grad in pairs if grad is not None]
+    if any(type(each._array) is BatchedArray for each in slopes):
+        return  # under vmap no value can be read
     if slopes and (sum(slopes[1:], slopes[0]).abs() > 1e-2).any():
         raise user_error(
             RuntimeError,

@@ -23,6 +23,7 @@ from teachgrad.core.operators.linalg.checks import (
     same_batch,
 )
 from teachgrad.core.operators.linalg.singular_values import linalg_svd
+from teachgrad.core.operators.pointwise.arithmetic import add
 from teachgrad.core.operators.pointwise.selection import where
 
 if TYPE_CHECKING:
@@ -174,7 +175,7 @@ def slogdet(input: Tensor) -> Any:
 def logdet(input: Tensor) -> Tensor:
     sign, logarithm = linalg_slogdet(input)
     if input.is_complex():
-        return sign.log() + logarithm
+        return add(sign.log(), logarithm)
     return where(sign == -1, math.nan, logarithm)
 
 
