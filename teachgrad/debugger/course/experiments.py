@@ -17,7 +17,8 @@ from teachgrad.debugger.views import listing
 def worked(trace: Trace) -> Excerpt:
     """The chain rule at every edge of a run, as `teachgrad show --math` gives it."""
     text = "\n".join(listing.math(trace.replay)).partition("\n\n")[2]  # without the title
-    return Excerpt(text, boxed(preformatted(markup.text(text)), "#8894a5"))
+    html = "\n".join(map(markup.text, text.split("\n")))
+    return Excerpt(text, boxed(preformatted(html), "#8894a5"))
 
 
 def what_if(program: Program, *, at: str, becomes: str) -> Excerpt:

@@ -6,6 +6,7 @@ import json
 import nbformat
 import pytest
 
+from teachgrad.debugger import course
 from teachgrad.debugger.cli import main
 from teachgrad.debugger.course.grading.marking import mark
 from teachgrad.debugger.course.grading.sheet import as_text
@@ -72,6 +73,11 @@ def test_a_prediction_is_written_out(source, is_right):
     assert mark("01.puzzle", source, {}).is_right == is_right
 
 
+def test_a_replaced_check_is_not_used(monkeypatch):
+    monkeypatch.setattr(course, "check", lambda *_: course.Verdict("right", ""))
+    assert not mark("01.cut", EXERCISES["01.cut"].cell.source, {}).is_right
+
+
 def test_cells_are_found_without_their_ids(tmp_path):
     path = hand_in(tmp_path / "student", solved(FIRST))
     content = json.loads(path.read_text("utf-8"))
@@ -82,7 +88,9 @@ def test_cells_are_found_without_their_ids(tmp_path):
     assert tasks_in(FIRST.path, FIRST) == []
 
 
-@pytest.mark.parametrize("name", ["=1+1", "+a", "-a", "@a", "007", "1-2", " =1", "\t=1"])
+@pytest.mark.parametrize(
+    "name", ["=1+1", "+a", "-a", "@a", "007", "Mar3", "TRUE", "1-2", " =1", "\t=1"]
+)
 def test_a_name_stays_text(name):
     assert as_text(name).startswith("'") and as_text("Zoë") == "Zoë"
 

@@ -152,6 +152,12 @@ def test_what_if_changes_one_branch_of_a_sum():
         course.what_if(program, at="nobody", becomes="grad")
 
 
+def test_the_worked_rule_keeps_its_lines():
+    excerpt = course.worked(course.check(hooked, {}).trace)
+    assert "to x: " in repr(excerpt)
+    assert excerpt._repr_html_().count("\n") == repr(excerpt).count("\n") > 5
+
+
 def test_misuse_is_explained():
     with pytest.raises(TypeError, match="not `puzzle\\(\\)`"):
         course.predict_hooks({}, ["a"])

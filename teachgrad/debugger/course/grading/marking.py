@@ -12,11 +12,13 @@ import linecache
 import math
 from typing import Any, NamedTuple
 
+from teachgrad.debugger import course
 from teachgrad.debugger.course.catalogue import Exercise, definitions_in, lessons
 from teachgrad.debugger.course.grading.submission import prediction_in
 from teachgrad.debugger.course.hints import Hints
 
 MEDIA_TYPE = "application/vnd.teachgrad.mark+json"
+_CHECKERS = {name: getattr(course, name) for name in course.__all__}  # before any student's code
 
 
 class Mark(NamedTuple):
@@ -31,6 +33,7 @@ class Mark(NamedTuple):
 def mark(name: str, source: str, students_names: dict[str, Any]) -> Mark:
     """`source` is the student's cell, and `students_names` what their earlier cells defined."""
     exercise = next(each for lesson in lessons() for each in lesson.exercises if each.name == name)
+    vars(course).update(_CHECKERS)
     names: dict[str, Any] = {"__name__": "lesson", "math": math}
     setup = [each.source for each in exercise.lesson.setup]
     for at, text in enumerate(setup):
@@ -43,7 +46,8 @@ def mark(name: str, source: str, students_names: dict[str, Any]) -> Mark:
             call.args[1] = prediction_in(statements, exercise)
         else:
             names |= _written_in(statements, exercise, names, students_names)
-        return Mark(name, bool(eval(compile(ast.Expression(call), name, "eval"), names)))
+        verdict = eval(compile(ast.Expression(call), name, "eval"), names)
+        return Mark(name, verdict.grade == "right")
     except (Exception, SystemExit) as error:
         words = str(error) if type(error) is ValueError else f"{type(error).__name__}: {error}"
         return Mark(name, False, words)

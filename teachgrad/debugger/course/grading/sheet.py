@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,6 +14,9 @@ from teachgrad.debugger.text import printable
 
 if TYPE_CHECKING:
     from teachgrad.debugger.course.grading.running import Outcome
+
+MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
+LIKE_A_VALUE = re.compile(rf"true|false|({MONTHS})[a-z]*[-/ ]?\d.*", re.IGNORECASE)
 
 
 def write_marks(path: Path, lessons: Sequence[Lesson], marks: Mapping[str, Outcome]) -> None:
@@ -33,7 +37,7 @@ def write_marks(path: Path, lessons: Sequence[Lesson], marks: Mapping[str, Outco
 def as_text(name: str) -> str:
     """An apostrophe goes before what a spreadsheet might take for a formula, a number or a date."""
     name = printable(name)
-    return name if name[:1].isalpha() else f"'{name}"
+    return name if name[:1].isalpha() and not LIKE_A_VALUE.fullmatch(name) else f"'{name}"
 
 
 def progress_of(lessons: Sequence[Lesson], outcome: Outcome) -> Iterator[str]:
