@@ -13,6 +13,7 @@ from teachgrad.debugger.why import (
     bypassed_hooks,
     constant_derivatives,
     constant_terms,
+    diverging_losses,
     dropped_results,
     duplicate_hooks,
     early_hooks,
@@ -23,7 +24,9 @@ from teachgrad.debugger.why import (
     idle_parameters,
     incomplete,
     kept_graphs,
+    loss_inputs,
     missing_grads,
+    missing_updates,
     mutated_gradients,
     non_finite,
     other_values,
@@ -35,6 +38,8 @@ from teachgrad.debugger.why import (
     skipped_hooks,
     stale_gradients,
     unchecked_writes,
+    vanishing_gradients,
+    zero_gradients,
 )
 from teachgrad.debugger.why.coverage import coverage_of
 from teachgrad.debugger.why.detector import Detector
@@ -84,6 +89,11 @@ DETECTORS: tuple[type[Detector], ...] = (
     second_derivatives.SecondDerivatives,
     growing_graphs.GrowingGraphs,
     kept_graphs.KeptGraphs,
+    zero_gradients.ZeroGradients,
+    vanishing_gradients.VanishingGradients,
+    missing_updates.MissingUpdates,
+    diverging_losses.DivergingLosses,
+    loss_inputs.LossInputs,
     engine_warnings.EngineWarnings,
     incomplete.Incomplete,
 )

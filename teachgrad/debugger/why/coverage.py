@@ -39,9 +39,12 @@ TOPICS = (
     Topic("gradients that are never cleared, and overwritten tensors", events.Pass, "written"),
     Topic("where a graph is cut", events.Pass, "cut"),
     Topic("terms of the loss with no effect, and graphs that pile up", events.Pass, "sources"),
-    Topic("NaN and infinity in a loss or a gradient", events.Pass, "numbers"),
+    Topic("NaN, infinity, and a loss that diverges", events.Pass, "numbers"),
+    Topic("gradients that are always zero, or vanish with depth", events.Pass, "numbers"),
+    Topic("parameters that get gradients and are never updated", events.Pass, "written"),
+    Topic("a loss that is given probabilities, or all pairs of samples", events.Pass),
 )
-NO_CHECK = "the data, training and evaluation mode, and whether a formula is the one you meant"
+NO_CHECK = "the data, training and evaluation mode, a loss that stays flat, and your own formulas"
 
 
 class Coverage(NamedTuple):

@@ -9,6 +9,7 @@ from itertools import pairwise
 from teachgrad.debugger.replay.histories import PassHistory
 from teachgrad.debugger.trace import events
 from teachgrad.debugger.why.detector import Detector
+from teachgrad.debugger.why.evidence import graph
 from teachgrad.debugger.why.evidence.bounded import BoundedDict
 from teachgrad.debugger.why.evidence.run import Run
 from teachgrad.debugger.why.evidence.ties import link_to_old_graph
@@ -25,6 +26,9 @@ class GrowingGraphs(Detector):
         self._additions: BoundedDict[int, int] = (
             BoundedDict()
         )  # by leaf: to a `.grad` that has a graph
+        # By module and name: its node, the passes before it was set, and the steps in its graph
+        self._buffers: BoundedDict[tuple[int, str], tuple[int, int, int]] = BoundedDict()
+        self._training_passes = 0
 
     def on_grad(self, event: events.GradChanged) -> Iterator[Finding]:
         is_chained = event.how == "accumulated" and event.before and event.before.node
@@ -42,6 +46,31 @@ class GrowingGraphs(Detector):
                     (event.at, "adds another graph to `.grad`"),
                 )
 
+    def on_assigned(self, event: events.Assigned) -> Iterator[Finding]:
+        """Report a buffer that is computed from its own last value, step after step."""
+        if event.role != "buffer":
+            return
+        key = event.module, event.name
+        old, last_pass, steps = self._buffers.pop(key, (0, 0, 0))
+        if event.value is None or not event.value.node:
+            return
+        passes = self._training_passes
+        if steps < ROUNDS and passes > last_pass:
+            is_chained = old in graph.behind(self.segment, [event.value.node])
+            steps = steps + 1 if is_chained else 0
+            if steps == ROUNDS:
+                yield self.run.finding(
+                    "graph-grows",
+                    "fault",
+                    "freed-per-node",
+                    f"the buffer `{self.names.module(event.module)}.{event.name}` has a graph, and "
+                    "each new value is computed from the last. So it keeps the graph of every step "
+                    "alive, and memory grows.",
+                    "update it under `torch.no_grad()`, or from detached tensors.",
+                    (event, "the graph is kept here"),
+                )
+        self._buffers[key] = event.value.node, passes, steps
+
     def after_pass(self, history: PassHistory) -> Iterator[Finding]:
         opening, rounds, nodes = (
             history.opening,
@@ -50,6 +79,7 @@ class GrowingGraphs(Detector):
         )
         if opening.create_graph or opening.inputs is not None or history.span.error:
             return
+        self._training_passes += 1
         rounds.append((opening, len(history.visits)))
         sizes = [size for _, size in rounds]
         if len(sizes) < ROUNDS or any(a >= b for a, b in pairwise(sizes)):

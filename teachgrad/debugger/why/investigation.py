@@ -29,6 +29,7 @@ def investigate(
             yield from handler(event) or ()
         history = run.segment.passes.get(event.id) if isinstance(event, events.End) else None
         if history and run.segment.pass_around(history.span.parent) is None:
+            run.losses.read(history, run.segment)
             for handler in after_pass:
                 yield from handler(history) or ()
     for each in () if cancelled() else detectors:

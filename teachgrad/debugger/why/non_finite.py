@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 
 from teachgrad.debugger.replay.histories import NodeHistory, PassHistory, Span, sent_by
 from teachgrad.debugger.replay.numbers import as_float, brief, stats_of, tensors_in
-from teachgrad.debugger.text import count
+from teachgrad.debugger.text import count, sentence
 from teachgrad.debugger.trace import events
+from teachgrad.debugger.why import diverging_losses
 from teachgrad.debugger.why.detector import Detector
 from teachgrad.debugger.why.evidence import graph, operands
 from teachgrad.debugger.why.evidence.operands import non_finite_kind
@@ -26,7 +27,8 @@ FIXES = {
     "Std": "use `(x.var() + 1e-8).sqrt()`, over at least two elements.",
     "Mean": "skip the case in which there is nothing to average.",
     **dict.fromkeys(
-        ("Softmax", "LogSoftmax"), "leave a finite score in each row, or mask with a finite number."
+        ("Softmax", "LogSoftmax"),
+        "mask with -inf and not +inf, and leave a finite score in each row.",
     ),
     **dict.fromkeys(("Acos", "Asin", "Atanh"), "clamp its input to just inside -1 and 1."),
     **dict.fromkeys(
@@ -120,6 +122,7 @@ class NonFinite(Detector):
                 finding = self._in_forward(root, "fault", history.opening)
             else:
                 finding = self._in_backward(*min(harmed, key=lambda each: each[1].first))
+            finding = self._after_divergence(history, finding)
             is_scaled = root is None and self._is_scaled(history)
             if "NaN" in finding.cause and not is_scaled:
                 yield finding
@@ -128,6 +131,21 @@ class NonFinite(Detector):
         if overflow := self._overflows.get(key):
             overflow.passes += 1
             self._last_overflow = overflow
+
+    def _after_divergence(self, history: PassHistory, finding: Finding) -> Finding:
+        """If the loss had been growing, the operation that overflows first is not the cause."""
+        curve, known = self.run.losses.current, self.run.leaves.by_id
+        reached = graph.leaves_in(self.segment, history).values()
+        updates = (known[each.id].updated_at for each in reached if each.id in known)
+        if curve is None or not curve.high or (update := next(filter(None, updates), None)) is None:
+            return finding
+        curve.is_reported = True
+        return replace(
+            finding,
+            cause=f"Training diverges: the loss grows {curve.account()}. {finding.cause}",
+            fix=sentence(diverging_losses.FIX),
+            places=(*finding.places, self.run.locate(update, "the weights are updated here")),
+        )
 
     def _is_scaled(self, history: PassHistory) -> bool:
         """Whether the loss is multiplied by a large constant, directly or as the pass's seed."""
@@ -161,6 +179,8 @@ class NonFinite(Detector):
         else:
             inputs = operands.described(self.run, origin)
             cause, fix = f"{name} makes the first {made}, from {inputs}.{cause}", self._fix(origin)
+            if graph.operation(origin) in graph.VIEWS:  # it computes nothing itself
+                cause = f"the first {made} in the trace is in the result of {origin.event.name}."
             has_data = len(origin.inputs) < len(origin.event.edges)
             if has_data and made == "NaN" and graph.operation(origin) not in FIXES:
                 fix = "check its other operand, which has no graph, with `torch.isfinite`."
@@ -178,15 +198,12 @@ class NonFinite(Detector):
 
     def _origin(self, node: NodeHistory) -> tuple[NodeHistory, NodeHistory | None]:
         """The earliest node behind `node` that is not finite, and the earliest with a NaN."""
-        first_nan, seen, nodes = None, set(), self.segment.nodes
+        first_nan, seen = None, set()
         while node not in seen:
             seen.add(node)
             first_nan = node if non_finite_kind(node.event.outputs) == "NaN" else first_nan
-            bad = [
-                nodes[n]
-                for n in node.inputs
-                if n in nodes and non_finite_kind(nodes[n].event.outputs)
-            ]
+            inputs = operands.inputs_with_numbers(self.run, node)
+            bad = [each for each in inputs if non_finite_kind(each.event.outputs)]
             nans = [each for each in bad if non_finite_kind(each.event.outputs) == "NaN"]
             node = min(nans or bad, key=lambda each: each.event.sequence, default=node)
         return node, first_nan

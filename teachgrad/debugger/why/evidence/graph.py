@@ -53,6 +53,12 @@ def nodes_of_leaf(segment: Segment, tensor: int) -> list[int]:
     return [node for node, leaf in leaves if leaf and leaf.id == tensor]
 
 
+def leaves_in(segment: Segment, history: PassHistory) -> dict[int, TensorValue]:
+    """The leaves that a pass reached, by their nodes and in the order of the pass."""
+    nodes = (segment.nodes[each].event for each in history.visits if each in segment.nodes)
+    return {each.id: each.leaf for each in nodes if each.leaf}
+
+
 def roots_of(history: PassHistory) -> list[int]:
     return [node for node, _ in history.opening.roots]
 

@@ -76,6 +76,18 @@ def _numbers(value: TensorValue | None) -> str:
     return f" (from {number(stats.min)} to {number(stats.max)}{besides})"
 
 
+def inputs_with_numbers(run: Run, node: NodeHistory) -> list[NodeHistory]:
+    """The nearest nodes behind `node` whose results have numbers. PyTorch hides some results."""
+    found, waiting, seen = [], list(node.inputs), set(node.inputs)
+    for each in filter(None, map(run.segment.nodes.get, waiting)):
+        if any(map(stats_of, tensors_in(each.event.outputs))):
+            found.append(each)
+        else:
+            waiting += [source for source in each.inputs if source not in seen]
+            seen.update(each.inputs)
+    return found
+
+
 def are_huge(run: Run, node: NodeHistory) -> bool:
     stats = (stats_of(value) for _, value in _operands(run, node) if value)
     return any(each and as_float(each.norm) > HUGE for each in stats)
@@ -91,4 +103,8 @@ def non_finite_input(run: Run, node: NodeHistory) -> tuple[str, events.Place | N
         if bad := next((each for each in given if non_finite(each) == "NaN"), None):
             module = run.segment.names.module(span.opening.module)
             return f"the input of `{module}`, {brief(bad)},", span.opening.at
+    for saved in node.event.saved:
+        is_data = saved.name in ("target", "weight") and saved.value and not saved.value.tracked
+        if is_data and non_finite_kind([saved.value]) == "NaN":
+            return f"the {saved.name}, {brief(saved.value)},", None
     return None

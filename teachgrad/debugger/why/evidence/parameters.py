@@ -21,6 +21,7 @@ class Leaf:
     gradients: int = 0  # how many it has had
     was_nonzero: bool = False  # one of them was not all zeros, or had no numbers in the trace
     was_updated: bool = False  # it changed after its first gradient
+    updated_at: events.Place | None = None
 
 
 class Leaves:
@@ -47,7 +48,7 @@ class Leaves:
                     self._add_gradient(leaf, event.after, segment)
             case events.Written():
                 for leaf in self._not_updated.pop(event.tensor.storage, ()):
-                    leaf.was_updated = True
+                    leaf.was_updated, leaf.updated_at = True, event.at
                     leaf.is_parameter |= _is_in_a_step(event, segment)
 
     def _leaf(self, tensor: TensorValue, segment: Segment) -> Leaf:

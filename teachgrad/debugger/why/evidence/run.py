@@ -19,6 +19,7 @@ from teachgrad.debugger.trace.events import Place
 from teachgrad.debugger.why.evidence.bounded import BoundedDict
 from teachgrad.debugger.why.evidence.code import Code, Line, quote, receiver
 from teachgrad.debugger.why.evidence.flow import Flow
+from teachgrad.debugger.why.evidence.losses import Losses
 from teachgrad.debugger.why.evidence.parameters import Leaves
 from teachgrad.debugger.why.finding import MAX_PLACES, Evidence, Finding, Location, Severity
 
@@ -75,6 +76,7 @@ class Run:
         self.first_pass = 0  # its number, which is above 1 with `--passes`
         self.exit: events.Exit | None = None
         self.leaves = Leaves()
+        self.losses = Losses()
         self.counts: Counter[type[events.Event]] = Counter()  # without the engine's own hooks
         self.has_compiled_code = False
         self.installed_checks: list[str] = []  # the names of those that ran to the end
