@@ -156,8 +156,9 @@ def _read(node: ast.expr | ast.stmt, file: _File) -> Reading:
     subject = called or node
     receiver = subject.value if isinstance(subject, ast.Attribute | ast.Subscript) else None
     names = tuple(_name(each) for each in targets)
-    is_written = isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Store)
-    part = _name(node) if is_written else ""
+    part = ""
+    if isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Store):
+        part = _name(node)
     return Reading(_text(node), names, unpacks, _name(receiver), _name(called), part)
 
 

@@ -15,13 +15,13 @@ from teachgrad.debugger.replay import Moment
 from teachgrad.debugger.replay.histories import NEVER, NodeHistory, PassHistory, Span, enclosing
 from teachgrad.debugger.replay.numbers import brief, examples_of, shape_of, size_of, tensors_in
 from teachgrad.debugger.replay.segment import Segment
-from teachgrad.debugger.text import count, shorten, shorten_path
+from teachgrad.debugger.text import NUMBER, count, shorten, shorten_path
 from teachgrad.debugger.trace import events
 from teachgrad.debugger.trace.values import TensorValue, Value
 from teachgrad.debugger.views.describe import order_mark, outcome_of
 from teachgrad.debugger.views.gradients import latest_pass
 from teachgrad.debugger.views.graph import Fold, Unit
-from teachgrad.debugger.views.rows import NUMBER, Piece
+from teachgrad.debugger.views.rows import Piece
 
 MAX_TITLE, MAX_COMPACT_TITLE = 28, 16
 MAX_COMPACT_EXPRESSION = MAX_EDGE_LABEL = 12

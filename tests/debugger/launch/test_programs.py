@@ -154,3 +154,8 @@ def test_a_limit_of_the_engine_is_no_fault_of_the_users(run, write, monkeypatch,
 def test_the_users_own_error_gets_no_advice(run, write):
     status, out, err = run("why", write("a.py", "import json; json.loads('{')"))
     assert (status, err) == (1, "") and "--engine" not in out
+
+
+def test_garbage_is_collected_while_the_program_runs(run, write):
+    write("main.py", "import gc\nprint(gc.isenabled())")
+    assert run("record", "main.py", "-o", "t")[:2] == (0, "True\n")
