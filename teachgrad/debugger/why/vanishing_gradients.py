@@ -67,7 +67,7 @@ class VanishingGradients(Detector):
             f"`{self.names.edge(first.node)}`.",
             "use activations that do not saturate, a larger initialisation such as "
             "`kaiming_normal_`, normalisation layers or residual connections.",
-            (leaf and leaf.made_at, "this layer gets almost no gradient"),
+            (leaf.made_at if leaf else None, "this layer gets almost no gradient"),
             (history.opening, "differentiated here"),
         )
 
