@@ -29,7 +29,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add(
         "--teachgrad-engine",
         choices=("teachgrad", "torch"),
-        help="what to record (default: torch if the tests import that and not teachgrad's engine)",
+        help="what to record (default: torch if the tests have imported PyTorch)",
     )
     add(
         "--teachgrad-dir",
@@ -114,4 +114,4 @@ class TraceKeeper:
 
 def _engine_in_use() -> str:
     has_pytorch = getattr(sys.modules.get("torch"), "__name__", "") == "torch"
-    return "torch" if has_pytorch and "teachgrad.core.tensor" not in sys.modules else "teachgrad"
+    return "torch" if has_pytorch else "teachgrad"

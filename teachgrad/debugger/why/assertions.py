@@ -46,6 +46,8 @@ def parameters_train(replay: Replay, ignore: Collection[str], updated: bool) -> 
         return ""
     lines = [f"Not trained: {len(failed)} of {count(len(parameters), 'parameter')}."]
     lines += [printable(f"  `{each.name}` {text}") for each, text in failed[:MAX_LISTED]]
+    if updated and run.leaves.has_unseen_updates:
+        lines.insert(1, "A step left no write in the trace. A fused optimizer's cannot be seen.")
     if len(failed) > MAX_LISTED:
         lines.append(f"  and {len(failed) - MAX_LISTED} more")
     try:
@@ -64,7 +66,9 @@ def _not_trained(leaf: Leaf, updated: bool) -> str:
         return "gets no gradient"
     if not leaf.was_nonzero:
         return "gets only gradients of zero"
-    return "gets a gradient, and is never updated" if updated and not leaf.was_updated else ""
+    return (
+        "gets a gradient, and is not seen to be updated" if updated and not leaf.was_updated else ""
+    )
 
 
 def fires(replay: Replay, hook: str, times: int | None) -> str:

@@ -38,7 +38,8 @@ class MissingUpdates(Detector):
 
     def at_end(self) -> Iterator[Finding]:
         leaves = [e for e in self.run.leaves.by_id.values() if e.is_parameter and e.was_nonzero]
-        if not self.run.sees("written") or not any(each.was_updated for each in leaves):
+        sees_updates = self.run.sees("written") and not self.run.leaves.has_unseen_updates
+        if not sees_updates or not any(each.was_updated for each in leaves):
             return
         by_caller = defaultdict(list)
         for leaf in leaves:

@@ -57,7 +57,7 @@ def test_parameters_train():
     trained(step=False).assert_parameters_train(updated=False)
     with pytest.raises(AssertionError, match=r"(?s)2 of 4 .*gets no gradient.*hidden.detach\(\)"):
         trained(cut=True).assert_parameters_train()
-    with pytest.raises(AssertionError, match="never updated"):
+    with pytest.raises(AssertionError, match="not seen to be updated"):
         trained(step=False).assert_parameters_train()
     with pytest.raises(AssertionError, match="only gradients of zero"):
         trained(dead=True).assert_parameters_train()

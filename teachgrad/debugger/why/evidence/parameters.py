@@ -27,6 +27,8 @@ class Leaf:
 class Leaves:
     def __init__(self) -> None:
         self.by_id: BoundedDict[int, Leaf] = BoundedDict()
+        # An optimizer stepped and left no write in the trace, as PyTorch's fused ones do.
+        self.has_unseen_updates = False
         # Several parameters may be views of one buffer, so a storage has a list.
         self._not_updated: BoundedDict[int, list[Leaf]] = BoundedDict()
 
@@ -40,6 +42,8 @@ class Leaves:
                 leaf = self._leaf(event.tensor, segment)
                 leaf.made_at = leaf.made_at or event.at
             case events.OptimizerStep():
+                is_silent = segment.spans[event.id].child(events.Written) is None
+                self.has_unseen_updates |= is_silent and bool(self._not_updated)
                 for tensor in event.idle:
                     self._leaf(tensor, segment).is_parameter = True
             case events.GradChanged() if not event.tensor.node:
