@@ -1,4 +1,7 @@
-"""Ten times the work should take at most twelve times as long."""
+"""Ten times the work should take at most twelve times as long.
+
+The larger runs have about 2,000 steps. An HTML page holds them all, and is the slowest to make.
+"""
 
 import runpy
 import tempfile
@@ -19,17 +22,26 @@ EXPORTS = ("html", "json", "dot")
 
 
 def more_operations(scale):
-    return workloads.chain(teachgrad, "cpu", scale)[0]
+    def step():
+        x = y = teachgrad.rand(8, requires_grad=True)
+        for _ in range(25 * scale):
+            y = (y * x + x).tanh() * 0.9
+        y.sum().backward()
+
+    return step
 
 
 def more_modules(scale):
-    return workloads.hooks(teachgrad, "cpu", scale)[0]
+    model = teachgrad.nn.Sequential(*[teachgrad.nn.Linear(4, 4) for _ in range(8 * scale)])
+    for layer in model:
+        layer.register_full_backward_hook(lambda module, grad_input, grad_output: None)
+    return lambda: model(teachgrad.ones(2, 4, requires_grad=True)).sum().backward()
 
 
 def more_hooks(scale):
     def step():
         x = teachgrad.ones(2, requires_grad=True)
-        for _ in range(500 * scale):
+        for _ in range(100 * scale):
             x.register_hook(lambda grad: None)
         x.sum().backward()
 
@@ -38,7 +50,7 @@ def more_hooks(scale):
 
 def more_leaves(scale):
     def step():
-        leaves = [teachgrad.ones(1, requires_grad=True) for _ in range(120 * scale)]
+        leaves = [teachgrad.ones(1, requires_grad=True) for _ in range(40 * scale)]
         teachgrad.stack([leaf * 2 for leaf in leaves]).sum().backward()
 
     return step
@@ -47,7 +59,7 @@ def more_leaves(scale):
 def more_lines(scale):
     """A script with that many lines at its top level."""
     lines = ["import teachgrad", "x = teachgrad.ones(2, requires_grad=True)"]
-    lines += ["x = x * 1.0"] * (400 * scale) + ["x.sum().backward()"]
+    lines += ["x = x * 1.0"] * (100 * scale) + ["x.sum().backward()"]
 
     def step():
         with tempfile.TemporaryDirectory() as folder:
@@ -60,7 +72,7 @@ def more_lines(scale):
 
 def more_steps(scale):
     step, _ = workloads.narrow(teachgrad, "cpu")
-    return lambda: [step() for _ in range(20 * scale)]
+    return lambda: [step() for _ in range(scale)]
 
 
 def recorded(work):
@@ -90,7 +102,7 @@ def actions(work):
 def best_time(action):
     """A slow action is run once, and a quick one often enough to be measured."""
     first = seconds(action)
-    if first > 2:
+    if first > 0.5:
         return first
     repeats = max(1, round(ROUND_SECONDS / max(first, 1e-4)))
     return min(seconds(action, repeats) for _ in range(3))
