@@ -206,12 +206,21 @@ class Captions:
             return ""
         if ran and (ran.step or visit.last) <= step:
             return _sizes(ran.grads)
-        for event in reversed(visit.children if len(visit.opening.grads) == 1 else ()):
-            if isinstance(event, events.Firing) and event.step <= step:
-                _, left, how = outcome_of(segment, segment.spans[event.id])
-                if how and segment.kind_of_hook(event.hook).subject in ("grad", "grad_outputs"):
-                    return size_of(next(tensors_in([left]), None))
-        return ""
+        changes = _changes_by_hooks(segment, visit) if len(visit.opening.grads) == 1 else []
+        so_far = bisect.bisect(changes, step, key=lambda change: change[0])
+        return changes[so_far - 1][1] if so_far else ""
+
+
+@functools.lru_cache(8)  # it is the same at every step of the visit
+def _changes_by_hooks(segment: Segment, visit: Span[events.Visit]) -> list[tuple[int, str]]:
+    """Each step at which a hook changes a node's gradient, and the size that it leaves."""
+    changes = []
+    for event in visit.children:
+        if isinstance(event, events.Firing):
+            _, left, how = outcome_of(segment, segment.spans[event.id])
+            if how and segment.kind_of_hook(event.hook).subject in ("grad", "grad_outputs"):
+                changes.append((event.step, size_of(next(tensors_in([left]), None))))
+    return changes
 
 
 def _sizes(grads: list[Value]) -> str:
