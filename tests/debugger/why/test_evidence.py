@@ -116,3 +116,23 @@ def test_what_pytorch_hides_is_not_called_absent(tmp_path):
     assert not finding.is_fault and "this trace cannot show" in finding.cause
     with pytest.raises(AssertionError, match="watch_writes=True"):
         cut.assert_parameters_train()
+
+
+FUSED = """
+model = torch.nn.ModuleList([torch.nn.Linear(2, 1), torch.nn.Linear(2, 1)])
+optimizer = torch.optim.Adam(model.parameters(), fused=True)
+model[0](torch.ones(2)).sum().backward()
+optimizer.step()
+"""
+
+
+@pytest.mark.pytorch
+@pytest.mark.slow
+def test_a_fused_step_is_not_said_to_change_nothing(tmp_path):
+    need_pytorch()
+    (script := tmp_path / "fused.py").write_text(PRELUDE + FUSED)
+    command = [sys.executable, "-P", HERE / "batch.py", tmp_path, "watched", script]
+    subprocess.run(command, check=True)
+    report = teachgrad.Trace.load(tmp_path / "0.watched.jsonl").why()
+    assert "skipped here" in str(report)
+    assert "changes nothing" not in str(report)
