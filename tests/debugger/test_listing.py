@@ -44,3 +44,10 @@ checkpoint(torch.sin, x, use_reentrant=False).sum().backward()
 @pytest.mark.parametrize("limit", range(6, 14))
 def test_shortened_text_has_no_part_of_a_number(limit):
     assert shorten("g * -3.53e-20 + 1", limit) == "g * …"
+
+
+def test_the_leaf_that_a_transform_makes_is_not_named_as_its_result(run):
+    replay = run("g = torch.func.grad(lambda v: v * v)(torch.tensor(2.0))")
+    segment = replay.at(1).segment
+    leaves = [node for node, history in segment.nodes.items() if history.event.leaf]
+    assert [replay.at(1).names.variable(node) for node in leaves] == [""]

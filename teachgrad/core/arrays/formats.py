@@ -3,6 +3,7 @@
 from typing import Any
 
 from teachgrad.core.arrays.backend import Array, Shape, xp
+from teachgrad.core.arrays.batched import example_of
 from teachgrad.core.arrays.dtypes import ArrayType
 from teachgrad.core.arrays.layout import dense_copy
 from teachgrad.core.arrays.shapes import inverse_order
@@ -64,7 +65,7 @@ def has_format(array: Array, format: memory_format) -> bool:
         return bool(array.flags.c_contiguous)
     if array.ndim != _RANKS.get(format, array.ndim):
         return False
-    return bool(array.transpose(_order(format, array.ndim)).flags.c_contiguous)
+    return bool(example_of(array).transpose(_order(format, array.ndim)).flags.c_contiguous)
 
 
 def apparent_format(array: Array) -> memory_format:

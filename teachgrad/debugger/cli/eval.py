@@ -21,7 +21,7 @@ from teachgrad.debugger.cli.sources import (
     open_trace,
 )
 from teachgrad.debugger.launch.job import Job
-from teachgrad.debugger.live.errors import CannotReach
+from teachgrad.debugger.live.errors import CannotReach, Departed
 from teachgrad.debugger.live.messages import END, Answer, Evaluate, Plan
 from teachgrad.debugger.text import printable
 from teachgrad.debugger.trace.events import Branch
@@ -130,4 +130,7 @@ def _started(job: Job, options: argparse.Namespace, plan: Plan) -> Iterator[Proc
         finally:
             process.close()
     except CannotReach as problem:
-        raise Problem(f"{problem}".rstrip(".") + ".") from None
+        message = f"{problem}".rstrip(".") + "."
+        if isinstance(problem, Departed) and first and not first.header.seeds:
+            message += f" {options.same_as} has no seeds, so random numbers cannot repeat."
+        raise Problem(message) from None

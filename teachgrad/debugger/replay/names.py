@@ -35,6 +35,7 @@ class Names:
         self._lambdas: dict[events.Place, str] = {}
         assignments = (each for each in segment.events if type(each) is events.Assigned)
         self._places_that_set_members = {each.at for each in assignments}
+        self._places_of_passes = {each.opening.at for each in segment.passes.values()}
         placed = (node.event for node in segment.nodes.values() if node.event.at)
         for _, run in groupby(placed, key=lambda event: event.at):
             self._name_results_of(list(run))
@@ -262,6 +263,8 @@ class Names:
                 self._suggest(event.id, reading.targets[0])
             case events.OptimizerStep() if reading.callee.endswith(".step"):
                 self._suggest(event.optimizer, reading.receiver)
+            case events.Tracking() if event.at in self._places_of_passes:
+                pass  # `g = grad(f)(x)` makes a leaf for its own use, which is not `g`
             case events.Tracking():
                 by_method = "requires_grad" in (reading.callee or reading.text.partition("(")[0])
                 self._suggest(event.tensor.id, reading.receiver if by_method else "")

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from teachgrad.debugger.cli import main
+from tests.scripts import traced
 
 HOOKED = """
 import torch
@@ -102,6 +103,14 @@ def test_the_trace_to_repeat_may_be_rewritten_or_damaged(run, edit, status):
     Path("run.jsonl").write_bytes(edit(Path("run.jsonl").read_bytes()))
     result = run("eval", "hooked.py", "--same-as", "run.jsonl", "--step", IN_HOOK, "1")
     assert (result[0], "Traceback" in result[2]) == (status, False)
+
+
+def test_a_departure_from_a_trace_without_seeds_says_so(run):
+    text = "import teachgrad as torch\ntorch.rand(2, requires_grad=True).sum().backward()"
+    Path("draws.py").write_text(text)
+    traced("draws.py")[0].save("run.jsonl")
+    status, _, error = run("eval", "draws.py", "--same-as", "run.jsonl", "--step", "3", "1")
+    assert (status, "has no seeds" in error) == (2, True)
 
 
 def test_typed_input_repeats(run):
