@@ -24,7 +24,7 @@ class AsStridedBackward0(View):
     @staticmethod
     def forward(input: Array, source: Geometry, shown: Geometry) -> Array:
         memory = memory_of(input)
-        if shown.end > memory.size:
+        if 0 not in shown.shape and shown.end > memory.size:
             raise user_error(
                 RuntimeError,
                 f"sizes {list(shown.shape)}, strides {list(shown.strides)} and offset "

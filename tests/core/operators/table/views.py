@@ -124,6 +124,7 @@ SLICING = [
         "! c(4).@@((2,),(1,1))",
     ),
     "f(3,3)[1:].as_strided((2,2),(3,1))", "nc(3,2).as_strided((3,),(2,))",
+    "f(0).as_strided((0,2),(2,1),4)",
     "f(3).expand(2,3).as_strided((2,2),(1,1))", "f(5).unfold(0,3,1).as_strided((4,),(1,))",
     "torch.view_copy(f(2,3), (-1,2))", "torch.view_copy(nc(2,3), (6,))",
     "! torch.view_copy(f(2,3), (4,))",
