@@ -53,7 +53,7 @@ def firings(replay: Replay) -> Iterator[Firing]:
                 moment.step,
                 hook.kind,
                 hook.name,
-                segment.hooks[event.hook].origin,
+                hook.origin,
                 _pass_number(moment),
                 segment.names.target(hook),
                 brief(outcome_of(segment, span)[0]),
