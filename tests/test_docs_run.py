@@ -1,5 +1,6 @@
 """The code and the commands that the README and the docs show do work."""
 
+import json
 import re
 import shlex
 import shutil
@@ -16,7 +17,7 @@ from tests.scripts import ROOT, as_torch
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 # These have tests of their own, which bring what they need.
 ELSEWHERE = {"pytorch.md", "findings.md"}
-NEEDS_MORE = re.compile(r"--engine torch|diff \S+\.py$|\.(svg|png)\b")
+NEEDS_MORE = re.compile(r"--engine torch|diff \S+\.py$|\.(svg|png)\b|^site ")
 
 
 def blocks(language):
@@ -47,6 +48,14 @@ def test_the_command_runs(command, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copy(ROOT / "lessons/examples/train_mlp.py", "train.py")
     shutil.copy(ROOT / "tests/debugger/trace/format_1.jsonl", "run.jsonl")
+    lesson = ROOT / "lessons/math_1_chain_rule.ipynb"
+    for folder in "package", "submitted/student", "my-course":
+        if folder.partition("/")[0] in command and not command.startswith("lessons"):
+            (tmp_path / folder).mkdir(parents=True)
+            shutil.copy("train.py", folder)
+            shutil.copy(lesson, folder)
+    cell = {"cell_type": "code", "source": (tmp_path / "train.py").read_text("utf-8")}
+    (tmp_path / "lecture.ipynb").write_text(json.dumps({"cells": [cell]}))
     if command.startswith("tui"):  # it opens its source; tests/tui presses the keys
         monkeypatch.setattr(sys, "stdin", SimpleNamespace(isatty=lambda: True))
         monkeypatch.setattr(sys.stdout, "isatty", lambda: True)

@@ -6,6 +6,7 @@ name files. So every line of the trace passes through here on its way to the fil
 
 from __future__ import annotations
 
+import functools
 import json
 import linecache
 import os
@@ -39,7 +40,7 @@ class RedactingFile:
         self._file = file
         self._seen_files: set[str] = set()
         self._seen_counts = 0, 0
-        self._code: list[str] = []  # the lines of the user's files, the longest first
+        self._code: list[dict[str, set[str]]] = []  # see `_code_by_start`
         self._folders: list[str] = []  # those that may hold spaces, the longest first
 
     def write(self, lines: bytes) -> int:
@@ -67,7 +68,11 @@ class RedactingFile:
 
     def _clean_text(self, text: str) -> str:
         text = _COLOURS.sub("", text)  # they would break up a highlighted line
-        for line in self._code:
+        starts = {text[at : at + MIN_CODE] for at in range(len(text) - MIN_CODE + 1)}
+        quoted = {
+            line for code in self._code for start in code.keys() & starts for line in code[start]
+        }
+        for line in sorted(quoted, key=len, reverse=True):
             text = text.replace(line, LEFT_OUT)
         for quotation in _QUOTATIONS:
             text = quotation.sub(_without_code, text)
@@ -85,12 +90,11 @@ class RedactingFile:
         self._seen_counts = counts
         new = _files_in_use() - self._seen_files
         self._seen_files |= new
-        code, folders = set(self._code), {*self._folders, os.getcwd(), os.path.expanduser("~")}
+        folders = {*self._folders, os.getcwd(), os.path.expanduser("~")}
         for path in new:
             folders.add(os.path.dirname(path))
             if origin_of(path) == "user":
-                code.update(*map(_spellings, linecache.getlines(path)))
-        self._code = sorted(code, key=len, reverse=True)
+                self._code.append(_code_by_start(tuple(linecache.getlines(path))))
         spaced = [each for each in folders if " " in each and os.path.isabs(each)]
         self._folders = sorted(spaced, key=len, reverse=True)
 
@@ -100,6 +104,16 @@ def _files_in_use() -> set[str]:
     names = (getattr(each, "__dict__", {}).get("__file__") for each in list(sys.modules.values()))
     sources = {name for name in names if isinstance(name, str) and name.endswith((".py", ".pyw"))}
     return sources | set(linecache.cache)
+
+
+@functools.lru_cache(2048)  # a process may make many recordings
+def _code_by_start(lines: tuple[str, ...]) -> dict[str, set[str]]:
+    """Each way to quote a line of one file, by its first characters."""
+    found: dict[str, set[str]] = {}
+    for line in lines:
+        for spelling in _spellings(line):
+            found.setdefault(spelling[:MIN_CODE], set()).add(spelling)
+    return found
 
 
 def _spellings(line: str) -> set[str]:
