@@ -131,6 +131,7 @@ class OptimizerStep(Opening, tag="optimizer_step"):
     optimizer: int
     type: str
     idle: list[TensorValue] = []  # its parameters that have no `.grad` as the step begins
+    held: int = 0  # how many parameters it has in all, or 0 if the trace does not say
 
 
 # The graph

@@ -50,7 +50,9 @@ class IdleParameters(Detector):
         self._suspects[event.optimizer] = suspects, found
 
     def _changes_nothing(self, step: events.OptimizerStep) -> bool:
-        if not self.run.sees("written") or self.run.leaves.has_unseen_updates:
+        if len(step.idle) < step.held:
+            return False  # though it may leave no write in the trace, as PyTorch's fused ones do
+        if not self.run.sees("written"):
             return not any(each.gradients for each in self.run.leaves.by_id.values())
         inside = self.segment.spans[step.id].children
         return not any(isinstance(each, events.Written | events.Cut) for each in inside)

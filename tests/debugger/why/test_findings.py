@@ -113,6 +113,7 @@ def test_the_docs_list_every_code():
 
 
 @pytest.mark.pytorch
+@pytest.mark.slow
 def test_the_same_is_found_on_real_pytorch(tmp_path):
     need_pytorch()
     paths = [case(f"reports/{name}") for name in QUESTIONS]

@@ -73,13 +73,14 @@ class TraceBuilder:
 
     # Spans
 
-    def begin_optimizer_step(self, optimizer: object, idle: Iterable[Any]) -> Span:
-        """`idle` are its parameters that have no gradient."""
+    def begin_optimizer_step(self, optimizer: object, idle: Iterable[Any], held: int) -> Span:
+        """It holds `held` parameters, of which `idle` are those that have no gradient."""
         step = events.OptimizerStep(
             self.recorder.new_id(),
             self.ids.of(optimizer),
             type(optimizer).__name__,
             [self.values.outline(parameter) for parameter in idle],
+            held,
             at=self.recorder.here(),
         )
         return self.recorder.begin(step, {"optimizer": optimizer})

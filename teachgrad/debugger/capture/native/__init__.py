@@ -152,8 +152,9 @@ class Probe:
 
     @guarded
     def _begin_step(self, optimizer: object) -> Span:
-        held = (p for group in vars(optimizer).get("param_groups", ()) for p in group["params"])
-        return self.builder.begin_optimizer_step(optimizer, [p for p in held if p._grad is None])
+        held = [p for group in vars(optimizer).get("param_groups", ()) for p in group["params"]]
+        idle = [p for p in held if p._grad is None]
+        return self.builder.begin_optimizer_step(optimizer, idle, len(held))
 
     @guarded
     def _end_step(self, span: Span) -> None:

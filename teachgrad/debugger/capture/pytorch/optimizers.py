@@ -61,7 +61,7 @@ class OptimizerProbe(Part):
         idle = [each for each in _parameters_of(optimizer) if each.is_leaf and each.grad is None]
         parameters = [] if self.recorder.settings.watch_writes else _parameters_of(optimizer)
         versions = [(each, version_of(each)) for each in parameters]
-        span = self.builder.begin_optimizer_step(optimizer, idle)
+        span = self.builder.begin_optimizer_step(optimizer, idle, len(_parameters_of(optimizer)))
         return span, lambda: self._tell_writes(versions)
 
     @guarded
