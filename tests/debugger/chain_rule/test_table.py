@@ -96,7 +96,8 @@ def fault_of(edge, case, engine):
     except (InWords, np.linalg.LinAlgError):
         return ""
     except NotRecorded:
-        is_large = any(np.prod(value.shape) > MAX_ELEMENTS for _, value in edge.operands)
+        values = [edge.sent, *(value for _, value in edge.operands)]
+        is_large = any(np.prod(value.shape) > MAX_ELEMENTS for value in values)
         return "not recorded" if engine is teachgrad and not is_large else ""
     if "~" in case.marks:  # at a kink or a pole, the engine's choice may differ, and is pointed out
         return ""
