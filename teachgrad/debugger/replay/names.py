@@ -263,7 +263,7 @@ class Names:
                 self._suggest(event.id, reading.targets[0])
             case events.OptimizerStep() if reading.callee.endswith(".step"):
                 self._suggest(event.optimizer, reading.receiver)
-            case events.Tracking() if event.at in self._places_of_passes:
+            case events.Tracking() if event.at in self._places_of_passes and not event.span:
                 pass  # `g = grad(f)(x)` makes a leaf for its own use, which is not `g`
             case events.Tracking():
                 by_method = "requires_grad" in (reading.callee or reading.text.partition("(")[0])
