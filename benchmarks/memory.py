@@ -37,17 +37,20 @@ def pytorch_peak(step):
     return peak
 
 
+# Not `getrusage`, whose peak a new process inherits from its parent.
 LONG_CHAIN = """
-import resource, sys, workloads
+import sys, workloads
+def peak():
+    return int(open("/proc/self/status").read().partition("VmHWM:")[2].split()[0])
 step, _ = workloads.chain(__import__(sys.argv[1]), "cpu", scale=1000)
-before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+before = peak()
 step()
-print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before)
+print(peak() - before)
 """
 
 
 def process_growth(engine):
-    """By how many MB a fresh process grows for the long chain. Linux counts in kB."""
+    """By how many MB a fresh process grows for the long chain. Linux only."""
     command = [sys.executable, "-c", LONG_CHAIN, engine]
     return int(subprocess.check_output(command, cwd=Path(__file__).parent)) / 1024
 
