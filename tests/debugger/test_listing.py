@@ -51,3 +51,13 @@ def test_the_leaf_that_a_transform_makes_is_not_named_as_its_result(run):
     segment = replay.at(1).segment
     leaves = [node for node, history in segment.nodes.items() if history.event.leaf]
     assert [replay.at(1).names.variable(node) for node in leaves] == [""]
+
+
+def test_a_detach_is_seen_once_tensor_has_a_subclass(run):
+    replay = run("""
+class Tagged(torch.Tensor): ...
+x = torch.ones(2, requires_grad=True)
+x.as_subclass(Tagged)
+x.detach()
+""")
+    assert "cut" in [step["event"] for step in listing.steps_as_json(replay)]

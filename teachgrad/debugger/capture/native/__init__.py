@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from typing import Any, cast
 
 from teachgrad._frames import entry_point, origin_of
-from teachgrad.core import observer
+from teachgrad.core import observer, overrides
 from teachgrad.core.arrays.layout import owner_of
 from teachgrad.core.engine.modes import state
 from teachgrad.core.tensor import Tensor
@@ -211,7 +211,8 @@ def _called_from_outside() -> bool:
     while (caller := frame.f_back) is not None:
         if origin_of(caller.f_code.co_filename) != "engine":
             return True
-        if "<locals>" not in caller.f_code.co_qualname:  # else it is a decorator's wrapper
+        # A decorator's wrapper only passes the call on, and so does `__torch_function__`.
+        if "<locals>" not in caller.f_code.co_qualname and caller.f_globals is not vars(overrides):
             break
         frame = caller
     return False
