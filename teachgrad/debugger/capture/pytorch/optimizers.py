@@ -58,10 +58,11 @@ class OptimizerProbe(Part):
         """The span of a step, and what to call when the step has returned."""
         self.probe.spans.catch_up()
         self._wrap_hooks(optimizer)
-        idle = [each for each in _parameters_of(optimizer) if each.is_leaf and each.grad is None]
-        parameters = [] if self.recorder.settings.watch_writes else _parameters_of(optimizer)
+        held = _parameters_of(optimizer)
+        idle = [each for each in held if each.is_leaf and each.grad is None]
+        parameters = [] if self.recorder.settings.watch_writes else held
         versions = [(each, version_of(each)) for each in parameters]
-        span = self.builder.begin_optimizer_step(optimizer, idle, len(_parameters_of(optimizer)))
+        span = self.builder.begin_optimizer_step(optimizer, idle, len(held))
         return span, lambda: self._tell_writes(versions)
 
     @guarded
